@@ -7,7 +7,7 @@ export CDK_DISABLE_CLI_TELEMETRY := true
 setup: .venv/.installed node_modules/.installed
 
 demo: .venv/.installed
-	@.venv/bin/python -m tests.support.demo
+	@.venv/bin/python -m examples.demo
 
 test: setup lint
 	.venv/bin/pytest -q -n 2 --dist loadfile

@@ -13,7 +13,8 @@ from contextlib import suppress
 from unittest.mock import patch
 
 import tieout
-from tieout.engine import sources, spill
+from tieout.engine.read import side_reader as sources
+from tieout.engine.runtime import spill
 
 MEMORY_MIB, DISK_MIB = 3008, 10_240
 

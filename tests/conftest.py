@@ -2,11 +2,15 @@
 
 import gc
 
+import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.support.environment import isolate
+from emulator.environment import isolate
 
 isolate()
+pytest.register_assert_rewrite(
+    "tests.connectors.contract", "tests.connectors.service_contracts", "tests.connectors.files.folders"
+)
 
 # moto and the CDK keep millions of objects, which the default thresholds would have walked again and again.
 gc.set_threshold(50_000, 20, 100)
@@ -16,7 +20,7 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-pytest_plugins = ["tests.support.aws", "tests.support.cloud"]
+pytest_plugins = ["tests.support.aws", "tests.support.command"]
 
 
 def pytest_sessionfinish():

@@ -11,17 +11,17 @@ import numpy as np
 import pyarrow as pa
 
 from tieout.comparison.summary import Summary
-from tieout.comparison.temporal import Temporal
-from tieout.comparison.values import Cell, Number, Row, same_number
-from tieout.engine.folder import require_still_standing
+from tieout.comparison.values.kinds import Cell, Number, Row, same_number
+from tieout.comparison.values.temporal import Temporal
+from tieout.connectors.locations import manifest
+from tieout.engine.arguments import Parameters, options_from, side_at
 from tieout.engine.job import compare_in_memory, run_comparison
-from tieout.engine.request import Parameters, options_from, side_at
 from tieout.engine.split import read_rows
 from tieout.engine.task import Side
+from tieout.engine.write.folder import require_still_standing
 from tieout.errors import BadInput
-from tieout.formats.numpy_values import from_numpy, to_numpy
+from tieout.formats.columnar.numpy_values import from_numpy, to_numpy
 from tieout.formats.options import ReadOptions
-from tieout.storage import manifest
 
 
 class ArrowStream(Protocol):

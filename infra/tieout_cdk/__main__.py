@@ -11,8 +11,8 @@ from aws_cdk import aws_s3 as s3
 from pydantic import TypeAdapter, ValidationError
 
 from tieout.errors import BadInput, TieoutError
-from tieout.pipeline.deploy_spec import KeyArn
-from tieout.pipeline.paths import absolute
+from tieout.pipeline.spec.deploy_tables import KeyArn
+from tieout.pipeline.spec.paths import absolute
 from tieout_cdk import Pipeline
 from tieout_cdk._props import HostingProps
 

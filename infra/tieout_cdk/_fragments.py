@@ -12,12 +12,12 @@ from aws_cdk import aws_stepfunctions as sfn
 from constructs import Construct, IValidation
 
 from tieout.errors import BadInput
-from tieout.pipeline.history import history_overflow
-from tieout.pipeline.run import Result
+from tieout.pipeline.hosts.event_limit import history_overflow
+from tieout.pipeline.state.run import Result
 from tieout_cdk._hosting import Hosting
 from tieout_cdk._props import CheckProps, CompareProps
 from tieout_cdk._settings import SynthSettings, default_name
-from tieout_cdk._states import States, Stretch
+from tieout_cdk._states import StateChain, States
 
 _EXECUTION_INPUT = "$$.Execution.Input"
 _PIPELINE_KEYS = ("name", "timezone", "decrypt_with", "function", "spark", "expire_runs_after")
@@ -55,7 +55,7 @@ class _Fragment(sfn.StateMachineFragment):
             )
         self._states = States(self, self._settings, hosting, standalone=True)
 
-    def _wrap(self, name: str, inside: Stretch, input_path: str, result_path: str) -> None:
+    def _wrap(self, name: str, inside: StateChain, input_path: str, result_path: str) -> None:
         start = self._states.start(input_path, started="$$.Execution.StartTime", entry="$$.State.EnteredTime")
         start.next(inside.first)
         self._wrapper = sfn.Parallel(

@@ -12,7 +12,7 @@ from aws_cdk import aws_s3_assets as assets
 from constructs import Construct
 
 from tieout.errors import BadInput
-from tieout_cdk._glue_wheel import publish_wheel
+from tieout_cdk._code.glue_wheel import publish_wheel
 from tieout_cdk._nag import acknowledge, allow
 
 GLUE_VERSION = "5.1"
@@ -48,7 +48,7 @@ class SparkJob(Construct):
             raise BadInput(f"{self.node.path}: a Glue job's timeout must be between one minute and seven days.")
 
         self.role = iam.Role(self, "Role", assumed_by=iam.ServicePrincipal("glue.amazonaws.com"))
-        script = assets.Asset(self, "Script", path=str(Path(__file__).with_name("_glue_script.py")))
+        script = assets.Asset(self, "Script", path=str(Path(__file__).parent / "_code/glue_script.py"))
         wheel = publish_wheel(self)
         code = [f"{script.s3_bucket_name}/{script.s3_object_key}", f"{wheel.bucket_name}/{wheel.object_key}"]
         allow(self.role, ["s3:GetObject"], [f"arn:{Aws.PARTITION}:s3:::{path}" for path in code])

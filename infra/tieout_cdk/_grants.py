@@ -8,13 +8,13 @@ from aws_cdk import aws_iam as iam
 from aws_cdk import aws_kms as kms
 from aws_cdk import aws_s3 as s3
 
-from tieout.checks.sources.base import Permission
 from tieout.checks.spec import CheckSpec
-from tieout.formats.detect import format_of_name
-from tieout.pipeline import templates
-from tieout.pipeline.paths import absolute
-from tieout.storage import globs
-from tieout.storage.lake_tables import logs_above
+from tieout.connectors.base import Permission
+from tieout.connectors.paths import globs
+from tieout.connectors.paths.lake_tables import logs_above
+from tieout.formats.registry import format_of_name
+from tieout.pipeline.spec import templates
+from tieout.pipeline.spec.paths import absolute
 from tieout_cdk._nag import allow
 from tieout_cdk._settings import SynthSettings, is_token
 

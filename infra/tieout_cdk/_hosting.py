@@ -14,11 +14,11 @@ from aws_cdk import aws_s3 as s3
 from aws_cdk import aws_sqs as sqs
 from constructs import Construct
 
+from tieout.connectors.files.s3.buckets import unsupported_bucket
 from tieout.errors import BadInput
-from tieout.pipeline.deploy_spec import VpcIds
-from tieout.pipeline.model import PipelineSpec
-from tieout.storage.buckets import unsupported_bucket
-from tieout_cdk._bundling import function_code, platform_for
+from tieout.pipeline.spec.deploy_tables import VpcIds
+from tieout.pipeline.spec.model import PipelineSpec
+from tieout_cdk._code.functions import function_code, platform_for
 from tieout_cdk._nag import acknowledge, allow
 
 T = TypeVar("T")

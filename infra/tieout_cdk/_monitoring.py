@@ -13,9 +13,9 @@ from aws_cdk import aws_sqs as sqs
 from aws_cdk import aws_stepfunctions as sfn
 from constructs import Construct
 
-from tieout.pipeline.metrics import COUNT_METRICS, NAMESPACE, WAIT_METRIC
-from tieout.pipeline.model import PipelineSpec
-from tieout.pipeline.step_functions import EVENT_SOURCE
+from tieout.pipeline.hosts.metrics import COUNT_METRICS, NAMESPACE, WAIT_METRIC
+from tieout.pipeline.hosts.step_functions import EVENT_SOURCE
+from tieout.pipeline.spec.model import PipelineSpec
 from tieout_cdk._hosting import Hosting, one_per_stack
 from tieout_cdk._nag import acknowledge, allow
 from tieout_cdk._settings import SynthSettings

@@ -18,11 +18,11 @@ from aws_cdk import aws_stepfunctions as sfn
 from constructs import Construct
 
 from tieout.errors import BadInput, did_you_mean
-from tieout.pipeline.file import load_pipeline
-from tieout.pipeline.history import history_overflow
-from tieout.pipeline.metrics import COUNT_METRICS, WAIT_METRIC
-from tieout.pipeline.start import SCHEDULE_RETRIES
-from tieout.pipeline.step_functions import EVENT_SOURCE
+from tieout.pipeline.hosts.event_limit import history_overflow
+from tieout.pipeline.hosts.metrics import COUNT_METRICS, WAIT_METRIC
+from tieout.pipeline.hosts.step_functions import EVENT_SOURCE
+from tieout.pipeline.spec.file import load_pipeline
+from tieout.pipeline.steps.start import SCHEDULE_RETRIES
 from tieout_cdk._hosting import Hosting
 from tieout_cdk._monitoring import Alerts, add_to_dashboard, allow_reporting, metric
 from tieout_cdk._nag import acknowledge, acknowledge_wildcards

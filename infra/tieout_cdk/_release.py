@@ -13,7 +13,7 @@ from aws_cdk import aws_stepfunctions_tasks as tasks
 from constructs import Construct
 
 from tieout.errors import BadInput
-from tieout.pipeline.deploy_spec import Step, StepKind
+from tieout.pipeline.spec.deploy_tables import Step, StepKind
 from tieout_cdk._nag import allow
 from tieout_cdk._props import Target
 from tieout_cdk._settings import SynthSettings, is_token

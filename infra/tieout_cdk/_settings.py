@@ -8,8 +8,8 @@ from typing import Any
 from aws_cdk import Duration
 
 from tieout.errors import BadInput
-from tieout.pipeline.file import with_node_parameters
-from tieout.pipeline.model import PipelineSpec
+from tieout.pipeline.spec.file import with_node_parameters
+from tieout.pipeline.spec.model import PipelineSpec
 
 _TOKEN = re.compile(r"\$\{Token\[[^\]]+\]\}")
 _MASK = re.compile(r"cdktoken(\d+)x")

@@ -16,8 +16,8 @@ from aws_cdk import aws_stepfunctions_tasks as tasks
 from constructs import Construct
 
 from tieout.errors import BadInput
-from tieout.pipeline.deploy_spec import MEBIBYTE
-from tieout.pipeline.history import RETRIES
+from tieout.pipeline.hosts.event_limit import RETRIES
+from tieout.pipeline.spec.deploy_tables import MEBIBYTE
 from tieout_cdk._glue import SparkJob
 from tieout_cdk._grants import Grants
 from tieout_cdk._hosting import Hosting, expire_runs, warn_of_idle_setting
@@ -49,7 +49,7 @@ _LONGEST_NAME = 76
 
 
 @dataclass(frozen=True)
-class Stretch:
+class StateChain:
     """States with one way in and one way on."""
 
     first: sfn.State
@@ -141,7 +141,7 @@ class States:
         after.next(choice)
         return choice.afterwards(include_otherwise=True).end_states[-1]
 
-    def wait_for_data(self, skipped: sfn.IChainable | None) -> Stretch:
+    def wait_for_data(self, skipped: sfn.IChainable | None) -> StateChain:
         """`skipped` is where a run goes when a check with on_late = "skip" gives up."""
         sources = [self._spec.source_of(check) for check in self._spec.check]
         function = self._hosting.function(
@@ -156,16 +156,16 @@ class States:
         for index in range(len(self._spec.check)):
             parallel.branch(self._check_loop(function, index))
         if skipped is None:
-            return Stretch(parallel, parallel)
+            return StateChain(parallel, parallel)
         gave_up = [
             sfn.Condition.boolean_equals(f"$.checks[{index}].skipped", True)
             for index, check in enumerate(self._spec.check)
             if check.on_late == "skip"
         ]
         skip = self.set_status("No: skip this run", "skipped").next(skipped)
-        return Stretch(parallel, self.exit_if(parallel, "Did it all arrive?", sfn.Condition.or_(*gave_up), skip))
+        return StateChain(parallel, self.exit_if(parallel, "Did it all arrive?", sfn.Condition.or_(*gave_up), skip))
 
-    def compare(self) -> Stretch:
+    def compare(self) -> StateChain:
         assert self._spec.compare and self.bucket
         expire_runs(self._scope, self.bucket, self._spec)
         first = self.control("List the inputs", "list_inputs")
@@ -180,7 +180,7 @@ class States:
             choice.when(sfn.Condition.boolean_equals("$.plan.spark", True), self._on_spark().next(last))
             first.next(choice.otherwise(self._in_function().next(last)))
         unfinished = sfn.Condition.string_equals("$.result.status", "running")
-        return Stretch(first, self.exit_if(last, "More to copy?", unfinished, last))
+        return StateChain(first, self.exit_if(last, "More to copy?", unfinished, last))
 
     def _check_loop(self, function: lambda_.IFunction, index: int) -> sfn.State:
         spec = self._spec.check[index]

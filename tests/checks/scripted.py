@@ -5,8 +5,8 @@ from datetime import UTC, datetime, timedelta
 
 from tieout.checks.policy import deadline_for
 from tieout.checks.poll import CheckState, poll
-from tieout.checks.sources.base import FileSource, SyncSource
 from tieout.checks.spec import CheckSpec
+from tieout.connectors.base import FileSource, SyncSource
 
 
 def utc(text):

@@ -6,8 +6,8 @@ import pytest
 
 from tests.checks.scripted import Loop, ScriptedFiles, ScriptedTask, utc
 from tieout.checks.poll import probe_once
-from tieout.checks.sources.base import Item, SyncProgress
 from tieout.checks.spec import CheckSpec
+from tieout.connectors.base import Entry, SyncProgress
 from tieout.errors import DataLate, SourceUnreachable
 
 SCHEDULED = utc("2026-03-02 02:00")
@@ -16,7 +16,7 @@ NOW = SCHEDULED + HOUR
 
 
 def file(modified=SCHEDULED, size=10, name="/in/prices.csv"):
-    return Item(name, size, modified)
+    return Entry(name, size, modified)
 
 
 def answer(source, last_released=None, **keys):
@@ -54,7 +54,7 @@ def test_an_empty_file_exists():
 
 
 def test_min_count_counts_matching_files_only():
-    items = file(name="/in/a"), file(name="/in/b"), Item("/in/folder/"), file(name="/other/c")
+    items = file(name="/in/a"), file(name="/in/b"), Entry("/in/folder/"), file(name="/other/c")
     assert (kind(*items, min_count=2), kind(*items, min_count=3)) == ("ready", "not yet")
 
 

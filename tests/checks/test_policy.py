@@ -7,14 +7,14 @@ from hypothesis import strategies as st
 
 from tests.checks.scripted import Loop, utc
 from tieout.checks.policy import deadline_for
-from tieout.checks.sources.base import Item
 from tieout.checks.spec import CheckSpec
+from tieout.connectors.base import Entry
 from tieout.errors import DataLate, SourceMisconfigured, SourceUnreachable
 
 LONDON = ZoneInfo("Europe/London")
 TWO = utc("2026-03-02 02:00")
 MINUTE, HOUR, DAY = timedelta(minutes=1), timedelta(hours=1), timedelta(days=1)
-FILE = Item("/in/prices.csv", 10, TWO)
+FILE = Entry("/in/prices.csv", 10, TWO)
 
 
 def arrives_at(time):
@@ -185,7 +185,7 @@ def test_the_cap_holds_when_checks_run_late():
 
 
 def test_the_cause_says_what_was_wanted_what_was_seen_and_how_often():
-    temporary = [Item("/in/prices.csv.tmp", 5, TWO)]
+    temporary = [Entry("/in/prices.csv.tmp", 5, TWO)]
     assert late(Loop(lambda now: temporary, scheduled=TWO, zone=LONDON, until="06:00")) == (
         "/in/prices.csv had not arrived by 06:00 Europe/London (49 checks). Nearest: prices.csv.tmp"
     )
@@ -195,6 +195,6 @@ def test_the_cause_says_what_was_wanted_what_was_seen_and_how_often():
 
 
 def test_the_state_stays_small_however_much_is_listed():
-    many = [Item(f"/in/part-{number}", 1, TWO) for number in range(5000)]
+    many = [Entry(f"/in/part-{number}", 1, TWO) for number in range(5000)]
     loop = Loop(lambda now: many, scheduled=TWO, path="/in/*", min_count=5001, max_checks=2)
     assert len(loop.step().state.model_dump_json()) < 300

@@ -3,16 +3,16 @@ import threading
 
 import pytest
 
-from tests.checks.contract import expect
-from tests.checks.folders import login
 from tests.checks.scripted import ScriptedFiles
+from tests.connectors.contract import expect
+from tests.connectors.files.folders import login
 from tieout.checks import probe
-from tieout.checks.sources.base import Item
+from tieout.connectors.base import Entry
 from tieout.errors import SourceMisconfigured, SourceUnreachable
 
 
 def showing(*names):
-    return ScriptedFiles(show=lambda: [Item(name) for name in names])
+    return ScriptedFiles(show=lambda: [Entry(name) for name in names])
 
 
 def failing(error, **settings):
@@ -36,7 +36,7 @@ def test_an_endless_listing_is_given_up_and_stops_being_read(monkeypatch):
 
     def endless():
         try:
-            yield from itertools.repeat(Item("/in/one"))
+            yield from itertools.repeat(Entry("/in/one"))
         finally:
             closed.set()
 
@@ -45,12 +45,12 @@ def test_an_endless_listing_is_given_up_and_stops_being_read(monkeypatch):
 
 
 def test_one_entry_shows_that_a_folder_exists():
-    expect("ready", ScriptedFiles(show=lambda: itertools.repeat(Item("/in/one"))), {"path": "/in/"})
+    expect("ready", ScriptedFiles(show=lambda: itertools.repeat(Entry("/in/one"))), {"path": "/in/"})
 
 
 def test_a_listing_that_breaks_off_is_never_judged():
     def half():
-        yield Item("/in/one")
+        yield Entry("/in/one")
         raise SourceUnreachable("reset")
 
     expect("unreachable", ScriptedFiles(show=half), {"path": "/in/*"})

@@ -9,12 +9,12 @@ import pyarrow as pa
 import pytest
 
 import tieout
-from tieout.comparison.json_text import dump_json, parse_json
 from tieout.comparison.options import CompareOptions
 from tieout.comparison.rules import Rules
-from tieout.comparison.spelling import Notation
-from tieout.comparison.values import Cell
-from tieout.formats.arrow_values import values_of
+from tieout.comparison.values.json_text import dump_json, parse_json
+from tieout.comparison.values.kinds import Cell
+from tieout.comparison.values.spelling import Notation
+from tieout.formats.columnar.arrow_values import values_of
 
 NUMBERS = [
     *("0", "-0", "0.0", "1", "1.0", "1E0", "1.5", "1.50", "1.51", "-1", "0.1", "0.10000000000000001"),

@@ -3,7 +3,7 @@
     git worktree add ../released <commit>
     .venv/bin/python tests/compatibility/record.py ../released
 
-The product and tests/support are imported from that checkout. Nothing in a release's folder is ever edited.
+The product and the emulator are imported from that checkout. Nothing in a release's folder is ever edited.
 """
 
 import json
@@ -32,15 +32,15 @@ def main(checkout):
 
 
 def _record(checkout):
-    from tests.support.environment import isolate
+    from emulator.environment import isolate
 
     isolate()
 
     import tieout
+    from emulator.cloud import Cloud
+    from emulator.server import moto_server
     from tests.compatibility import stacks, stories, surface
     from tests.compatibility.home import Home
-    from tests.support.aws import moto_server
-    from tests.support.cloud import Cloud
 
     assert Path(tieout.__file__).is_relative_to(checkout), f"tieout was imported from {tieout.__file__}"
     for name, describe in surface.SURFACES.items():

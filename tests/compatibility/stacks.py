@@ -11,9 +11,9 @@ from aws_cdk import aws_s3 as s3
 from aws_cdk import aws_sqs as sqs
 from aws_cdk import aws_stepfunctions as sfn
 
+from emulator.template import new_stack, synthesize
 from tests.compatibility.home import BUCKET
 from tests.support.pipelines import LOADER
-from tests.support.template import new_stack, synthesize
 from tieout_cdk import Check, Compare, Pipeline
 from tieout_cdk.__main__ import build
 

@@ -9,10 +9,10 @@ import tempfile
 from datetime import timedelta
 from pathlib import Path
 
+from emulator.calls import TaskFailed
 from tests.compatibility.command import tieout
 from tests.compatibility.home import URL, as_csv
 from tests.compatibility.stacks import template
-from tests.support.calls import TaskFailed
 from tests.support.pipelines import LOADER, march
 
 # From each day to the next, the four counts all differ, so that no mix-up of days or outputs can pass.

@@ -13,9 +13,9 @@ import typer.main
 import tieout
 import tieout_cdk
 from tests.compatibility.stacks import STACKS, template
-from tieout.checks.sources import SOURCE_TYPES, source_class
 from tieout.cli import app
-from tieout.pipeline.model import PipelineSpec
+from tieout.connectors.registry import CONNECTORS, connector_class
+from tieout.pipeline.spec.model import PipelineSpec
 
 REQUIRES = "requires "
 
@@ -108,7 +108,7 @@ def _keyword_facts(annotation):
 
 def pipeline_keys():
     tables = {}
-    models = {"file": PipelineSpec} | {f"source of type {kind}": source_class(kind) for kind in SOURCE_TYPES}
+    models = {"file": PipelineSpec} | {f"source of type {kind}": connector_class(kind) for kind in CONNECTORS}
     for title, model in models.items():
         schema = model.model_json_schema()
         _add_table(tables, title, schema, schema.get("$defs", {}))

@@ -3,7 +3,7 @@
 import pytest
 import trustme
 
-from tieout.pipeline.model import PipelineSpec
+from tieout.pipeline.spec.model import PipelineSpec
 
 PATH, TABLE, TASK = {"path": "/a.csv"}, {"table": "db.orders", "partition": "ds=1"}, {"task": "loader"}
 REST = {"type": "iceberg", "catalog": "rest", "endpoint": "http://127.0.0.1:8181"}

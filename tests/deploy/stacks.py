@@ -7,7 +7,7 @@ from aws_cdk import aws_s3 as s3
 from aws_cdk import aws_stepfunctions as sfn
 from cdk_nag import AwsSolutionsChecks
 
-from tests.support.template import ACCOUNT, REGION
+from emulator.template import ACCOUNT, REGION
 from tests.support.tools import ROOT
 from tieout_cdk import Check, Compare, Pipeline
 from tieout_cdk.__main__ import build

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support.template import Deployment
+from emulator.template import Deployment
 from tests.support.tools import NODE_TOOLS, output_of
 
 MACHINE = "AWS::StepFunctions::StateMachine"

@@ -14,10 +14,10 @@ from aws_cdk.aws_lambda import Architecture, Runtime
 
 from tests.support.bundles import HERE, bundle, processors, unzipped_size
 from tests.support.tools import lambda_python, output_of
-from tieout.checks.sources import SOURCE_TYPES, source_class
+from tieout.connectors.registry import CONNECTORS, connector_class
 from tieout.errors import TooLarge
-from tieout_cdk._bundling import known_extras, platform_for
-from tieout_cdk._bundling_wheels import find_python
+from tieout_cdk._code.functions import known_extras, platform_for
+from tieout_cdk._code.wheels import find_python
 
 pytestmark = pytest.mark.servers
 
@@ -49,9 +49,9 @@ def imports_of(module):
             yield from imports_of(node.module)
 
 
-@pytest.mark.parametrize("kind", SOURCE_TYPES)
+@pytest.mark.parametrize("kind", CONNECTORS)
 def test_a_bundle_with_a_source_imports_its_client_and_fits(kind, tmp_path):
-    source = source_class(kind)
+    source = connector_class(kind)
     extras = [source.extra] if source.extra else []
     architecture, runtime = (it.name for it in platform_for(extras, Architecture.custom(HERE), Runtime.PYTHON_3_13))
     if architecture != HERE:
@@ -65,7 +65,7 @@ def test_a_bundle_with_a_source_imports_its_client_and_fits(kind, tmp_path):
 
 
 def test_without_its_extra_a_client_is_missing(tmp_path):
-    statements = imports_of(source_class("sftp").__module__)
+    statements = imports_of(connector_class("sftp").__module__)
     with pytest.raises(AssertionError, match="No module named 'paramiko'"):
         run_in(bundle(architecture=HERE), tmp_path, "\n".join(statements))
 
@@ -83,7 +83,7 @@ def test_the_compare_bundle_fits_on_the_default_processor():
 
 def test_a_bundle_goes_without_bytecode_to_fit_and_past_that_is_refused(monkeypatch):
     full = bundle(architecture=HERE)
-    monkeypatch.setattr("tieout_cdk._bundling.LAMBDA_LIMIT", unzipped_size(full))
+    monkeypatch.setattr("tieout_cdk._code.functions.LAMBDA_LIMIT", unzipped_size(full))
     assert set(bundle(architecture=HERE).namelist()) == {name for name in full.namelist() if not name.endswith(".pyc")}
     with pytest.raises(TooLarge, match="unzipped, and Lambda allows"):
         bundle(architecture=HERE, extras=["sftp", "kafka"])

@@ -12,8 +12,9 @@ from uv import find_uv_bin
 from tests.support.bundles import bundle, processors, unzipped_size
 from tests.support.tools import output_of
 from tieout.errors import BadInput, TooLarge
-from tieout_cdk import _bundling, _bundling_wheels
-from tieout_cdk._bundling_wheels import PINS, Target, dependencies_zip
+from tieout_cdk._code import functions as _bundling
+from tieout_cdk._code import wheels as _bundling_wheels
+from tieout_cdk._code.wheels import PINS, Target, dependencies_zip
 
 ARM = Target("3.13", "aarch64", interpreter=None)
 

@@ -7,8 +7,8 @@ from datetime import timedelta
 import boto3
 import pytest
 
-from tests.support.calls import Killed, aws_error
-from tieout.pipeline import clock
+from emulator.calls import Killed, aws_error
+from tieout.pipeline.state import clock
 
 OUTSIDE = "arn:aws:lambda:us-east-1:123456789012:function:outside"
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.template import ACCOUNT, REGION, Deployment, new_stack, synthesize
+from emulator.template import ACCOUNT, REGION, Deployment, new_stack, synthesize
 from tieout import BadInput
 
 KEY = f"arn:aws:kms:{REGION}:{ACCOUNT}:key/1234abcd-12ab-34cd-56ef-1234567890ab"

@@ -8,7 +8,7 @@ from zipfile import ZipFile
 import pytest
 from uv import find_uv_bin
 
-from tests.support.template import Deployment
+from emulator.template import Deployment
 from tests.support.tools import ROOT, output_of
 
 pytestmark = pytest.mark.servers

@@ -8,13 +8,13 @@ from unittest import mock
 import pytest
 from boto3.s3.transfer import TransferConfig
 
+from emulator.calls import aws_error
+from emulator.cloud import FUNCTION, MACHINE, Cloud
+from emulator.template import ACCOUNT, REGION, Deployment
 from tests.support.accesses import needed_by_services, needed_for, role_of
-from tests.support.calls import aws_error
-from tests.support.cloud import FUNCTION, MACHINE, Cloud
 from tests.support.policies import Access, Policies
-from tests.support.template import ACCOUNT, REGION, Deployment
-from tieout.pipeline.comparing import compare_request
-from tieout.pipeline.request import load_request
+from tieout.pipeline.state.request import load_request
+from tieout.pipeline.steps.compare import compare_request
 
 HERE = f"{REGION}:{ACCOUNT}"
 PRICES = "sku,price\n1,10\n2,20\n3,30\n"
@@ -135,7 +135,7 @@ def play_orders(cloud):
             raise aws_error("InternalError")
 
     cloud.hooks.append(fail_once)
-    with mock.patch("tieout.storage.s3._COPY", TransferConfig(preferred_transfer_client="classic")):
+    with mock.patch("tieout.connectors.files.s3.store._COPY", TransferConfig(preferred_transfer_client="classic")):
         assert ending(cloud.start({"date": "2026-03-02"}, machine="orders")) == "released"
 
 

@@ -5,7 +5,7 @@ import tomllib
 from packaging.requirements import Requirement
 
 from tests.support.tools import ROOT
-from tieout.checks.sources import SOURCE_TYPES, source_class
+from tieout.connectors.registry import CONNECTORS, connector_class
 
 PINS = ROOT / "infra" / "tieout_cdk" / "pins"
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
@@ -38,7 +38,7 @@ def test_every_dependency_of_the_package_is_pinned_for_the_functions():
 
 
 def test_every_source_that_needs_a_client_has_it_pinned():
-    extras = {source_class(kind).extra for kind in SOURCE_TYPES} - {None}
+    extras = {connector_class(kind).extra for kind in CONNECTORS} - {None}
     assert extras == {path.stem for path in PINS.glob("*.txt")} - {"base", "compare"}
     for extra in extras:
         needed = {Requirement(line).name for line in PROJECT["optional-dependencies"][extra]}

@@ -2,8 +2,9 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.files import write as write
 from tieout.comparison.options import CompareOptions
-from tieout.engine.request import side_at
+from tieout.engine.arguments import side_at
 from tieout.engine.task import Side, Task
 
 

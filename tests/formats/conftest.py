@@ -2,7 +2,7 @@ import pytest
 
 import tieout
 from tests.support.files import write as write
-from tieout.storage import manifest
+from tieout.connectors.locations import manifest
 
 
 @pytest.fixture

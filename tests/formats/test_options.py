@@ -4,9 +4,9 @@ import sys
 import pytest
 
 from tieout.errors import BadInput
-from tieout.formats.columns import align_names
-from tieout.formats.detect import detect_compression, detect_format
+from tieout.formats.header_names import align_names
 from tieout.formats.options import ReadOptions
+from tieout.formats.registry import detect_compression, detect_format
 
 
 @pytest.mark.parametrize(
@@ -75,5 +75,5 @@ def test_names_align_only_where_that_is_unambiguous(names, wanted, aligned):
 
 
 def test_a_pipeline_can_load_these_without_the_compare_libraries():
-    code = "import sys, tieout.formats.detect; sys.exit(bool({'pyarrow', 'numpy'} & set(sys.modules)))"
+    code = "import sys, tieout.formats.registry; sys.exit(bool({'pyarrow', 'numpy'} & set(sys.modules)))"
     subprocess.run([sys.executable, "-c", code], check=True)

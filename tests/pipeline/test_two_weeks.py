@@ -7,7 +7,7 @@ from itertools import count
 
 import pytest
 
-from tests.support.calls import Killed, aws_error
+from emulator.calls import Killed, aws_error
 from tests.support.pipelines import NIGHTLY, Consumer, as_csv, deliver, deploy, events_of, march, night
 
 

@@ -1,8 +1,8 @@
 """The permissions that AWS asks for: for a call that was recorded, and for what its services do on a stack's behalf."""
 
+from emulator.tasks import queue_arn
+from emulator.template import ACCOUNT, REGION
 from tests.support.policies import Access
-from tests.support.tasks import queue_arn
-from tests.support.template import ACCOUNT, REGION
 
 _HERE = f"{REGION}:{ACCOUNT}"
 _DECRYPT, _ENCRYPT = "kms:Decrypt", "kms:GenerateDataKey"

@@ -1,22 +1,12 @@
-"""moto as a real HTTP server on loopback."""
+"""Fixtures that point AWS clients at the emulator."""
 
 import uuid
-from contextlib import contextmanager
 
 import boto3
 import pytest
 
-
-@contextmanager
-def moto_server():
-    from moto.server import ThreadedMotoServer
-
-    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
-    server.start()
-    try:
-        yield f"http://127.0.0.1:{server.get_host_and_port()[1]}"
-    finally:
-        server.stop()
+from emulator.cloud import Cloud
+from emulator.server import moto_server
 
 
 @pytest.fixture(scope="session")
@@ -42,3 +32,9 @@ def bucket(s3):
     name = f"test-{uuid.uuid4().hex[:12]}"
     s3.create_bucket(Bucket=name)
     return name
+
+
+@pytest.fixture
+def cloud(moto_url, aws):
+    with Cloud(moto_url) as cloud:
+        yield cloud

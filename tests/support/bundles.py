@@ -11,7 +11,7 @@ def bundle(*, compare=False, extras=(), architecture="arm64", runtime="python3.1
     from aws_cdk import App, Stack
     from aws_cdk import aws_lambda as lambda_
 
-    from tieout_cdk._bundling import function_code
+    from tieout_cdk._code.functions import function_code
 
     code = function_code(
         Stack(App(), "Bundle"),

@@ -6,7 +6,7 @@ import json
 from datetime import UTC, datetime
 from functools import cache
 
-from tests.support.template import ACCOUNT, REGION, new_stack, synthesize
+from emulator.template import ACCOUNT, REGION, new_stack, synthesize
 
 LOADER = f"arn:aws:lambda:{REGION}:{ACCOUNT}:function:load"
 DATED = "incoming/prices_{date:%Y%m%d}.csv"

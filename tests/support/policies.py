@@ -8,7 +8,7 @@ import operator
 import re
 from dataclasses import dataclass, field
 
-from tests.support.template import ACCOUNT
+from emulator.template import ACCOUNT
 
 _STATEMENT_KEYS = {"Sid", "Effect", "Principal", "Action", "Resource", "Condition"}
 # Type: the property that names the resources that it guards.

@@ -7,8 +7,8 @@ from datetime import UTC, datetime, timedelta
 
 from pydantic import BaseModel, ConfigDict
 
-from tieout.checks.sources.base import Item, SyncProgress
 from tieout.checks.spec import CheckSpec
+from tieout.connectors.base import Entry, SyncProgress
 from tieout.errors import SourceMisconfigured
 from tieout.settings import format_duration, format_size
 
@@ -33,7 +33,7 @@ class Verdict:
     """What was seen: "2 files, 3.1 MB", or the first condition that is not met."""
 
 
-def sight(items: Sequence[Item], previous: Sighting | None, now: datetime, *, watched: bool) -> Sighting:
+def sight(items: Sequence[Entry], previous: Sighting | None, now: datetime, *, watched: bool) -> Sighting:
     """Work out since when `items` have not changed. `watched`: polling has gone on unbroken since `previous`."""
     facts = sorted(repr((item.name, item.size, _telling_time(item), item.etag)) for item in items)
     digest = hashlib.sha256("".join(facts).encode()).hexdigest()[:16] if items else ""
@@ -50,16 +50,16 @@ def sight(items: Sequence[Item], previous: Sighting | None, now: datetime, *, wa
     return Sighting(digest=digest, at=now, unchanged_since=since)
 
 
-def _telling_time(item: Item) -> float | None:
+def _telling_time(item: Entry) -> float | None:
     return item.modified.timestamp() if item.modified and not item.time_can_drift else None
 
 
-def newest(items: Sequence[Item]) -> datetime | None:
+def newest(items: Sequence[Entry]) -> datetime | None:
     return max((item.modified.astimezone(UTC) for item in items if item.modified), default=None)
 
 
 def judge_items(
-    spec: CheckSpec, items: Sequence[Item], seen: Sighting, *, scheduled_time: datetime, last_released: datetime | None
+    spec: CheckSpec, items: Sequence[Entry], seen: Sighting, *, scheduled_time: datetime, last_released: datetime | None
 ) -> Verdict:
     """Apply the conditions to every matching file or partition. With no items, an empty folder matched."""
     if not items:
@@ -94,7 +94,7 @@ def judge_sync(spec: CheckSpec, progress: SyncProgress, *, scheduled_time: datet
     return Verdict(ready, f"{progress.note}; written up to {_instant(progress.written_until)}{needed}")
 
 
-def _size_fault(spec: CheckSpec, item: Item) -> str | None:
+def _size_fault(spec: CheckSpec, item: Entry) -> str | None:
     if not spec.min_size:
         return None
     if item.size is None:
@@ -103,7 +103,7 @@ def _size_fault(spec: CheckSpec, item: Item) -> str | None:
 
 
 def _age_fault(
-    spec: CheckSpec, item: Item, scheduled_time: datetime, last_released: datetime | None, now: datetime
+    spec: CheckSpec, item: Entry, scheduled_time: datetime, last_released: datetime | None, now: datetime
 ) -> str | None:
     if spec.max_age is None and not spec.fresh:
         return None

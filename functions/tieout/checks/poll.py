@@ -9,12 +9,12 @@ from pydantic import BaseModel, ConfigDict
 from tieout.checks.conditions import Sighting, judge_items, judge_sync, newest, sight
 from tieout.checks.policy import seconds_to_wait
 from tieout.checks.probe import look, match
-from tieout.checks.sources import DEFAULT_SOURCE
-from tieout.checks.sources.base import Item, Source, SyncProgress
 from tieout.checks.spec import CheckSpec, format_clock_time
+from tieout.connectors.base import Connector, Entry, SyncProgress
+from tieout.connectors.locations import fingerprint
+from tieout.connectors.registry import DEFAULT_SOURCE
 from tieout.errors import DataLate, SourceMisconfigured, SourceUnreachable
 from tieout.settings import format_duration
-from tieout.storage import fingerprint
 
 # A check that comes this long after it was due is a redrive: nobody was watching in between.
 _OVERDUE = timedelta(minutes=5)
@@ -64,7 +64,7 @@ class Decision:
 
 def poll(
     spec: CheckSpec,
-    source: Source,
+    source: Connector,
     state: CheckState,
     *,
     scheduled_time: datetime,
@@ -96,7 +96,7 @@ def poll(
 
 
 def probe_once(
-    spec: CheckSpec, source: Source, *, scheduled_time: datetime, now: datetime, last_released: datetime | None
+    spec: CheckSpec, source: Connector, *, scheduled_time: datetime, now: datetime, last_released: datetime | None
 ) -> Answer:
     """One look, with no stop policy. A source's failure is an answer here, not an exception."""
     return _answer(spec, source, CheckState(), scheduled_time, now.astimezone(UTC), last_released)
@@ -110,7 +110,7 @@ def current_fingerprints(path: str) -> set[str]:
 
 def _answer(
     spec: CheckSpec,
-    source: Source,
+    source: Connector,
     state: CheckState,
     scheduled_time: datetime,
     now: datetime,
@@ -143,7 +143,7 @@ def _answer(
     return answer
 
 
-def _fingerprint(files: list[Item]) -> str:
+def _fingerprint(files: list[Entry]) -> str:
     return fingerprint((file.name, file.etag or "") for file in files)
 
 

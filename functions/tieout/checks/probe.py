@@ -8,12 +8,12 @@ from datetime import datetime
 from difflib import get_close_matches
 from itertools import takewhile
 
-from tieout.checks.secrets import blank_out, load_secret
-from tieout.checks.sources.base import FileSource, Item, Secret, Source, SyncProgress, SyncSource, TableSource
 from tieout.checks.spec import CheckSpec
+from tieout.connectors.base import Connector, Entry, FileSource, Secret, SyncProgress, SyncSource, TableSource
+from tieout.connectors.paths import globs
+from tieout.connectors.paths.selection import select
+from tieout.connectors.secrets import blank_out, load_secret
 from tieout.errors import SourceMisconfigured, SourceUnreachable
-from tieout.storage import globs
-from tieout.storage.selection import select
 
 PROBE_SECONDS = 90.0
 _MOST_NEAR_MISSES = 1000
@@ -21,17 +21,17 @@ _MOST_NEAR_MISSES = 1000
 
 @dataclass(frozen=True)
 class Listing:
-    items: list[Item]
+    items: list[Entry]
     """The matching files or partitions. Folders are not among them."""
     exists: bool
     nearest: str | None = None
-    hidden: list[Item] = field(default_factory=list)
+    hidden: list[Entry] = field(default_factory=list)
     """Markers, checksums and scratch files among the matches. They do not count, but show that a writer is at work."""
     partial: bool = False
     """Only existence was asked, so the listing was not read to its end."""
 
 
-def look(spec: CheckSpec, source: Source, now: datetime) -> Listing | SyncProgress:
+def look(spec: CheckSpec, source: Connector, now: datetime) -> Listing | SyncProgress:
     """Raises SourceUnreachable or SourceMisconfigured if the source cannot say what is there."""
     result: Future[Listing | SyncProgress] = Future()
     abandoned = threading.Event()
@@ -62,7 +62,7 @@ def look(spec: CheckSpec, source: Source, now: datetime) -> Listing | SyncProgre
         ) from None
 
 
-def _look(spec: CheckSpec, source: Source, now: datetime, abandoned: threading.Event) -> Listing | SyncProgress:
+def _look(spec: CheckSpec, source: Connector, now: datetime, abandoned: threading.Event) -> Listing | SyncProgress:
     secret = load_secret(source.secret)
     try:
         return _ask(spec, source, secret, now, abandoned)
@@ -71,7 +71,7 @@ def _look(spec: CheckSpec, source: Source, now: datetime, abandoned: threading.E
 
 
 def _ask(
-    spec: CheckSpec, source: Source, secret: Secret, now: datetime, abandoned: threading.Event
+    spec: CheckSpec, source: Connector, secret: Secret, now: datetime, abandoned: threading.Event
 ) -> Listing | SyncProgress:
     if isinstance(source, SyncSource):
         return source.progress(spec.target, now, secret)
@@ -85,9 +85,9 @@ def _ask(
     return match(spec.target, candidates, first_is_enough=first_is_enough)
 
 
-def match(pattern: str, candidates: Iterable[Item], *, first_is_enough: bool = False) -> Listing:
+def match(pattern: str, candidates: Iterable[Entry], *, first_is_enough: bool = False) -> Listing:
     """What a path means among the candidates. With `first_is_enough`, reading stops once a folder is seen to exist."""
-    items: dict[str, Item] = {}
+    items: dict[str, Entry] = {}
     for item in candidates:
         if first_is_enough and select(pattern, {item.name: item.size}).exists:
             return Listing([], exists=True, partial=True)

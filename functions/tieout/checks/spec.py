@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, PlainSerializer, model_validator
 
-from tieout.checks.sources.base import FileSource, Source, TableSource
+from tieout.connectors.base import Connector, FileSource, TableSource
 from tieout.settings import Duration, Settings, Size, format_duration, parse_duration
 
 LONGEST_WAIT = timedelta(hours=24)
@@ -121,7 +121,7 @@ class CheckSpec(Settings):
             )
         return self
 
-    def check_fits(self, source: Source) -> None:
+    def check_fits(self, source: Connector) -> None:
         """Raise ValueError unless `source` can look for this."""
         takes = "path" if isinstance(source, FileSource) else "table" if isinstance(source, TableSource) else "task"
         if takes != self._target_key:

@@ -48,13 +48,14 @@ def check(
 def _wait_for(settings: dict[str, Any]) -> None:
     from tieout.checks.policy import deadline_for
     from tieout.checks.poll import poll
-    from tieout.checks.sources import DEFAULT_SOURCE
     from tieout.checks.spec import CheckSpec
-    from tieout.pipeline import clock, templates
-    from tieout.pipeline.checking import progress_of
-    from tieout.pipeline.local import wait_for_checks
-    from tieout.pipeline.run import CheckProgress
-    from tieout.pipeline.schedule import parse_zone
+    from tieout.connectors.registry import DEFAULT_SOURCE
+    from tieout.pipeline.hosts.local import wait_for_checks
+    from tieout.pipeline.spec import templates
+    from tieout.pipeline.spec.schedule import parse_zone
+    from tieout.pipeline.state import clock
+    from tieout.pipeline.state.run import CheckProgress
+    from tieout.pipeline.steps.check import progress_of
 
     started = clock.now()
     try:
@@ -74,10 +75,10 @@ def _wait_for(settings: dict[str, Any]) -> None:
 
 def _probe_each(pipeline: Path, date: str | None, home: str) -> int:
     from tieout.checks.poll import probe_once
-    from tieout.pipeline import clock
-    from tieout.pipeline.freshness import last_released
-    from tieout.pipeline.ledger import Ledger, read_ledger
-    from tieout.pipeline.start import scheduled_time
+    from tieout.pipeline.state import clock
+    from tieout.pipeline.state.freshness import last_released
+    from tieout.pipeline.state.ledger import Ledger, read_ledger
+    from tieout.pipeline.steps.start import scheduled_time
 
     context = local_context(pipeline, home)
     spec = context.spec

@@ -73,9 +73,9 @@ def compare(
     """
     from tieout.cli.progress import progress_bar
     from tieout.cli.summary_view import print_summary, print_warnings
+    from tieout.connectors.files.local.leftovers import temporary_folder
+    from tieout.engine.arguments import options_from, side_at
     from tieout.engine.job import run_comparison
-    from tieout.engine.request import options_from, side_at
-    from tieout.storage.leftovers import temporary_folder
 
     if not key and not parameters:
         raise BadInput("Say which field identifies a row, like --key id.")

@@ -9,7 +9,7 @@ from tieout.cli.shared import Accept, AsJson, At, Date, Release, flag, option, r
 from tieout.errors import BadInput
 
 if TYPE_CHECKING:
-    from tieout.pipeline.deployed import RunStatus
+    from tieout.pipeline.hosts.deployed import RunStatus
 
 _RUNS_AT_ONCE = 10
 
@@ -28,8 +28,8 @@ def start(
     stack: StackName = None,
 ) -> None:
     """Start deployed runs, and print their console links."""
-    from tieout.pipeline.aws import execution_link
-    from tieout.pipeline.deployed import find_pipeline
+    from tieout.pipeline.hosts.console import execution_link
+    from tieout.pipeline.hosts.deployed import find_pipeline
 
     given = run_input(date, at, accept=accept, release=release)
     last_day = run_input(to).day
@@ -63,9 +63,9 @@ def status(
     stack: StackName = None,
 ) -> None:
     """Show a deployed pipeline's recent runs and their counts, newest first."""
-    from tieout.comparison.display import printable
     from tieout.comparison.summary import TITLES
-    from tieout.pipeline.deployed import find_pipeline
+    from tieout.comparison.values.display import printable
+    from tieout.pipeline.hosts.deployed import find_pipeline
 
     pipeline = find_pipeline(name, stack)
     runs = pipeline.recent(last)
@@ -86,7 +86,7 @@ def status(
 
 
 def _report(run: "RunStatus") -> int:
-    from tieout.comparison.display import printable
+    from tieout.comparison.values.display import printable
 
     say(printable(f"{run.date or 'The run'}: " + (f"{run.error}: {run.cause}" if run.error else run.status)))
     return run.exit_status

@@ -11,8 +11,8 @@ from tieout.errors import InternalError, TieoutError
 
 if TYPE_CHECKING:
     from tieout.comparison.summary import Summary
-    from tieout.pipeline.request import Request
-    from tieout.pipeline.run import Result
+    from tieout.pipeline.state.request import Request
+    from tieout.pipeline.state.run import Result
 
 _ENDINGS = {
     "released": "Released {run}.",
@@ -33,7 +33,7 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Run a pipeline file in this process. Its [[then]] steps are listed, not started."""
-    from tieout.pipeline.local import run_locally
+    from tieout.pipeline.hosts.local import run_locally
 
     known: list[Result] = []
     try:
@@ -58,7 +58,7 @@ def run(
 
 def _print_failure(result: "Result | None", error: Exception) -> None:
     """The result as far as the run got, with null for what is not known."""
-    from tieout.pipeline.run import Result
+    from tieout.pipeline.state.run import Result
 
     if not isinstance(error, TieoutError):  # Its own text may quote a row.
         error = InternalError(f"{type(error).__name__}. Standard error has the stack. Please report this.")
@@ -74,7 +74,7 @@ def _print_json(fields: dict[str, object]) -> None:
 def _compare(request: "Request", *, quietly: bool) -> "Summary":
     from tieout.cli.progress import progress_bar
     from tieout.cli.summary_view import print_summary, print_warnings
-    from tieout.pipeline.comparing import compare_request
+    from tieout.pipeline.steps.compare import compare_request
 
     with progress_bar("Comparing") as progress:
         summary = compare_request(request, progress=progress)

@@ -10,8 +10,8 @@ import typer
 from tieout.errors import BadInput
 
 if TYPE_CHECKING:
-    from tieout.pipeline.context import Context
-    from tieout.pipeline.run import RunInput
+    from tieout.pipeline.state.context import Context
+    from tieout.pipeline.state.run import RunInput
 
 
 def option(value: str, explanation: str, *names: str) -> Any:
@@ -35,7 +35,7 @@ def say(progress: str) -> None:
 
 
 def run_input(date: str | None, at: str | None = None, *, accept: bool = False, release: bool = False) -> "RunInput":
-    from tieout.pipeline.run import RunInput
+    from tieout.pipeline.state.run import RunInput
 
     if date and at:
         raise BadInput("Give --date or --at, not both.")
@@ -47,9 +47,9 @@ def run_input(date: str | None, at: str | None = None, *, accept: bool = False, 
 
 
 def local_context(pipeline: Path, home: str) -> "Context":
-    from tieout.pipeline.context import Context
-    from tieout.pipeline.file import load_pipeline
-    from tieout.pipeline.local import LocalHost
+    from tieout.pipeline.hosts.local import LocalHost
+    from tieout.pipeline.spec.file import load_pipeline
+    from tieout.pipeline.state.context import Context
 
     spec = load_pipeline(pipeline)
     for warning in spec.idle_settings():

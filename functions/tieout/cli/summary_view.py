@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import typer
 from rich.cells import cell_len
 
-from tieout.comparison.display import count_of, printable
 from tieout.comparison.summary import TITLES, Summary
+from tieout.comparison.values.display import count_of, printable
 
 _MOST_FIELDS = 10
 _COLOURS = {"in_a_only": "red", "different": "yellow", "in_b_only": "cyan", "error": "magenta"}

@@ -36,7 +36,7 @@ def _unwind(*_: object) -> NoReturn:
 
 
 def _discard_and_end(*_: object) -> NoReturn:
-    from tieout.storage import unfinished
+    from tieout.connectors.storage import unfinished
 
     signal.signal(signal.SIGALRM, _end)
     signal.alarm(_SECONDS_TO_DISCARD)

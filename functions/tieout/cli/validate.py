@@ -10,7 +10,7 @@ import typer
 from tieout.cli.shared import Home, local_context, option, run_input, say
 
 if TYPE_CHECKING:
-    from tieout.pipeline.context import Context
+    from tieout.pipeline.state.context import Context
 
 
 def validate(
@@ -19,9 +19,9 @@ def validate(
     home: Home = ".",
 ) -> None:
     """Check pipeline files, and print the next run's paths and deadlines."""
-    from tieout.pipeline import clock
-    from tieout.pipeline.history import history_overflow
-    from tieout.pipeline.start import scheduled_time
+    from tieout.pipeline.hosts.event_limit import history_overflow
+    from tieout.pipeline.state import clock
+    from tieout.pipeline.steps.start import scheduled_time
 
     for path in pipelines:
         context = local_context(path, home)

@@ -7,7 +7,7 @@ from typing import Literal, Self
 from pydantic import BaseModel, ConfigDict
 
 from tieout.comparison.paths import FieldPath, Steps, list_index
-from tieout.comparison.values import Kind
+from tieout.comparison.values.kinds import Kind
 
 ITEMS = "[]"
 """In a column's path, the step into a list."""

@@ -4,8 +4,9 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from tieout.comparison.json_text import retyped, to_text
-from tieout.comparison.spelling import (
+from tieout.comparison.values.json_text import retyped, to_text
+from tieout.comparison.values.kinds import Cell, Kind, is_blank, kind_of, same_number
+from tieout.comparison.values.spelling import (
     GROUPED,
     Foreign,
     Notation,
@@ -17,8 +18,7 @@ from tieout.comparison.spelling import (
     read_structure,
     read_time,
 )
-from tieout.comparison.temporal import as_nanos
-from tieout.comparison.values import Cell, Kind, is_blank, kind_of, same_number
+from tieout.comparison.values.temporal import as_nanos
 
 SCALARS = frozenset({str, Cell, int, float, bool, bytes, type(None)})
 """Two values of one of these types are equal under every option if Python says so."""

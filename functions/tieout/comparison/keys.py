@@ -10,10 +10,11 @@ from itertools import chain
 from typing import Any, Literal
 
 from tieout.comparison.equality import Equality
-from tieout.comparison.json_text import to_text
 from tieout.comparison.options import CompareOptions
 from tieout.comparison.paths import FieldPath
-from tieout.comparison.spelling import (
+from tieout.comparison.values.json_text import to_text
+from tieout.comparison.values.kinds import MISSING, Kind, Row, canonical_number, is_blank, kind_of
+from tieout.comparison.values.spelling import (
     Notation,
     Respelled,
     read_boolean,
@@ -22,8 +23,7 @@ from tieout.comparison.spelling import (
     read_span,
     read_structure,
 )
-from tieout.comparison.temporal import as_nanos
-from tieout.comparison.values import MISSING, Kind, Row, canonical_number, is_blank, kind_of
+from tieout.comparison.values.temporal import as_nanos
 
 Key = tuple[Any, ...]
 SideName = Literal["a", "b"]

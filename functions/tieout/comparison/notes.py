@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any, Self
 
-from tieout.comparison.values import Row
+from tieout.comparison.values.kinds import Row
 
 MAX_LINES_OF_A_FILE = 1_000
 """Of the titles, and of the lines that `skip_last` drops. Any more are only counted."""

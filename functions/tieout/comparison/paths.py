@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Self
 
-from tieout.comparison.values import MISSING, Row
+from tieout.comparison.values.kinds import MISSING, Row
 
 Steps = tuple[str, ...]
 Tree = dict[str, "Tree | None"]

@@ -4,7 +4,7 @@ from typing import Any
 
 from tieout.comparison.options import CompareOptions
 from tieout.comparison.paths import FieldPath, Steps, child, list_index
-from tieout.comparison.values import MISSING, Row
+from tieout.comparison.values.kinds import MISSING, Row
 
 
 class Resolver:

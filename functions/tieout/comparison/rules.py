@@ -3,14 +3,14 @@
 from typing import Any
 
 from tieout.comparison.equality import SCALARS, Equality
-from tieout.comparison.json_text import retyped
 from tieout.comparison.keys import Keys
 from tieout.comparison.options import CompareOptions
 from tieout.comparison.paths import FieldPath, Steps, merge_paths, without
 from tieout.comparison.resolve import Resolver
-from tieout.comparison.spelling import STANDARD, Notation, read_structure
 from tieout.comparison.tolerance import Tolerance
-from tieout.comparison.values import MISSING, Cell, Row
+from tieout.comparison.values.json_text import retyped
+from tieout.comparison.values.kinds import MISSING, Cell, Row
+from tieout.comparison.values.spelling import STANDARD, Notation, read_structure
 
 
 class Rules:

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict
 from tieout.comparison.columns import Columns, SchemaChange
 from tieout.comparison.notes import Notes
 from tieout.comparison.tolerance import Measure
-from tieout.comparison.values import Row as Row
+from tieout.comparison.values.kinds import Row as Row
 
 OUTPUTS = ("in_a_only", "same", "different", "in_b_only")
 TITLES = {"in_a_only": "In A only", "same": "Same", "different": "Different", "in_b_only": "In B only"}

@@ -6,8 +6,8 @@ from datetime import timedelta
 from decimal import MAX_EMAX, MIN_EMIN, ROUND_UP, Context, Decimal
 from typing import Any, Literal, Self
 
-from tieout.comparison.spelling import moment_in, number_in, read_number, span_in
-from tieout.comparison.temporal import DAY, SECOND, as_nanos
+from tieout.comparison.values.spelling import moment_in, number_in, read_number, span_in
+from tieout.comparison.values.temporal import DAY, SECOND, as_nanos
 
 # Bounded, so that 1e999999999 - 1 is quick. Rounding up never brings a gap within a tolerance.
 _ARITHMETIC = Context(prec=200, rounding=ROUND_UP, Emax=MAX_EMAX, Emin=MIN_EMIN, traps=[])

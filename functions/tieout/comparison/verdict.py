@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from tieout.comparison.column_checks import listed
 from tieout.comparison.columns import SchemaChange
+from tieout.comparison.explain.column_checks import listed
 from tieout.comparison.limits import passed_limits
 from tieout.comparison.options import CompareOptions
 from tieout.comparison.summary import Tally

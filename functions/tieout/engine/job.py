@@ -5,21 +5,21 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from typing import Literal
 
-from tieout.comparison.column_checks import refuse_empty_only, schema_changes
 from tieout.comparison.columns import Columns
-from tieout.comparison.findings import findings, refuse_duplicates
+from tieout.comparison.explain.column_checks import refuse_empty_only, schema_changes
+from tieout.comparison.explain.findings import findings, refuse_duplicates
+from tieout.comparison.explain.tolerance_checks import refuse_misfit_tolerances
 from tieout.comparison.options import CompareOptions, OutputFormat
 from tieout.comparison.summary import OUTPUTS, InputVersion, Summary, Tally
-from tieout.comparison.tolerance_checks import refuse_misfit_tolerances
-from tieout.comparison.values import Row
+from tieout.comparison.values.kinds import Row
 from tieout.comparison.verdict import reasons_to_reject
-from tieout.engine.folder import OutputFolder
+from tieout.engine.read.trailers import check_trailers
 from tieout.engine.task import Side, Task
-from tieout.engine.trailers import check_trailers
+from tieout.engine.write.folder import OutputFolder
 from tieout.errors import BadInput
-from tieout.formats.columns import fold
-from tieout.formats.detect import detect_format
+from tieout.formats.header_names import fold
 from tieout.formats.idle_options import idle_option_warnings
+from tieout.formats.registry import detect_format
 
 
 @dataclass(frozen=True)

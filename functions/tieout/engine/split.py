@@ -12,34 +12,34 @@ from typing import TypeVar
 
 from tieout.comparison.options import CompareOptions
 from tieout.comparison.summary import Tally
-from tieout.comparison.values import Row
-from tieout.engine.alignment import Alignment
-from tieout.engine.budget import Budget, way_out
-from tieout.engine.clock import Clock
-from tieout.engine.column_search import columns_of_sides, names_found
-from tieout.engine.comparing import compare_pairs
-from tieout.engine.context import Context
-from tieout.engine.field_warnings import field_warnings
-from tieout.engine.intake import Intake, read_sides
-from tieout.engine.key_rows import Matches
-from tieout.engine.matching import match_keys
-from tieout.engine.opening import open_sources
-from tieout.engine.outputs import FileOutputs, ListOutputs, Outputs
-from tieout.engine.pair_check import PairCheck
-from tieout.engine.sources import Source
-from tieout.engine.spill import Spill
+from tieout.comparison.values.kinds import Row
+from tieout.engine.diff.pair_check import PairCheck
+from tieout.engine.diff.pairs import compare_pairs
+from tieout.engine.match.alignment import Alignment
+from tieout.engine.match.key_rows import Matches
+from tieout.engine.match.matching import match_keys
+from tieout.engine.read.column_search import columns_of_sides, names_found
+from tieout.engine.read.loading import LoadedSide, read_sides
+from tieout.engine.read.opening import open_sides
+from tieout.engine.read.side_reader import SideReader
+from tieout.engine.read.tolerance_search import measures_found
+from tieout.engine.read.trailer_lookup import notes_of
+from tieout.engine.runtime.budget import Budget, way_out
+from tieout.engine.runtime.clock import Clock
+from tieout.engine.runtime.spill import Spill
+from tieout.engine.runtime.workers import Workers
+from tieout.engine.runtime.workspace import Workspace
 from tieout.engine.task import Side, Task
-from tieout.engine.tolerance_search import measures_found
-from tieout.engine.trailer_lookup import notes_of
-from tieout.engine.workers import Workers
+from tieout.engine.write.field_warnings import field_warnings
+from tieout.engine.write.outputs import FileOutputs, ListOutputs, Outputs
 from tieout.errors import TooLarge
 
 SomeOutputs = TypeVar("SomeOutputs", bound=Outputs)
 
 
-def split(task: Task, sources: tuple[Source, Source] | None = None) -> Tally:
+def split(task: Task, readers: tuple[SideReader, SideReader] | None = None) -> Tally:
     with ExitStack() as cleanup:
-        tally, outputs = _run(task, lambda context, a, b: FileOutputs(context, a, b, cleanup), sources)
+        tally, outputs = _run(task, lambda workspace, a, b: FileOutputs(workspace, a, b, cleanup), readers)
         outputs.finish()
         if task.before_commit:
             task.before_commit(tally)
@@ -57,50 +57,52 @@ def read_rows(side: Side) -> Iterator[Row]:
     """A side's rows in order. One that cannot be read is BadInput."""
     budget = Budget.of(Task(side, side, CompareOptions.model_construct(key=()), "", "jsonl"))
     with closing(Workers(1)) as workers:
-        source = Source(side, (), None, budget, workers)
-    with closing(source.blocks()) as blocks:
+        reader = SideReader(side, (), None, budget, workers)
+    with closing(reader.blocks()) as blocks:
         for block in (read() for read in blocks):
             if block.failed:
                 raise block.failed[0].error()
-            yield from source.shape.rows(block.data)
+            yield from reader.shape.rows(block.data)
 
 
 def _run(
     task: Task,
-    open_outputs: Callable[[Context, Intake, Intake], SomeOutputs],
-    sources: tuple[Source, Source] | None = None,
+    open_outputs: Callable[[Workspace, LoadedSide, LoadedSide], SomeOutputs],
+    readers: tuple[SideReader, SideReader] | None = None,
 ) -> tuple[Tally, SomeOutputs]:
     rules = task.rules()
     budget, clock = Budget.of(task), Clock(task)
     try:
         with ExitStack() as spilled, closing(Workers(budget.workers)) as workers:
-            sources = sources or open_sources(task, rules, budget, workers)
-            sizes = sum(it.stored_bytes for it in sources), sum(it.expected_bytes for it in sources)
+            readers = readers or open_sides(task, rules, budget, workers)
+            sizes = sum(it.stored_bytes for it in readers), sum(it.expected_bytes for it in readers)
             spill = spilled.enter_context(closing(Spill(budget.held, *sizes)))
-            return _phases(Context(task, rules, budget, workers, spill, clock), sources, open_outputs)
+            return _phases(Workspace(task, rules, budget, workers, spill, clock), readers, open_outputs)
     except MemoryError:
         raise TooLarge(f"The comparison ran out of memory. {way_out('memory')}") from None
 
 
 def _phases(
-    context: Context, sources: tuple[Source, Source], open_outputs: Callable[[Context, Intake, Intake], SomeOutputs]
+    workspace: Workspace,
+    readers: tuple[SideReader, SideReader],
+    open_outputs: Callable[[Workspace, LoadedSide, LoadedSide], SomeOutputs],
 ) -> tuple[Tally, SomeOutputs]:
-    a, b = read_sides(context, *sources, surveyed=context.task.output_format not in ("json", "jsonl"))
-    if max((int(kept.sizes[0]) for kept in (*a.blocks, *b.blocks)), default=0) > 2 * context.budget.stretch:
-        context.workers.in_flight = 1  # Single rows are larger than a job should be.
-    notes = notes_of(context, a, b)
-    columns = columns_of_sides(context, sources, (a, b))
-    found_names = names_found(context, sources, (a, b), list(columns.values()))
-    measures = {"a": measures_found(context, a, 0), "b": measures_found(context, b, 1)}
-    alignment = Alignment(context, a, b)
+    a, b = read_sides(workspace, *readers, surveyed=workspace.task.output_format not in ("json", "jsonl"))
+    if max((int(kept.sizes[0]) for kept in (*a.blocks, *b.blocks)), default=0) > 2 * workspace.budget.stretch:
+        workspace.workers.in_flight = 1  # Single rows are larger than a job should be.
+    notes = notes_of(workspace, a, b)
+    columns = columns_of_sides(workspace, readers, (a, b))
+    found_names = names_found(workspace, readers, (a, b), list(columns.values()))
+    measures = {"a": measures_found(workspace, a, 0), "b": measures_found(workspace, b, 1)}
+    alignment = Alignment(workspace, a, b)
     matches = Matches(max(a.rows, b.rows), alignment.keep_pairs)
-    match_keys(context, a, b, matches)
-    outputs = open_outputs(context, a, b)
+    match_keys(workspace, a, b, matches)
+    outputs = open_outputs(workspace, a, b)
     for kept in (*a.failures, *b.failures):
         outputs.write_failures(kept.get().column(0))
     alignment.send_b(outputs)
-    compare_pairs(context, alignment, PairCheck(context.rules, a.shape, b.shape), outputs)
-    context.clock.finish()
+    compare_pairs(workspace, alignment, PairCheck(workspace.rules, a.shape, b.shape), outputs)
+    workspace.clock.finish()
     tally = Tally(
         rows={"a": a.rows, "b": b.rows},
         counts=outputs.counts | {"error": a.failed_rows + b.failed_rows},
@@ -114,9 +116,9 @@ def _phases(
         changed_pairs=outputs.changed_pairs,
         notes=notes,
         warnings=[
-            *sources[0].warnings,
-            *sources[1].warnings,
-            *field_warnings(context, a, b, outputs.resolution.turned_to_text),
+            *readers[0].warnings,
+            *readers[1].warnings,
+            *field_warnings(workspace, a, b, outputs.resolution.turned_to_text),
         ],
     )
     return tally, outputs

@@ -7,12 +7,12 @@ from typing import Any
 from tieout.comparison.options import CompareOptions, OutputFormat
 from tieout.comparison.paths import FieldPath
 from tieout.comparison.rules import Rules
-from tieout.comparison.spelling import Notation
 from tieout.comparison.summary import Tally
-from tieout.formats.columns import fold
+from tieout.comparison.values.spelling import Notation
+from tieout.connectors.abilities import StoredFile
+from tieout.connectors.paths.partition_folders import Partition
+from tieout.formats.header_names import fold
 from tieout.formats.options import ReadOptions
-from tieout.storage.base import StoredFile
-from tieout.storage.partitions import Partition
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,10 @@ import pyarrow as pa
 
 from tieout.comparison.notes import Notes
 from tieout.comparison.paths import FieldPath
-from tieout.comparison.values import Row
+from tieout.comparison.values.kinds import Row
 from tieout.errors import BadInput
-from tieout.formats.column import Column
-from tieout.formats.vectors import Bytes
+from tieout.formats.columnar.column import Column
+from tieout.formats.columnar.vectors import Bytes
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
-from tieout.comparison.json_text import to_text
 from tieout.comparison.notes import MAX_LINES_OF_A_FILE, DroppedLine, LastLine, Likeness, Notes, Place
-from tieout.comparison.values import Row
+from tieout.comparison.values.json_text import to_text
+from tieout.comparison.values.kinds import Row
 
 _LONGEST_LABEL = 50
 

@@ -8,13 +8,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tieout.comparison.json_text import dump_json
-from tieout.comparison.values import Row
-from tieout.formats.column import Column
-from tieout.formats.csv_cells import csv_lines
-from tieout.formats.json_column import absent_column
-from tieout.formats.shapes import CsvShape, JsonShape, Shape, columns_of_rows, in_small_slices
-from tieout.formats.vectors import byte_set, first_bytes, joined, matching, patched, take, text_array
+from tieout.comparison.values.json_text import dump_json
+from tieout.comparison.values.kinds import Row
+from tieout.formats.columnar.column import Column
+from tieout.formats.columnar.shapes import CsvShape, JsonShape, Shape, columns_of_rows, in_small_slices
+from tieout.formats.columnar.vectors import byte_set, first_bytes, joined, matching, patched, take, text_array
+from tieout.formats.csv.cells import csv_lines
+from tieout.formats.json.column import absent_column
 
 _FORMULA_STARTS = byte_set(b"=+-@\t\r")
 

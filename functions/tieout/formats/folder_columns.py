@@ -12,20 +12,28 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tieout.comparison.equality import Equality
-from tieout.comparison.json_text import dump_json, to_text
-from tieout.comparison.values import MISSING, Cell, FolderCell
+from tieout.comparison.values.json_text import dump_json, to_text
+from tieout.comparison.values.kinds import MISSING, Cell, FolderCell
+from tieout.connectors.paths.partition_folders import Partition
 from tieout.errors import BadInput
 from tieout.formats.blocks import Block, Blocks, Reading
-from tieout.formats.column import CellColumn, Column, PickledColumn, distinct
-from tieout.formats.columns import align_names, fold
-from tieout.formats.csv_cells import csv_lines
-from tieout.formats.fields import column_named, rows_naming
-from tieout.formats.json_column import absent_column
-from tieout.formats.shapes import CsvShape, JsonShape, PickledShape, Shape, TableShape, batch_of, declared_names
-from tieout.formats.table_blocks import plain_schema
-from tieout.formats.untyped_columns import UntypedJsonColumn, UntypedTextColumn
-from tieout.formats.vectors import TEXT, flags, matching, patched, take, text_array
-from tieout.storage.partitions import Partition
+from tieout.formats.columnar.column import CellColumn, Column, PickledColumn, distinct
+from tieout.formats.columnar.fields import column_named, rows_naming
+from tieout.formats.columnar.shapes import (
+    CsvShape,
+    JsonShape,
+    PickledShape,
+    Shape,
+    TableShape,
+    batch_of,
+    declared_names,
+)
+from tieout.formats.columnar.table_blocks import plain_schema
+from tieout.formats.columnar.untyped_columns import UntypedJsonColumn, UntypedTextColumn
+from tieout.formats.columnar.vectors import TEXT, flags, matching, patched, take, text_array
+from tieout.formats.csv.cells import csv_lines
+from tieout.formats.header_names import align_names, fold
+from tieout.formats.json.column import absent_column
 
 _TO_THE_END = 2**62
 _DATE_IN_DIGITS = re.compile(r"(19|20)\d\d(-?\d\d){1,3}")

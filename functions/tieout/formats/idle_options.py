@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 
-from tieout.comparison.display import count_of
-from tieout.formats.detect import detect_format
+from tieout.comparison.values.display import count_of
 from tieout.formats.options import InputFormat, ReadOptions
+from tieout.formats.registry import detect_format
 
 _ACTS_ON: dict[str, set[InputFormat]] = {
     "encoding": {"csv", "tsv", "jsonl", "json"},

@@ -11,11 +11,11 @@ from typing import Any
 
 import pyarrow as pa
 
+from tieout.connectors.abilities import StoredFile
+from tieout.connectors.locations import store_for
 from tieout.errors import BadInput
-from tieout.formats.detect import Compression, detect_compression, detect_format
 from tieout.formats.options import ReadOptions
-from tieout.storage import store_for
-from tieout.storage.base import StoredFile
+from tieout.formats.registry import Compression, detect_compression, detect_format
 
 CHUNK_BYTES = 1 << 20
 _LARGEST_BLANK = 300  # Room for a gzip header with a name in it. Larger files are not opened just to ask.

@@ -9,14 +9,14 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
+from tieout.connectors.abilities import StoredFile
+from tieout.connectors.locations import store_for
 from tieout.errors import BadInput
 from tieout.formats.blocks import Reading
-from tieout.formats.csv_cells import LINE_FEED, QUOTE_ADVICE
+from tieout.formats.columnar.vectors import Bytes, Indices, Mask
+from tieout.formats.csv.cells import LINE_FEED, QUOTE_ADVICE
 from tieout.formats.limits import MAX_ROW_BYTES
-from tieout.formats.vectors import Bytes, Indices, Mask
 from tieout.settings import format_size
-from tieout.storage import store_for
-from tieout.storage.base import StoredFile
 
 Quoting = Callable[[Bytes], Mask | None]
 

@@ -5,8 +5,8 @@ from typing import Protocol
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tieout.formats.vectors import joined, spans
-from tieout.storage.base import Upload
+from tieout.connectors.abilities import Upload
+from tieout.formats.columnar.vectors import joined, spans
 
 
 class Writer(Protocol):

@@ -5,7 +5,7 @@ import os
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from tieout.handlers.common import Json, entry_point, logger
-from tieout.pipeline.alerts import describe_failure, send
+from tieout.pipeline.hosts.alerts import describe_failure, send
 
 
 @entry_point

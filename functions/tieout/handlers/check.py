@@ -4,10 +4,10 @@ from aws_lambda_powertools.metrics import MetricUnit
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from tieout.handlers.common import Json, PipelineEvent, entry_point, log_run, put_metrics
-from tieout.pipeline import clock
-from tieout.pipeline.checking import check_once
-from tieout.pipeline.metrics import WAIT_METRIC
-from tieout.pipeline.run import Run
+from tieout.pipeline.hosts.metrics import WAIT_METRIC
+from tieout.pipeline.state import clock
+from tieout.pipeline.state.run import Run
+from tieout.pipeline.steps.check import check_once
 
 
 class CheckEvent(PipelineEvent):

@@ -13,11 +13,11 @@ from aws_lambda_powertools.utilities.typing import LambdaContext
 from pydantic import BaseModel, BeforeValidator
 
 from tieout.errors import InternalError, TieoutError
-from tieout.pipeline.context import Context
-from tieout.pipeline.metrics import COUNT_METRICS, NAMESPACE
-from tieout.pipeline.model import PipelineSpec
-from tieout.pipeline.run import Run
-from tieout.pipeline.step_functions import StepFunctions
+from tieout.pipeline.hosts.metrics import COUNT_METRICS, NAMESPACE
+from tieout.pipeline.hosts.step_functions import StepFunctions
+from tieout.pipeline.spec.model import PipelineSpec
+from tieout.pipeline.state.context import Context
+from tieout.pipeline.state.run import Run
 
 Json = dict[str, Any]
 Handler = Callable[[Json, LambdaContext], Json]

@@ -3,9 +3,9 @@
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from tieout.handlers.common import Json, entry_point, log_run, put_counts
-from tieout.pipeline.comparing import compare_request
-from tieout.pipeline.request import request_of
-from tieout.pipeline.run import Run
+from tieout.pipeline.state.request import request_of
+from tieout.pipeline.state.run import Run
+from tieout.pipeline.steps.compare import compare_request
 
 
 @entry_point

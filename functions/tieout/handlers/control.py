@@ -8,13 +8,14 @@ from aws_lambda_powertools.utilities.typing import LambdaContext
 from pydantic import AwareDatetime
 
 from tieout.handlers.common import Json, PipelineEvent, entry_point, log_run, put_counts
-from tieout.pipeline import clock, spark_step, turns
-from tieout.pipeline.context import Context
-from tieout.pipeline.planning import list_inputs
-from tieout.pipeline.publishing import publish
-from tieout.pipeline.run import Run, RunInput
-from tieout.pipeline.start import start
-from tieout.pipeline.step_functions import StepFunctions
+from tieout.pipeline.hosts.step_functions import StepFunctions
+from tieout.pipeline.state import clock, turns
+from tieout.pipeline.state.context import Context
+from tieout.pipeline.state.run import Run, RunInput
+from tieout.pipeline.steps import spark as spark_step
+from tieout.pipeline.steps.list_inputs import list_inputs
+from tieout.pipeline.steps.publish import publish
+from tieout.pipeline.steps.start import start
 
 _STEPS: dict[str, Callable[[Context, Run], Run]] = {
     "take_turn": turns.take_turn,

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
-from tieout.comparison.display import count_of, printable
-from tieout.comparison.json_text import dump_json
 from tieout.comparison.options import CompareOptions
 from tieout.comparison.rules import Rules
 from tieout.comparison.summary import TITLES, Summary, Tally
+from tieout.comparison.values.display import count_of, printable
+from tieout.comparison.values.json_text import dump_json
 from tieout.report.samples import SampleTable, table_of_changes, table_of_rows
 from tieout.settings import format_size
 

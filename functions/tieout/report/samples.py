@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from tieout.comparison.display import show, show_pair
 from tieout.comparison.rules import Rules
-from tieout.comparison.values import MISSING, Row
+from tieout.comparison.values.display import show, show_pair
+from tieout.comparison.values.kinds import MISSING, Row
 
 _MOST_COLUMNS = 30
 _CELL_WIDTH = 80

@@ -15,17 +15,17 @@ from tieout.comparison.notes import Notes
 from tieout.comparison.options import MAX_SAMPLES
 from tieout.comparison.rules import Rules
 from tieout.comparison.summary import Tally
-from tieout.engine.key_hash import coarse_hashes, mixed
-from tieout.engine.shuffle import combined
-from tieout.engine.sources import Part, Source
+from tieout.engine.column_rules.key_hash import coarse_hashes, mixed
+from tieout.engine.read.side_reader import Part, SideReader
+from tieout.engine.read.trailer_keys import key_columns, with_keys
+from tieout.engine.runtime.shuffle import combined
 from tieout.engine.spark.session import Parcel
 from tieout.engine.split import split
 from tieout.engine.task import Task
-from tieout.engine.trailer_keys import key_columns, with_keys
 from tieout.formats.blocks import Block, Blocks, FailedRow, Reading
-from tieout.formats.column import Column
-from tieout.formats.shapes import Shape
-from tieout.formats.vectors import Indices, take
+from tieout.formats.columnar.column import Column
+from tieout.formats.columnar.shapes import Shape
+from tieout.formats.columnar.vectors import Indices, take
 
 _LEAST_PARCEL_BYTES = 16_000
 _MOST_PARCEL_BYTES = 1_000_000
@@ -98,16 +98,16 @@ class Scatter:
     """Pieces are numbered through A and then through B."""
 
     rules: Rules
-    a: Source
-    b: Source
+    a: SideReader
+    b: SideReader
     buckets: int
 
     def __call__(self, piece: int) -> Iterator[Parcel]:
         side: SideName = "a" if piece < len(self.a.parts) else "b"
-        source, index = (self.a, piece) if side == "a" else (self.b, piece - len(self.a.parts))
+        reader, index = (self.a, piece) if side == "a" else (self.b, piece - len(self.a.parts))
         # Rows that cannot match have no key to go by.
         own_bucket, numbers = piece % self.buckets, count()
-        contents = _contents(checked_blocks(source.share([source.parts[index]]), self.rules))
+        contents = _contents(checked_blocks(reader.share([reader.parts[index]]), self.rules))
         for some in _joined(contents, min(self.buckets * _LEAST_PARCEL_BYTES, _MOST_DEALT_AT_ONCE)):
             dealt: Iterable[tuple[int, _Content]] = [(own_bucket, some)]
             if isinstance(some, _Rows):
@@ -140,8 +140,8 @@ class Scatter:
             start = end
 
 
-def checked_blocks(source: Source, rules: Rules) -> Iterator[Block]:
-    with closing(source.blocks()) as blocks:
+def checked_blocks(reader: SideReader, rules: Rules) -> Iterator[Block]:
+    with closing(reader.blocks()) as blocks:
         for block in (read() for read in blocks):
             if block.failed and rules.options.on_error == "stop":
                 raise block.failed[0].error()
@@ -152,8 +152,8 @@ def checked_blocks(source: Source, rules: Rules) -> Iterator[Block]:
 class Gather:
     task: Task
     """With a concurrency of one, under which the engine reads A and then B, as the parcels come."""
-    a: Source
-    b: Source
+    a: SideReader
+    b: SideReader
     pieces_of_a: int
     buckets: int
 
@@ -173,8 +173,8 @@ class Gather:
                 yield parcel
 
         a, b = (
-            source.share([Part(source.side.name, source.shape, partial(_blocks, some))])
-            for source, some in ((self.a, of_a()), (self.b, of_b()))
+            reader.share([Part(reader.side.name, reader.shape, partial(_blocks, some))])
+            for reader, some in ((self.a, of_a()), (self.b, of_b()))
         )
         tally = split(replace(self.task, bucket=bucket), (a, b))
         # Every bucket reports to one driver.

@@ -10,12 +10,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from tieout.formats.csv_cells import rest_of_quoted
-from tieout.formats.csv_layout import CsvLayout
+from tieout.connectors.abilities import StoredFile
+from tieout.connectors.locations import store_for
+from tieout.formats.csv.cells import rest_of_quoted
+from tieout.formats.csv.layout import CsvLayout
 from tieout.formats.limits import MAX_ROW_BYTES
 from tieout.formats.streams import CHUNK_BYTES
-from tieout.storage import store_for
-from tieout.storage.base import StoredFile
 
 
 class Cut(NamedTuple):
@@ -24,7 +24,7 @@ class Cut(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Stretch:
+class ByteRange:
     """The lines that start from `start` and before `end`."""
 
     file: StoredFile
@@ -63,7 +63,7 @@ class _Quoting:
         return not self._unquoted_at_end.fullmatch(lines, closing.end() if closing else 0)
 
 
-def scan(stretch: Stretch) -> Scan:
+def scan(stretch: ByteRange) -> Scan:
     layout = stretch.layout
     quoting = _Quoting(layout.delimiter, layout.quote) if layout and layout.quote else None
     first_record: dict[bool, Cut] = {}
@@ -89,7 +89,7 @@ def cuts_from(scans: Iterable[Scan], first_line: int) -> Iterator[Cut]:
         quoted, line = found.ends_quoted[quoted], line + found.lines
 
 
-def _whole_lines(stretch: Stretch) -> Iterator[tuple[int, bytes]]:
+def _whole_lines(stretch: ByteRange) -> Iterator[tuple[int, bytes]]:
     # A line that passes the limit is cut short here. The piece that it starts in is refused when it is read.
     with io.BufferedReader(store_for(stretch.file.location).open(stretch.file, concurrency=2)) as stream:
         if stretch.start:

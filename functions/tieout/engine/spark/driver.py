@@ -13,17 +13,17 @@ from tieout.comparison.notes import Notes
 from tieout.comparison.options import MAX_SAMPLES
 from tieout.comparison.rules import Rules
 from tieout.comparison.summary import OUTPUTS, Tally
-from tieout.engine.budget import Budget
-from tieout.engine.opening import open_sources
-from tieout.engine.sources import Source
+from tieout.connectors.locations import join, store_for
+from tieout.engine.read.opening import open_sides
+from tieout.engine.read.side_reader import SideReader
+from tieout.engine.runtime.budget import Budget
+from tieout.engine.runtime.workers import Workers
 from tieout.engine.spark.buckets import Gather, Scatter
 from tieout.engine.spark.pieces import parts_of
 from tieout.engine.spark.session import Cluster
 from tieout.engine.spark.whole_side import survey_of
 from tieout.engine.task import Task
-from tieout.engine.workers import Workers
 from tieout.errors import BadInput
-from tieout.storage import join, store_for
 
 Sample = TypeVar("Sample")
 
@@ -62,17 +62,17 @@ def split_on_spark(task: Task) -> Tally:
     return replace(total, warnings=list(dict.fromkeys([*a.warnings, *b.warnings, *total.warnings])))
 
 
-def _open(task: Task, rules: Rules, cluster: Cluster) -> tuple[Source, Source]:
+def _open(task: Task, rules: Rules, cluster: Cluster) -> tuple[SideReader, SideReader]:
     parts = [
         parts_of(side, [path.name for path in side.keys_in_files(rules.keys.paths[name])], task.options, cluster)
         for name, side in zip(_SIDES, (task.a, task.b), strict=True)
     ]
     with closing(Workers(1)) as workers:
-        sources = open_sources(task, rules, Budget.of(task), workers, parts, cluster.map)
+        readers = open_sides(task, rules, Budget.of(task), workers, parts, cluster.map)
     has_columns = task.output_format not in ("json", "jsonl")
-    for name, source in zip(_SIDES, sources, strict=True):
-        source.side = replace(source.side, survey=survey_of(source, name, rules, cluster, has_columns))
-    return sources
+    for name, reader in zip(_SIDES, readers, strict=True):
+        reader.side = replace(reader.side, survey=survey_of(reader, name, rules, cluster, has_columns))
+    return readers
 
 
 def _part_files(task: Task) -> list[str]:

@@ -9,24 +9,24 @@ from itertools import islice, pairwise
 import pyarrow.parquet as pq
 
 from tieout.comparison.options import CompareOptions
-from tieout.engine.sources import Part
-from tieout.engine.spark.cuts import Cut, Stretch, cuts_from, scan
+from tieout.connectors.abilities import StoredFile
+from tieout.engine.read.side_reader import Part
+from tieout.engine.spark.cuts import ByteRange, Cut, cuts_from, scan
 from tieout.engine.spark.session import Cluster
 from tieout.engine.spark.support import refuse_unsupported
 from tieout.engine.task import Side
 from tieout.formats.blocks import Blocks, Reading
-from tieout.formats.csv_blocks import csv_blocks
-from tieout.formats.csv_layout import CsvLayout, open_csv
-from tieout.formats.detect import detect_compression, detect_format
-from tieout.formats.json_array import open_json
-from tieout.formats.json_blocks import json_blocks
+from tieout.formats.columnar.shapes import CsvShape, JsonShape, Shape, TableShape
+from tieout.formats.columnar.table_blocks import table_block
+from tieout.formats.csv.blocks import csv_blocks
+from tieout.formats.csv.layout import CsvLayout, open_csv
+from tieout.formats.json.array import open_json
+from tieout.formats.json.blocks import json_blocks
 from tieout.formats.options import ReadOptions
-from tieout.formats.parquet_batches import parquet_batches
-from tieout.formats.parquet_layout import ParquetLayout, parquet_layout
-from tieout.formats.shapes import CsvShape, JsonShape, Shape, TableShape
+from tieout.formats.parquet.batches import parquet_batches
+from tieout.formats.parquet.layout import ParquetLayout, parquet_layout
+from tieout.formats.registry import detect_compression, detect_format
 from tieout.formats.streams import is_blank, open_seekable, open_span, text_start
-from tieout.formats.table_blocks import table_block
-from tieout.storage.base import StoredFile
 
 _REQUESTS = 2
 _USUAL_COMPRESSION = 5
@@ -37,7 +37,7 @@ _TRIAL_BLOCK_BYTES = 100_000
 
 
 @dataclass(frozen=True)
-class _Piece:
+class _Slice:
     file: StoredFile
     read: ReadOptions
     keys: Sequence[str]
@@ -109,12 +109,12 @@ def parts_of(side: Side, keys: Sequence[str], options: CompareOptions, cluster: 
     ]
 
 
-def _open(read: ReadOptions, keys: Sequence[str], size: int, items: bool, file: StoredFile) -> list[_Piece]:
+def _open(read: ReadOptions, keys: Sequence[str], size: int, items: bool, file: StoredFile) -> list[_Slice]:
     """Text that is worth cutting comes back as one piece with a span."""
     found = detect_format(file.location, read)
     if is_blank(file, read):
         return []
-    whole = _Piece(file, read, keys, JsonShape(), file.size)
+    whole = _Slice(file, read, keys, JsonShape(), file.size)
     if found == "parquet":
         # A table's rows are numbered as they are made into items, so that has to start at the first.
         may_cut = not items and not detect_compression(file.location)
@@ -138,7 +138,7 @@ def _open(read: ReadOptions, keys: Sequence[str], size: int, items: bool, file: 
     return [whole if start is None else replace(whole, span=range(start + header_bytes, file.size))]
 
 
-def _by_row_groups(whole: _Piece, size: int | None) -> list[_Piece]:
+def _by_row_groups(whole: _Slice, size: int | None) -> list[_Slice]:
     with open_seekable(whole.file) as stream:
         metadata = pq.read_metadata(stream)
     groups = (metadata.row_group(index) for index in range(metadata.num_row_groups))
@@ -156,16 +156,16 @@ def _by_row_groups(whole: _Piece, size: int | None) -> list[_Piece]:
     ]
 
 
-def _stretches(piece: _Piece, size: int) -> list[Stretch]:
+def _stretches(piece: _Slice, size: int) -> list[ByteRange]:
     if piece.span is None or isinstance(piece.shape, TableShape):
         return []
     count = -(-len(piece.span) // size)
     start = piece.span.start if piece.layout else 0  # A byte order mark is part of the first line.
     edges = [start + (piece.span.stop - start) * index // count for index in range(count + 1)]
-    return [Stretch(piece.file, *span, piece.layout) for span in pairwise(edges)]
+    return [ByteRange(piece.file, *span, piece.layout) for span in pairwise(edges)]
 
 
-def _cut(whole: _Piece, cuts: list[Cut]) -> list[_Piece]:
+def _cut(whole: _Slice, cuts: list[Cut]) -> list[_Slice]:
     assert whole.span
     end = whole.span.stop
     edges = [Cut(whole.span.start, whole.first_line), *(cut for cut in cuts[1:] if cut.offset < end), Cut(end, 0)]
@@ -175,7 +175,7 @@ def _cut(whole: _Piece, cuts: list[Cut]) -> list[_Piece]:
     ]
 
 
-def _with_whole_trailer(pieces: list[_Piece]) -> list[_Piece]:
+def _with_whole_trailer(pieces: list[_Slice]) -> list[_Slice]:
     """The last piece grows until it holds every row that `skip_last` drops."""
     while len(pieces) > 1 and not any(_row_counts(pieces[-1])):
         *rest, before, last = pieces
@@ -185,7 +185,7 @@ def _with_whole_trailer(pieces: list[_Piece]) -> list[_Piece]:
     return pieces
 
 
-def _row_counts(piece: _Piece) -> Iterator[int]:
+def _row_counts(piece: _Slice) -> Iterator[int]:
     with closing(piece.blocks(piece.shape, Reading(piece.file.location, (), _TRIAL_BLOCK_BYTES))) as blocks:
         for block in (read() for read in blocks):
             yield len(block.data) + len(block.failed)

@@ -2,8 +2,8 @@
 
 from tieout.comparison.options import CompareOptions
 from tieout.errors import BadInput
-from tieout.formats.detect import format_of_name
 from tieout.formats.options import ReadOptions
+from tieout.formats.registry import format_of_name
 
 
 def refuse_unsupported(options: CompareOptions, location: str, read: ReadOptions) -> None:

@@ -6,11 +6,11 @@ from itertools import islice
 
 from tieout.comparison.keys import SideName
 from tieout.comparison.rules import Rules
-from tieout.engine.intake import no_key_field
-from tieout.engine.sources import Source
+from tieout.engine.read.loading import no_key_field
+from tieout.engine.read.side_reader import SideReader
 from tieout.engine.spark.buckets import checked_blocks
 from tieout.engine.spark.session import Cluster
-from tieout.formats.survey import Survey
+from tieout.formats.columnar.survey import Survey
 
 _ROWS_FOR_A_HINT = 100
 
@@ -22,31 +22,31 @@ class _Seen:
     has_rows: bool = False
 
 
-def survey_of(source: Source, side: SideName, rules: Rules, cluster: Cluster, has_columns: bool) -> Survey | None:
+def survey_of(reader: SideReader, side: SideName, rules: Rules, cluster: Cluster, has_columns: bool) -> Survey | None:
     """A survey only where the outputs have columns and the side declares none. Refuses a key that no row has."""
     paths = rules.keys.paths[side]
-    surveyed = has_columns and source.shape.fixed_schema() is None
-    look = partial(_look, source, rules, surveyed)
-    pieces = range(len(source.parts))
+    surveyed = has_columns and reader.shape.fixed_schema() is None
+    look = partial(_look, reader, rules, surveyed)
+    pieces = range(len(reader.parts))
     if not pieces or (not surveyed and len(look(0, most_blocks=1).keys) == len(paths)):
         return None
     seen = cluster.map(look, pieces)
-    filled = [part for part, some in zip(source.parts, seen, strict=True) if some.has_rows]
+    filled = [part for part, some in zip(reader.parts, seen, strict=True) if some.has_rows]
     for index, path in enumerate(paths):
         if filled and not any(index in some.keys for some in seen):
-            first = next(block.data for block in checked_blocks(source.share(filled), rules) if len(block.data))
-            rows = source.shape.rows(first.slice(0, _ROWS_FOR_A_HINT))
-            raise no_key_field(source.side.name, path.name, map(rules.fields_of, rows))
+            first = next(block.data for block in checked_blocks(reader.share(filled), rules) if len(block.data))
+            rows = reader.shape.rows(first.slice(0, _ROWS_FOR_A_HINT))
+            raise no_key_field(reader.side.name, path.name, map(rules.fields_of, rows))
     return reduce(Survey.merge, (some.survey for some in seen)) if surveyed else None
 
 
-def _look(source: Source, rules: Rules, surveyed: bool, piece: int, most_blocks: int | None = None) -> _Seen:
+def _look(reader: SideReader, rules: Rules, surveyed: bool, piece: int, most_blocks: int | None = None) -> _Seen:
     seen = _Seen()
-    for block in islice(checked_blocks(source.share([source.parts[piece]]), rules), most_blocks):
+    for block in islice(checked_blocks(reader.share([reader.parts[piece]]), rules), most_blocks):
         seen.keys |= {index for index, column in enumerate(block.keys) if column.present().any()}
         seen.has_rows |= len(block.data) > 0
         if surveyed:
-            seen.survey.add(source.shape.rows(block.data))
+            seen.survey.add(reader.shape.rows(block.data))
         elif len(seen.keys) == len(rules.options.key):
             break
     return seen

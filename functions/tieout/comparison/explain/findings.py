@@ -1,0 +1,98 @@
+"""From an engine's tally to what the summary says about it."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from itertools import islice
+
+from tieout.comparison.explain.column_checks import schema_changes, schema_warnings, unknown_names
+from tieout.comparison.explain.hints import explain_fields, explain_keys
+from tieout.comparison.explain.tolerance_checks import idle_tolerances
+from tieout.comparison.options import CompareOptions
+from tieout.comparison.rules import Rules
+from tieout.comparison.summary import Change, Tally
+from tieout.comparison.values.display import count_of, show_key, show_pair
+from tieout.comparison.values.kinds import MISSING, Row
+from tieout.errors import BadInput
+
+_MOST_EXAMPLES = 5
+_EXAMPLE_WIDTH = 60
+_MOST_VALUES_READ = 50_000
+
+
+def refuse_duplicates(tally: Tally, options: CompareOptions, names: Mapping[str, str]) -> None:
+    faults = [
+        f"{names[side]}: {_repeats(count)} the key of an earlier row."
+        for side, count in tally.duplicate_keys.items()
+        if count
+    ]
+    if faults and options.on_duplicate == "fail":
+        raise BadInput(f'{" ".join(faults)} Add a field to the key, or set on_duplicate = "warn" to see examples.')
+
+
+def findings(tally: Tally, rules: Rules, names: Mapping[str, str]) -> tuple[list[str], list[Change]]:
+    """The warnings, and an example of each field that changed most. `names` has the sides that should have rows."""
+    changes = _changes_by_field(tally, rules)
+    warnings = (
+        *(
+            f"{side.upper()}{_in_brackets(name, side)} has no rows."
+            for side, name in names.items()
+            if not tally.rows[side]
+        ),
+        *_failed_rows(tally, rules.options),
+        *_duplicates(tally, rules.options),
+        *tally.warnings,
+        *(warning for notes in tally.notes.values() for warning in notes.warnings()),
+        *schema_warnings(schema_changes(tally.columns["a"], tally.columns["b"], rules.options)),
+        *unknown_names(tally, rules.options),
+        *idle_tolerances(tally, rules),
+        *explain_keys(tally, rules),
+        *explain_fields(changes, rules),
+    )
+    return list(dict.fromkeys(warnings)), list(
+        islice(_examples(changes, rules), min(_MOST_EXAMPLES, rules.options.samples))
+    )
+
+
+def _in_brackets(name: str, side: str) -> str:
+    return "" if name == side.upper() else f" ({name})"
+
+
+def _changes_by_field(tally: Tally, rules: Rules) -> dict[str, list[tuple[Row, Row]]]:
+    """The sampled pairs that differ in each field, starting with the field that changed most."""
+    changes = defaultdict(list)
+    values_read = 0
+    for pair in tally.changed_pairs:
+        for name in rules.differences(*pair):
+            changes[name].append(pair)
+        values_read += len(rules.fields_of(pair[0]))
+        if values_read > _MOST_VALUES_READ:
+            break
+    return dict(sorted(changes.items(), key=lambda field: (-tally.fields.get(field[0], 0), field[0])))
+
+
+def _examples(changes: Mapping[str, list[tuple[Row, Row]]], rules: Rules) -> Iterator[Change]:
+    for turn in range(_MOST_EXAMPLES):
+        for name, pairs in changes.items():
+            for pair in pairs[turn : turn + 1]:
+                old, new = (rules.fields_of(row).get(name, MISSING) for row in pair)
+                a, b = show_pair(old, new, _EXAMPLE_WIDTH)
+                yield Change(key=show_key(rules.keys.values(pair[0], "a")), field=name, a=a, b=b)
+
+
+def _failed_rows(tally: Tally, options: CompareOptions) -> Iterator[str]:
+    if count := tally.counts.get("error"):
+        where = "See the error output." if options.on_error == "port" else 'Set on_error = "port" to keep them.'
+        yield f"{count_of(count, 'row')} could not be read, so any partners look added or deleted. {where}"
+
+
+def _duplicates(tally: Tally, options: CompareOptions) -> Iterator[str]:
+    outcome = "Every match is compared." if options.matches == "all" else "They are paired in file order."
+    for side, count in tally.duplicate_keys.items():
+        if count:
+            keys = dict.fromkeys(map(show_key, tally.duplicate_examples.get(side, [])[: options.samples]))
+            examples = f" (such as {'; '.join(keys)})" if keys else ""
+            yield f"{side.upper()} has duplicate keys: {_repeats(count)} an earlier row's key{examples}. {outcome}"
+
+
+def _repeats(count: int) -> str:
+    return "1 row repeats" if count == 1 else f"{count:,} rows repeat"

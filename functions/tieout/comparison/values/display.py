@@ -1,0 +1,55 @@
+"""Values as short text for people, with nothing hidden that could be the difference."""
+
+from os.path import commonprefix
+from typing import Any
+
+from tieout.comparison.values.json_text import dump_json, to_text
+from tieout.comparison.values.kinds import MISSING
+
+ABSENT = "(absent)"
+_CONTEXT = 12
+
+
+def printable(text: str) -> str:
+    """Control characters and invisible marks as escapes, so that they show and a terminal does not obey them."""
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in text)
+
+
+def show(value: Any, width: int) -> str:
+    return _clip(_spell(value), 0, width)
+
+
+def show_pair(x: Any, y: Any, width: int) -> tuple[str, str]:
+    """Two values that differ, cut to the part where they do."""
+    quoted = isinstance(x, str) != isinstance(y, str) and to_text(x) == to_text(y)
+    first, second = _spell(x, quoted), _spell(y, quoted)
+    shared = len(commonprefix([first, second]))  # noqa: RUF071 (these are not paths)
+    fits = max(len(first), len(second)) <= width or shared < width - _CONTEXT
+    start = 0 if fits else shared - _CONTEXT
+    return _clip(first, start, width), _clip(second, start, width)
+
+
+def show_key(key: tuple[Any, ...] | list[Any]) -> str:
+    return ", ".join(show(value, 40) for value in key)
+
+
+def count_of(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _spell(value: Any, quoted: bool = False) -> str:
+    if value is MISSING:
+        return ABSENT
+    if value is None:
+        return "null"
+    if isinstance(value, bytes | bytearray):
+        return "0x" + value.hex()
+    if isinstance(value, str) and (quoted or value in ("", "null", ABSENT) or value != value.strip()):
+        return dump_json(value)
+    return to_text(value)
+
+
+def _clip(text: str, start: int, width: int) -> str:
+    return "…" * (start > 0) + printable(text[start : start + width]) + "…" * (len(text) > start + width)

@@ -1,0 +1,221 @@
+"""Reading folders over FTP, where one reply, 550, stands for "missing", "denied" and "that is a folder"."""
+
+import codecs
+import ftplib
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from datetime import UTC, datetime, tzinfo
+
+from tieout.connectors.base import Entry
+from tieout.connectors.files.ftp.clients import Client
+from tieout.connectors.paths.tree import could_matter, folder_of
+from tieout.errors import SourceMisconfigured
+
+_MISSING = re.compile(r"no such|not found|not exist|no files|can.?t find|cannot find|not a directory", re.IGNORECASE)
+_DENIED = re.compile(r"denied|no access|permission|privilege|not allowed|not permitted|forbidden", re.IGNORECASE)
+# vsftpd and Pure-FTPd end a listing with 226, for success, even when they could not read the folder or left names out.
+_UNREAD = re.compile(r"failed to open|unable to read|out of memory", re.IGNORECASE)
+_CUT_SHORT = re.compile(r"truncat|incomplete|too many (?:files|entries|matches)", re.IGNORECASE)
+_LONGEST_LINK = 4096
+
+Facts = Mapping[str, str]
+"""What MLST or MLSD says of a name, in lower case: its "type", "size", "modify" and so on."""
+
+
+class FtpFolders:
+    def __init__(self, ftp: Client, pattern: str, zone: tzinfo) -> None:
+        self._ftp = ftp
+        self._pattern = pattern
+        self._zone = zone
+        features = ""
+        with suppress(ftplib.error_perm):
+            features = ftp.sendcmd("FEAT").upper()
+            if "UTF8" in features and codecs.lookup(ftp.server_encoding).name == "utf-8":
+                ftp.sendcmd("OPTS UTF8 ON")  # Some servers use their own code page until asked.
+        self._has_facts = "MLST" in features
+        self._takes_ls_options = not self._has_facts
+
+    def stat(self, path: str) -> Entry | None:
+        found = self._describe(path)
+        if found is None:
+            self._confirm_absent(path)
+        return found
+
+    def children(self, folder: str) -> Iterator[Entry]:
+        listing = self._list(folder)
+        folder_mode = listing.pop(".", {}).get("unix.mode")
+        for name, facts in listing.items():
+            path = folder + name
+            item = self._from_facts(path, facts)
+            if not could_matter(self._pattern, path):
+                # Describing a file takes round trips, and a folder may hold years of them.
+                yield item or Entry(path)
+            elif item:
+                yield self._behind_any_link(item) if _may_be_a_link(facts, folder_mode) else item
+            elif item := self._ask_piecemeal(path):
+                yield item
+            elif not _is_a_link(facts) and name in self._list(folder):
+                raise _closed(path)
+
+    def _describe(self, path: str) -> Entry | None:
+        if self._has_facts:
+            reply = self._ask("MLST", path)
+            if reply is None:
+                return None
+            for line in reply.split("\n")[1:-1]:
+                facts = _parse_entry(line.lstrip())[1]
+                if item := self._from_facts(path, facts):
+                    return self._behind_any_link(item) if _may_be_a_link(facts, folder_mode=None) else item
+        return self._ask_piecemeal(path)
+
+    def _behind_any_link(self, listed: Entry) -> Entry:
+        """The file as SIZE and MDTM describe it, since they follow links. An account may be refused either."""
+        self._ftp.voidcmd("TYPE I")
+        size, modified = (self._ask(command, listed.name, optional=True) for command in ("SIZE", "MDTM"))
+        return Entry(
+            listed.name,
+            _parse_size(size[4:]) if size else listed.size,
+            self._parse_time(modified[4:]) if modified else listed.modified,
+        )
+
+    def _ask_piecemeal(self, path: str) -> Entry | None:
+        self._ftp.voidcmd("TYPE I")  # Sizes are refused in text mode, to which every listing switches.
+        if size := self._ask("SIZE", path):
+            modified = self._ask("MDTM", path, optional=True) or ""
+            return Entry(path, _parse_size(size[4:]), self._parse_time(modified[4:]))
+        return Entry(f"{path}/") if self._ask("CWD", path) else None
+
+    def _confirm_absent(self, path: str) -> None:
+        """A name that its folder lists, but that cannot be looked at, is denied rather than missing.
+
+        The exception is a link, where the server says that it is one: it points to nothing yet.
+        """
+        folder = folder_of(path)
+        if not self._enter(folder):
+            return
+        try:
+            facts = self._list_current(folder).get(path[len(folder) :])
+        except SourceMisconfigured:
+            # The folder can be entered but not listed in full, as in a drop box, and the name was not refused.
+            return
+        # Asked again, since it may have arrived this instant.
+        if facts is not None and not _is_a_link(facts) and self._describe(path) is None:
+            raise _closed(path)
+
+    def _enter(self, folder: str) -> bool:
+        path = folder.rstrip("/")
+        if self._ask("CWD", path or "/"):
+            return True
+        found = self.stat(path) if path else Entry("/")
+        if found is None or not found.name.endswith("/"):
+            return False
+        if self._ask("CWD", path or "/"):
+            return True
+        raise _closed(folder)
+
+    def _list(self, folder: str) -> dict[str, Facts]:
+        return self._list_current(folder) if self._enter(folder) else {}
+
+    def _list_current(self, folder: str) -> dict[str, Facts]:
+        """By name. The folder itself is ".", if the server lists it."""
+        # No path is sent, because servers read wildcards and a leading "-" in one.
+        if self._has_facts:
+            entries = [_parse_entry(line) for line in self._lines("MLSD", folder)]
+        else:
+            entries = [(name, {}) for name in self._names(folder)]
+        named = {
+            "." if facts.get("type") == "cdir" else name.rstrip("/").rpartition("/")[2]: facts
+            for name, facts in entries
+            if facts.get("type") != "pdir"
+        }
+        return {name: named[name] for name in sorted(named) if name not in ("", "..")}
+
+    def _names(self, folder: str) -> list[str]:
+        """vsftpd leaves out names that start with "." unless it is given -a. Other servers take that for a name."""
+        if self._takes_ls_options:
+            with suppress(SourceMisconfigured, ftplib.error_temp):
+                if "." in (names := self._lines("NLST -a", folder)):
+                    return names
+        names = self._lines("NLST", folder)
+        self._takes_ls_options = False
+        return names
+
+    def _lines(self, command: str, folder: str) -> list[str]:
+        """A whole listing, or an error: conditions must never be judged on part of one."""
+        lines: list[str] = []
+        try:
+            reply = self._ftp.read_listing(command, lines.append)
+        except (ftplib.error_perm, ftplib.error_temp) as error:
+            if not _DENIED.search(str(error)):
+                if _MISSING.search(str(error)) and not lines:  # How some servers say that a folder is empty.
+                    return []
+                if isinstance(error, ftplib.error_temp):
+                    raise
+            raise SourceMisconfigured(f"The server refused to list {folder}: {error}") from None
+        remark = reply.replace(folder.rstrip("/"), "")
+        if _UNREAD.search(remark):
+            raise SourceMisconfigured(f"The server refused to list {folder}: {reply}")
+        if _CUT_SHORT.search(remark):
+            raise SourceMisconfigured(
+                f"The server listed only part of {folder} ({reply}). "
+                "Check an exact name, move old files away, or ask the server's owner to raise its limit."
+            )
+        return lines
+
+    def _ask(self, command: str, path: str, *, optional: bool = False) -> str | None:
+        """The reply, or None if the server says no without saying that it is forbidden."""
+        try:
+            return self._ftp.sendcmd(f"{command} {path}")
+        except ftplib.error_perm as error:
+            reason = str(error).replace(path, "")
+            # Servers disagree on whether a path that does not exist is 550 or a bad argument, 501.
+            if optional or _MISSING.search(reason) or (reason[:3] in ("550", "501") and not _DENIED.search(reason)):
+                return None
+            raise SourceMisconfigured(f"The server refused {command} {path}: {error}") from None
+
+    def _from_facts(self, path: str, facts: Facts) -> Entry | None:
+        """None for a link, whose own facts say nothing of the file behind it."""
+        if facts.get("type") in ("dir", "cdir", "pdir"):
+            return Entry(f"{path}/")
+        if facts.get("type") == "file":
+            return Entry(path, _parse_size(facts.get("size", "")), self._parse_time(facts.get("modify", "")))
+        return None
+
+    def _parse_time(self, text: str) -> datetime | None:
+        try:
+            # In the hour that clocks repeat, the later reading keeps a file that is being written from looking settled.
+            local = datetime.strptime(text.strip()[:14], "%Y%m%d%H%M%S").replace(tzinfo=self._zone, fold=1)
+            return local.astimezone(UTC)
+        except (ValueError, OverflowError):
+            return None
+
+
+def _parse_entry(line: str) -> tuple[str, dict[str, str]]:
+    # A link's type can name its target, spaces and all. The last fact ends in ";", though not on every server.
+    facts, _, name = line.partition("; " if re.match(r"\S*slink:", line, re.IGNORECASE) else " ")
+    return name, {key: value for key, _, value in (fact.partition("=") for fact in facts.lower().split(";"))}
+
+
+def _is_a_link(facts: Facts) -> bool:
+    return facts.get("type", "").startswith(("os.unix=slink", "os.unix=symlink"))
+
+
+def _may_be_a_link(facts: Facts, folder_mode: str | None) -> bool:
+    """Whether a "file" could be a link, which ProFTPD can describe as a file with the link's own size and time.
+
+    Asking about every file would be slow. A link is no longer than a path, and its mode is 0777, unless the server
+    shows one made-up mode for everything, the folder included.
+    """
+    mode, size = facts.get("unix.mode"), _parse_size(facts.get("size", "")) or 0
+    if facts.get("type") != "file" or mode is None or size > _LONGEST_LINK:
+        return False
+    return mode.endswith("777") or folder_mode in (None, mode)
+
+
+def _parse_size(text: str) -> int | None:
+    return int(text) if text.strip().isdecimal() else None
+
+
+def _closed(path: str) -> SourceMisconfigured:
+    return SourceMisconfigured(f"The server lists {path} but will not open it. Check its permissions, or its link.")

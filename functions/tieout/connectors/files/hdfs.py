@@ -1,0 +1,135 @@
+"""HDFS, through the WebHDFS interface of whichever NameNode is active."""
+
+import json
+import re
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import Any
+from urllib.parse import quote, urlencode, urlsplit
+
+import urllib3
+from pydantic import field_validator
+
+from tieout.connectors.base import Entry, FileSource, Secret
+from tieout.connectors.files.network import Certificate, refuse_lasting_tls_fault, tls_context
+from tieout.connectors.paths.tree import require_absolute, walk
+from tieout.errors import SourceMisconfigured, SourceUnreachable
+
+# These come with status 403, as a denial does.
+_TRY_ELSEWHERE = ("StandbyException", "RetriableException", "SafeModeException", "ObserverRetryOnActiveException")
+_ABSENT = ("FileNotFoundException", "ParentNotDirectoryException")
+_REFUSED = ("AccessControlException", "SecurityException", "AuthorizationException", "InvalidToken")
+_THROUGH_A_FILE = re.compile(r"is not a directory|access=EXECUTE, .*:-[rwxtT-]{9}$")
+
+
+class HdfsConnector(FileSource):
+    endpoint: str
+    """The web address of each NameNode, with commas between them."""
+    user: str | None = None
+    ca_certificate: Certificate | None = None
+
+    @field_validator("endpoint", mode="before")
+    @classmethod
+    def _are_web_addresses(cls, value: object) -> str:
+        urls = [str(url).strip() for url in (value if isinstance(value, list) else str(value).split(","))]
+        parts = [urlsplit(url) for url in urls]
+        if not urls or not all(part.scheme in ("http", "https") and part.hostname and part.port != 0 for part in parts):
+            raise ValueError('give each NameNode\'s web address, like ["http://nn1:9870", "http://nn2:9870"].')
+        if any(part.username or part.query for part in parts):
+            raise ValueError('an address holds no login or query. Use "user" or "secret".')
+        return ",".join(url.rstrip("/").removesuffix("/webhdfs/v1") for url in urls)
+
+    def idle_settings(self) -> Iterator[str]:
+        if self.ca_certificate and "https://" not in self.endpoint:
+            yield '"ca_certificate" verifies nothing unless "endpoint" starts with https://.'
+
+    def check_target(self, target: str) -> None:
+        require_absolute(target)
+
+    def find(self, pattern: str, secret: Secret) -> Iterator[Entry]:
+        context = tls_context(self.ca_certificate) if "https://" in self.endpoint else None
+        with urllib3.PoolManager(timeout=self.timeout.total_seconds(), retries=False, ssl_context=context) as http:
+            cluster = _NameNodes(self, secret, http)
+            yield from walk(pattern, cluster.stat, cluster.children)
+
+
+class _NameNodes:
+    def __init__(self, source: HdfsConnector, secret: Secret, http: urllib3.PoolManager) -> None:
+        self._http = http
+        self._namenodes = source.endpoint.split(",")
+        self._login: dict[str, str] = {}
+        self._headers: dict[str, str] = {}
+        if "delegation_token" in secret:
+            self._login = {"delegation": secret["delegation_token"]}
+        elif "password" in secret:
+            login = f"{secret['user']}:{secret['password']}"
+            self._headers = urllib3.make_headers(basic_auth=login, basic_auth_encoding="utf-8")
+        elif source.user or source.secret:
+            self._login = {"user.name": source.user or secret["user"]}
+
+    def stat(self, path: str) -> Entry | None:
+        status = self._get(path, "GETFILESTATUS", "FileStatus")
+        return _item(path, status) if status else None
+
+    def children(self, folder: str) -> list[Entry]:
+        listing = self._get(folder, "LISTSTATUS", "FileStatuses") or {"FileStatus": []}
+        # Listing a file gives that file, with no name.
+        return [_item(folder + entry["pathSuffix"], entry) for entry in listing["FileStatus"] if entry["pathSuffix"]]
+
+    def _get(self, path: str, operation: str, key: str) -> Any:
+        """The active NameNode's answer, or None if there is no such path."""
+        request = f"/webhdfs/v1{quote(path.rstrip('/') or '/', safe='/=')}?{urlencode({'op': operation} | self._login)}"
+        outages = []
+        for namenode in list(self._namenodes):
+            try:
+                return self._ask(namenode, request, key)
+            except SourceUnreachable as error:
+                outages.append(f"{namenode} {error}")
+                self._namenodes.remove(namenode)
+                self._namenodes.append(namenode)
+        raise SourceUnreachable(f"No NameNode is active: {'; '.join(outages)}.")
+
+    def _ask(self, namenode: str, request: str, key: str) -> Any:
+        try:
+            reply = self._http.request("GET", namenode + request, headers=self._headers, redirect=False)
+        except urllib3.exceptions.HTTPError as error:
+            refuse_lasting_tls_fault(namenode, next(iter(error.args), None), '"endpoint"')
+            # The error's own text may hold the address, and so the token.
+            raise SourceUnreachable(f"did not answer ({type(error).__name__})") from None
+        try:
+            body = dict(json.loads(reply.data))
+        except (ValueError, TypeError):
+            body = {}
+        if reply.status == 200 and key in body:
+            return body[key]
+
+        failure = body["RemoteException"] if isinstance(body.get("RemoteException"), dict) else {}
+        name, message = failure.get("exception", ""), str(failure.get("message") or "").partition("\n")[0]
+        # Hadoop 2 reports a path that runs through a file as a denial, and a standby's token check as a bad token.
+        if name in _ABSENT or (name == "AccessControlException" and _THROUGH_A_FILE.search(message)):
+            return None
+        if name in _TRY_ELSEWHERE or (name in _REFUSED and "StandbyException" in message):
+            raise SourceUnreachable("is on standby" if "Standby" in name + message else f"is not ready ({name})")
+        if name in _REFUSED or (name and reply.status == 400):
+            raise SourceMisconfigured(f"{namenode} refused: {message or name}")
+        if reply.status == 200 and reply.data.startswith(b"{") and not body:
+            raise SourceUnreachable("broke off its answer")
+        if name or reply.status >= 500 or reply.status in (408, 429):
+            raise SourceUnreachable(f"answered {name or reply.status}")
+        if "negotiate" in reply.headers.get("WWW-Authenticate", "").lower():
+            raise SourceMisconfigured(
+                f"{namenode} asks for Kerberos, which tieout does not speak. "
+                'Put a "delegation_token" in the source\'s secret, or go through a Knox gateway.'
+            )
+        if reply.status in (401, 403):
+            raise SourceMisconfigured(f'{namenode} refused the login ({reply.status}). Check "user" and "secret".')
+        raise SourceMisconfigured(
+            f"{namenode} answered {reply.status}, and not as WebHDFS does. "
+            "Give the NameNode's web address: its port is usually 9870, or 50070 on Hadoop 2."
+        )
+
+
+def _item(path: str, status: dict[str, Any]) -> Entry:
+    if status["type"] == "DIRECTORY":
+        return Entry(f"{path}/")
+    return Entry(path, status["length"], datetime.fromtimestamp(status["modificationTime"] / 1000, UTC))

@@ -1,0 +1,182 @@
+"""Reads that run ahead of the work, and writes that run behind it."""
+
+import io
+import os
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from botocore.exceptions import ClientError, IncompleteReadError, ReadTimeoutError, ResponseStreamingError
+
+from tieout.connectors.abilities import StoredFile, changed_while_read
+from tieout.connectors.files.s3.client import bucket_and_key, code_of, explained, is_denied
+from tieout.connectors.storage import unfinished
+from tieout.errors import TieoutError
+
+if TYPE_CHECKING:
+    from _typeshed import WriteableBuffer
+    from mypy_boto3_s3 import S3Client
+    from mypy_boto3_s3.type_defs import CompletedPartTypeDef
+
+RANGE_SIZE = 8 << 20
+PART_SIZE = 8 << 20
+# Each request in flight holds one range or part, and Lambda's network is full with fewer than this.
+_MOST_IN_FLIGHT = 4
+_BODY_TRIES = 3
+_PARTS_PER_SIZE = 2000
+
+
+class S3Reader(io.RawIOBase):
+    def __init__(self, client: "S3Client", file: StoredFile, concurrency: int, is_gone: Callable[[], bool]) -> None:
+        self._client, self._file, self._is_gone = client, file, is_gone
+        self._window = min(concurrency, _MOST_IN_FLIGHT)
+        self._pool = ThreadPoolExecutor(self._window)
+        self._ranges: dict[int, Future[bytes]] = {}
+        self._position = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self._position = offset + (0, self._position, self._file.size)[whence]
+        return self._position
+
+    def readinto(self, buffer: "WriteableBuffer") -> int:
+        """Fills the buffer unless the file ends first, since Parquet readers take a short read for the end."""
+        target, filled = memoryview(buffer).cast("B"), 0
+        while filled < len(target) and self._position < self._file.size:
+            index, offset = divmod(self._position, RANGE_SIZE)
+            piece = memoryview(self._range(index))[offset : offset + len(target) - filled]
+            target[filled : filled + len(piece)] = piece
+            filled += len(piece)
+            self._position += len(piece)
+        return filled
+
+    def close(self) -> None:
+        self._pool.shutdown(cancel_futures=True)
+        self._ranges.clear()
+        super().close()
+
+    def _range(self, index: int) -> bytes:
+        # A reader that only looks at a file's head or footer should not pay for reading ahead.
+        ahead = self._window if index - 1 in self._ranges else 1
+        for stale in [held for held in self._ranges if not index - 1 <= held < index + self._window]:
+            self._ranges.pop(stale).cancel()
+        for wanted in range(index, index + ahead):
+            if wanted not in self._ranges and wanted * RANGE_SIZE < self._file.size:
+                self._ranges[wanted] = self._pool.submit(self._fetch, wanted * RANGE_SIZE)
+        return self._ranges[index].result()
+
+    def _fetch(self, start: int) -> bytes:
+        with explained(self._file.location):
+            # boto3 retries requests, but not a body that breaks off.
+            for _ in range(_BODY_TRIES - 1):
+                with suppress(IncompleteReadError, ReadTimeoutError, ResponseStreamingError):
+                    return self._get(start)
+            return self._get(start)
+
+    def _get(self, start: int) -> bytes:
+        bucket, key = bucket_and_key(self._file.location)
+        size = min(RANGE_SIZE, self._file.size - start)
+        try:
+            reply = self._client.get_object(
+                Bucket=bucket, Key=key, IfMatch=self._file.etag, Range=f"bytes={start}-{start + size - 1}"
+            )
+        except ClientError as error:
+            is_changed = code_of(error) in ("PreconditionFailed", "NoSuchKey", "InvalidRange")
+            if is_changed or (is_denied(error) and self._is_gone()):
+                raise changed_while_read(self._file) from None
+            raise
+        data = reply["Body"].read()
+        if len(data) != size:
+            raise IncompleteReadError(actual_bytes=len(data), expected_bytes=size)
+        return data
+
+
+class S3Upload:
+    def __init__(self, client: "S3Client", location: str, concurrency: int) -> None:
+        self._client, self._location = client, location
+        self._bucket, self._key = bucket_and_key(location)
+        self._window = min(concurrency, _MOST_IN_FLIGHT)
+        self._pool = ThreadPoolExecutor(self._window)
+        self._buffer = bytearray()
+        self._upload_id: str | None = None
+        self._sending: deque[Future[CompletedPartTypeDef]] = deque()
+        self._sent: list[CompletedPartTypeDef] = []
+
+    def write(self, data: bytes | memoryview, /) -> int:
+        view = memoryview(data)
+        remaining = view.cast("B") if view.nbytes else memoryview(b"")
+        while remaining:
+            # Parts grow, because an upload has at most 10,000 of them.
+            room = (PART_SIZE << len(self._sent) // _PARTS_PER_SIZE) - len(self._buffer)
+            self._buffer += remaining[:room]
+            if len(remaining) >= room:
+                self._send_buffer()
+            remaining = remaining[room:]
+        return view.nbytes
+
+    def commit(self) -> None:
+        with explained(self._location):
+            if self._upload_id is None:
+                self._client.put_object(Bucket=self._bucket, Key=self._key, Body=bytes(self._buffer))
+            else:
+                if self._buffer:
+                    self._send_buffer()
+                parts = self._sent + [part.result() for part in self._sending]
+                self._client.complete_multipart_upload(
+                    Bucket=self._bucket, Key=self._key, UploadId=self._upload_id, MultipartUpload={"Parts": parts}
+                )
+        self._upload_id = None
+        self._pool.shutdown()
+        unfinished.forget(self._discard_parts)
+
+    def abort(self) -> None:
+        # Parts still in flight would outlive the abort.
+        self._pool.shutdown(cancel_futures=True)
+        self._discard_parts()
+        self._upload_id = None
+
+    def _discard_parts(self) -> None:
+        if self._upload_id is not None:
+            # The failure that led here is the one to report; the bucket's lifecycle rule is the backstop.
+            with suppress(TieoutError), explained(self._location):
+                self._client.abort_multipart_upload(Bucket=self._bucket, Key=self._key, UploadId=self._upload_id)
+        unfinished.forget(self._discard_parts)
+
+    def _begin(self) -> str:
+        with explained(self._location):
+            self._upload_id = self._client.create_multipart_upload(
+                Bucket=self._bucket, Key=self._key, ChecksumAlgorithm="CRC32"
+            )["UploadId"]
+        unfinished.add(self._discard_parts)
+        return self._upload_id
+
+    def _send_buffer(self) -> None:
+        # In another thread, where a signal cannot interrupt it and lose the id that `abort` needs.
+        upload_id = self._upload_id or self._pool.submit(self._begin).result()
+        if len(self._sending) >= self._window:
+            self._sent.append(self._sending.popleft().result())
+        number = len(self._sent) + len(self._sending) + 1
+        self._sending.append(self._pool.submit(self._send_part, upload_id, number, self._buffer))
+        self._buffer = bytearray()
+
+    def _send_part(self, upload_id: str, number: int, data: bytearray) -> "CompletedPartTypeDef":
+        with explained(self._location):
+            reply = self._client.upload_part(
+                Bucket=self._bucket,
+                Key=self._key,
+                UploadId=upload_id,
+                PartNumber=number,
+                Body=bytes(data),
+                ChecksumAlgorithm="CRC32",
+            )
+        part: CompletedPartTypeDef = {"PartNumber": number, "ETag": reply["ETag"]}
+        if "ChecksumCRC32" in reply:
+            part["ChecksumCRC32"] = reply["ChecksumCRC32"]
+        return part

@@ -1,0 +1,100 @@
+"""Reading folders over SFTP. A link stands for what it points to."""
+
+import stat
+from collections.abc import Iterator
+from datetime import UTC, datetime
+
+from paramiko import Message, SFTPAttributes, SFTPClient, SFTPError
+from paramiko.sftp import CMD_CLOSE, CMD_HANDLE, CMD_NAME, CMD_OPENDIR, CMD_READDIR
+
+from tieout.connectors.base import Entry
+from tieout.connectors.paths.tree import could_matter, folder_of
+from tieout.errors import SourceMisconfigured
+
+
+class SftpFolders:
+    def __init__(self, sftp: SFTPClient, pattern: str) -> None:
+        self._sftp = sftp
+        self._pattern = pattern
+
+    def stat(self, path: str) -> Entry | None:
+        try:
+            return _item(path, self._sftp.stat(_encode(path)))
+        except FileNotFoundError:
+            return None
+        except PermissionError:
+            raise SourceMisconfigured(f"The server denied access to {path}.") from None
+        except OSError as error:
+            if self._failed_for_want_of(folder_of(path), error) or str(error) == "Link loop":
+                return None
+            raise
+
+    def children(self, folder: str) -> Iterator[Entry]:
+        try:
+            entries = self._list(folder)
+        except PermissionError:
+            raise SourceMisconfigured(f"The server refused to list {folder}.") from None
+        except OSError as error:
+            if self._failed_for_want_of(folder, error):
+                return
+            raise
+        if not entries:
+            self.stat(f"{folder}.")  # OpenSSH lists nothing, with no error, in a folder that it can read but not enter.
+        for name, entry in entries.items():
+            path = folder + name
+            # A listing describes a link and not its target, and need not say what kind of thing an entry is.
+            if stat.S_IFMT(entry.st_mode or 0) not in (stat.S_IFLNK, 0) or not could_matter(self._pattern, path):
+                yield _item(path, entry)
+            elif target := self.stat(path):
+                yield target
+
+    def _failed_for_want_of(self, folder: str, error: OSError) -> bool:
+        """Whether a request failed because `folder` is a plain file, or is missing.
+
+        This version of the protocol has no status for "not a directory". OpenSSH says "no such file", and other
+        servers give a general failure, which paramiko raises as a bare OSError with no number.
+        """
+        if type(error) is not OSError or error.errno is not None or folder == "/":
+            return False
+        found = self.stat(folder.rstrip("/"))
+        return found is None or not found.name.endswith("/")
+
+    def _list(self, folder: str) -> dict[str, SFTPAttributes]:
+        """Empty if there is no such folder. paramiko's own listing fails if any one name is not UTF-8."""
+        entries: dict[str, SFTPAttributes] = {}
+        try:
+            handle = self._request(CMD_OPENDIR, _encode(folder), CMD_HANDLE).get_binary()
+            while page := self._next_page(handle):
+                for _ in range(page.get_int()):
+                    name = page.get_binary().decode(errors="surrogateescape")
+                    page.get_binary()  # The entry again, as `ls -l` would print it.
+                    entries[name] = SFTPAttributes._from_msg(page)  # type: ignore[attr-defined]
+        except FileNotFoundError:
+            if entries:
+                raise SFTPError(f"the listing of {folder} broke off") from None
+            return {}
+        self._sftp._request(CMD_CLOSE, handle)  # type: ignore[attr-defined]
+        return {name: entry for name, entry in entries.items() if name not in (".", "..")}
+
+    def _next_page(self, handle: bytes) -> Message | None:
+        try:
+            return self._request(CMD_READDIR, handle, CMD_NAME)
+        except EOFError:
+            return None
+
+    def _request(self, command: int, argument: bytes, expected: int) -> Message:
+        answer: tuple[int, Message] = self._sftp._request(command, argument)  # type: ignore[attr-defined]
+        kind, reply = answer
+        if kind != expected:
+            raise SFTPError("the server's reply does not answer the request")
+        return reply
+
+
+def _encode(path: str) -> bytes:
+    return path.encode(errors="surrogateescape")
+
+
+def _item(path: str, entry: SFTPAttributes) -> Entry:
+    if stat.S_ISDIR(entry.st_mode or 0):
+        return Entry(f"{path}/")
+    return Entry(path, entry.st_size, datetime.fromtimestamp(entry.st_mtime, UTC) if entry.st_mtime else None)

@@ -1,0 +1,48 @@
+"""What the command, the library and a pipeline all do with their arguments before a comparison starts."""
+
+import json
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from tieout.comparison.node import options_from_node
+from tieout.comparison.options import CompareOptions
+from tieout.connectors.locations import store_for
+from tieout.engine.read.pinning import pin
+from tieout.engine.task import Side
+from tieout.errors import BadInput
+from tieout.formats.options import ReadOptions
+
+Parameters = str | os.PathLike[str] | Mapping[str, Any]
+
+
+def options_from(given: Mapping[str, Any], parameters: Parameters | None) -> CompareOptions:
+    return CompareOptions.parse(merged_with_node(given, parameters))
+
+
+def merged_with_node(given: Mapping[str, Any], parameters: Parameters | None) -> dict[str, Any]:
+    """A node's options, with those that are given, and not None, in their place."""
+    from_node = {} if parameters is None else _node_options(parameters)
+    if given.get("resolve") not in (None, "mix"):
+        from_node = {name: value for name, value in from_node.items() if name not in ("prefer", "mix_except")}
+    return from_node | {name: value for name, value in given.items() if value is not None}
+
+
+def side_at(path: str, read_options: Mapping[str, Any]) -> Side:
+    if not path:
+        raise BadInput("An input's path is empty. Give a file, a folder or a glob.")
+    return pin(path, ReadOptions.parse(dict(read_options), path))
+
+
+def _node_options(parameters: Parameters) -> dict[str, Any]:
+    if not isinstance(parameters, str | os.PathLike):
+        return options_from_node(dict(parameters) if isinstance(parameters, Mapping) else parameters, "parameters")
+    path = os.fspath(parameters)
+    stored = store_for(path).read(path)
+    if stored is None:
+        raise BadInput(f"{path}: no such file. Give the file that holds the node's JSON.")
+    try:
+        document = json.loads(stored[0])
+    except (ValueError, RecursionError) as error:
+        raise BadInput(f"{path}: not valid JSON: {error}.") from None
+    return options_from_node(document, path)

@@ -1,0 +1,192 @@
+"""A number for each row's key. Keys that match get the same number, and so do a few that do not."""
+
+import zlib
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from tieout.comparison.keys import SideName
+from tieout.comparison.rules import Rules
+from tieout.comparison.values.kinds import MISSING
+from tieout.engine.column_rules.text_rules import (
+    COMMA_NUMBER,
+    MOMENT_OR_SPAN,
+    NUMBER,
+    case_folded,
+    may_be_dates,
+    trimmed,
+)
+from tieout.formats.columnar.arrow_values import as_doubles, is_text
+from tieout.formats.columnar.column import Column, Tag, distinct, is_textual
+from tieout.formats.columnar.shapes import CsvShape, JsonShape, Shape, TableShape
+from tieout.formats.columnar.typed_column import TypedColumn
+from tieout.formats.columnar.vectors import (
+    Indices,
+    Mask,
+    byte_set,
+    first_bytes,
+    flags,
+    lengths,
+    matching,
+    patched,
+    spans,
+    take,
+    text_array,
+)
+from tieout.formats.json.column import JsonColumn
+
+Hashes = NDArray[np.uint64]
+
+_LONGEST_BY_WORDS = 256
+_LONGEST_PLAIN_INTEGER = 38
+_LOW_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], np.uint64)
+_ODD = np.uint64(0x9E3779B97F4A7C15)
+_STARTS_A_VALUE = byte_set(b"0123456789+-.{[ \t\r\ntTfFnNiI")
+_SPELLS_A_VALUE = rf"(?i)^(?:(?:{NUMBER}|true|false|{MOMENT_OR_SPAN})$|[\s{{\[])"
+
+
+def mixed(numbers: Hashes) -> Hashes:
+    """SplitMix64's last step: every bit comes to depend on every other."""
+    numbers = (numbers ^ (numbers >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    numbers = (numbers ^ (numbers >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return numbers ^ (numbers >> np.uint64(31))
+
+
+def coarse_hashes(columns: Sequence[Column], rules: Rules, side: SideName) -> Hashes:
+    """The same in every process, whatever the types on either side are."""
+    return _combined([_by_text(column, rules, side, loose=True) for column in columns])
+
+
+class KeyHasher:
+    """Quicker and finer than `coarse_hashes`, since it knows what the two sides hold."""
+
+    def __init__(self, rules: Rules, a: Shape, b: Shape) -> None:
+        self._parts = [
+            _hasher(rules, (a, b), (ours.name, theirs.name))
+            for ours, theirs in zip(rules.keys.paths["a"], rules.keys.paths["b"], strict=True)
+        ]
+
+    def __call__(self, columns: Sequence[Column], side: SideName) -> Hashes:
+        return _combined([part(column, side=side) for part, column in zip(self._parts, columns, strict=True)])
+
+
+def _combined(parts: Sequence[Hashes]) -> Hashes:
+    hashes = mixed(parts[0])
+    for part in parts[1:]:
+        hashes = mixed(hashes * _ODD + part)
+    return hashes
+
+
+def _type_in(shape: Shape, name: str) -> pa.DataType:
+    schema = shape.fixed_schema()
+    return schema.field(name).type if schema and name in schema.names else pa.null()
+
+
+def _hasher(rules: Rules, shapes: Sequence[Shape], names: Sequence[str]) -> Callable[..., Hashes]:
+    types = list(map(_type_in, shapes, names))
+    for alike in (pa.types.is_integer, pa.types.is_timestamp, pa.types.is_date32, pa.types.is_floating):
+        if all(map(alike, types)):
+            return _by_bits
+    standard = all(notation.is_standard for notation in rules.notations)
+    in_folders = any(name in shape.untyped for shape, name in zip(shapes, names, strict=True))
+    has_cells = in_folders or not all(isinstance(shape, JsonShape | TableShape) for shape in shapes)
+    has_csv = in_folders or any(isinstance(shape, CsvShape) for shape in shapes)
+    fuzzy = rules.options.fuzzy
+    loose = (fuzzy and has_csv) if all(map(is_text, types)) else (fuzzy or has_cells)
+    return partial(_by_text, rules=rules, loose=loose or not standard)
+
+
+def _by_bits(column: TypedColumn, side: SideName) -> Hashes:
+    kind = column.array.type
+    if pa.types.is_floating(kind):
+        doubles = as_doubles(column.array).fill_null(0).to_numpy()
+        return np.where(np.isnan(doubles), np.nan, doubles + 0.0).view(np.uint64)  # One NaN, and no minus zero.
+    if pa.types.is_integer(kind):
+        hashes: Hashes = column.array.fill_null(0).to_numpy().astype(np.uint64)
+        return hashes
+    return (column.micros() if pa.types.is_timestamp(kind) else column.counts()).view(np.uint64)
+
+
+def _by_text(column: Column, rules: Rules, side: SideName, loose: bool) -> Hashes:
+    """Without `loose`, text matches only text, and so stands for itself."""
+    if isinstance(column, JsonColumn) and _plain_digits(column.array).all():
+        return _text_hashes(column.array)  # JSON has one spelling for these.
+    tags = column.tags()
+    textual = is_textual(tags)
+    settled = tags <= Tag.NULL
+    texts = pa.repeat(text_array([""])[0], len(column))
+    if (textual | (tags == Tag.NUMBER)).any():
+        texts = case_folded(trimmed(column.texts(), rules.options), rules.options)
+        if not loose:
+            settled |= textual
+        integers = np.flatnonzero(~settled & (tags <= Tag.NUMBER) & _plain_digits(texts))
+        if loose:
+            respelled = np.zeros(len(column), np.bool_)
+            for notation in rules.notations:
+                respelled |= may_be_dates(texts, notation.date_format)
+                if notation.decimal == ",":
+                    respelled |= matching(texts, COMMA_NUMBER)
+            integers = integers[~(respelled & textual)[integers]]
+            settled[integers] = True
+            settled[_ordinary(texts, np.flatnonzero(textual & ~settled & ~respelled))] = True
+        settled[integers] = True
+        texts = _without_zeros(texts, integers)
+    rest = np.flatnonzero(~settled)
+    if len(rest):
+        texts = patched(texts, rest, _coarse_texts(column.subset(rest), rules, side, loose))
+    return _text_hashes(texts)
+
+
+def _plain_digits(texts: pa.Array) -> Mask:
+    return flags(pc.ascii_is_decimal(texts)) & (lengths(texts) <= _LONGEST_PLAIN_INTEGER)
+
+
+def _without_zeros(texts: pa.Array, integers: Indices) -> pa.Array:
+    padded = integers[(first_bytes(texts) == ord("0"))[integers]]
+    return patched(texts, padded, pc.ascii_lpad(pc.ascii_ltrim(take(texts, padded), "0"), 1, "0"))
+
+
+def _ordinary(texts: pa.Array, rows: Indices) -> Indices:
+    """Those of the rows whose text spells no other value."""
+    doubtful = np.flatnonzero(_STARTS_A_VALUE[first_bytes(texts)[rows]])
+    if not len(doubtful):
+        return rows
+    return np.delete(rows, doubtful[matching(take(texts, rows[doubtful]), _SPELLS_A_VALUE)])
+
+
+def _coarse_texts(column: Column, rules: Rules, side: SideName, loose: bool) -> pa.Array:
+    def coarse(value: object) -> str:
+        if value is MISSING:
+            return ""
+        (value,) = rules.keys.from_values([value], side)
+        if isinstance(value, str) and not loose:
+            return value.casefold() if rules.options.ignore_case else value
+        return rules.keys.coarse(value)
+
+    first, codes = distinct(column)
+    return take(text_array(map(coarse, column.take(first).values())), codes)
+
+
+def _text_hashes(texts: pa.Array) -> Hashes:
+    data, offsets = spans(texts)
+    padded = np.append(data, np.zeros(8, np.uint8))
+    words = np.ndarray((len(data) + 1,), "<u8", padded, strides=(1,))
+    left = np.diff(offsets)
+    hashes = left.astype(np.uint64)
+    for row in np.flatnonzero(left > _LONGEST_BY_WORDS):
+        hashes[row] ^= zlib.crc32(data[offsets[row] : offsets[row + 1]].data) << 32
+    rows = np.flatnonzero((left > 0) & (left <= _LONGEST_BY_WORDS))
+    places, left, state = offsets[rows], left[rows], hashes[rows]
+    while len(rows):
+        state = (state * _ODD ^ (words[places] & _LOW_BYTES[np.minimum(left, 8)])) * _ODD
+        state ^= state >> np.uint64(32)
+        places, left = places + 8, left - 8
+        if left.min() <= 0:
+            hashes[rows] = state
+            more = np.flatnonzero(left > 0)
+            rows, places, left, state = rows[more], places[more], left[more], state[more]
+    return hashes

@@ -1,0 +1,60 @@
+"""Exact answers about decimal numbers from doubles, where the rounding cannot matter."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from tieout.comparison.tolerance import Tolerance
+from tieout.engine.column_rules.text_rules import NUMBER
+from tieout.formats.columnar.vectors import Mask, lengths, matching, take
+
+_EXACT_DIGITS = 15
+"""Two different numbers of up to this many digits never round to one double."""
+_MODEST_NUMBER = r"^[+-]?(?:\d{1,40}(?:\.\d{0,40})?|\.\d{1,40})(?:[eE][+-]?\d{1,2})?$"
+_SLACK = 1e-14
+
+
+@dataclass(frozen=True)
+class Numbers:
+    spelled: Mask
+    """False where the text is surely no number."""
+    known: Mask
+    """Where `values` holds the nearest double, far from overflow and underflow."""
+    exact: Mask
+    values: NDArray[np.float64]
+
+    @classmethod
+    def of(cls, texts: pa.Array) -> Self:
+        known = matching(texts, _MODEST_NUMBER)
+        rows, others = np.flatnonzero(known), np.flatnonzero(~known)
+        values = np.zeros(len(texts))
+        values[rows] = pc.ascii_ltrim(take(texts, rows), "+").cast(pa.float64()).to_numpy()
+        spelled = known.copy()
+        spelled[others] = matching(take(texts, others), f"(?i)^{NUMBER}$")
+        return cls(spelled, known, known & (lengths(texts) <= _EXACT_DIGITS), values)
+
+
+def within(a: Numbers, b: Numbers, tolerance: Tolerance) -> tuple[Mask, Mask]:
+    """Where the numbers are surely within the tolerance, and where they are surely outside it."""
+    amount, relative = float(tolerance.amount), tolerance.unit == "percent"
+    if amount > 1e100:
+        return np.zeros(len(a.values), np.bool_), np.zeros(len(a.values), np.bool_)
+    gap = np.abs(a.values - b.values)
+    allowed = np.abs(a.values) * (amount / 100) if relative else amount
+    slack = _SLACK * (np.abs(a.values) + np.abs(b.values) + allowed)
+    inside, outside = gap + slack < allowed, gap - slack > allowed
+
+    # Prices a cent apart, with a tolerance of a cent, sit right on the edge: count those in whole steps.
+    places = max(0, -int(tolerance.amount.as_tuple().exponent))
+    if not relative and places <= _EXACT_DIGITS:
+        scale, on_grid = 10.0**places, a.exact & b.exact
+        ours, theirs = (np.rint(it.values * scale) for it in (a, b))
+        for steps, numbers in ((ours, a), (theirs, b)):
+            on_grid &= (np.abs(steps) < 10.0**_EXACT_DIGITS) & (steps / scale == numbers.values)
+        near = np.abs(ours - theirs) <= float(tolerance.amount.scaleb(places))
+        inside, outside = inside | (on_grid & near), outside | (on_grid & ~near)
+    return inside, outside

@@ -1,0 +1,126 @@
+"""Which pairs differ, and in which fields."""
+
+from collections import Counter
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tieout.comparison.paths import FieldPath, Steps, Tree, merge_paths
+from tieout.comparison.rules import Rules
+from tieout.engine.column_rules.value_check import ValueCheck
+from tieout.formats.columnar.column import Column, Tag
+from tieout.formats.columnar.shapes import CsvShape, JsonShape, Shape, in_small_slices
+from tieout.formats.columnar.vectors import Mask, flags, take
+from tieout.formats.json.column import absent_column
+
+
+class PairCheck:
+    def __init__(self, rules: Rules, a: Shape, b: Shape) -> None:
+        options = rules.options
+        self._rules, self._a, self._b = rules, a, b
+        self._same_bytes_are_same = a == b and isinstance(a, CsvShape | JsonShape) and rules.same_text_is_equal
+        self._absence_differs = isinstance(a, CsvShape) and isinstance(b, CsvShape) and not options.fuzzy
+
+        def nested(*names: str) -> list[FieldPath]:
+            return [path for name in names if (path := FieldPath.parse(name, options.dot_notation)).is_nested]
+
+        left_out = nested(*options.skip, *(name for pair in options.key for name in (pair.a, pair.b)))
+        self._nested_paths = left_out + nested(*options.only, *options.tolerance)
+        self._nested_names = {name for path in self._nested_paths for name in (path.name, path.steps[0])}
+        self._left_out = merge_paths(path.steps for path in left_out)
+        self._only = merge_paths(FieldPath.parse(name, options.dot_notation).steps for name in options.only)
+        self._tolerant_inside = {path.steps: path.name for path in nested(*options.tolerance)}
+
+    def __call__(self, a: pa.RecordBatch, b: pa.RecordBatch) -> tuple[Mask, Counter[str]]:
+        """Row i of `a` pairs with row i of `b`."""
+        if not self._same_bytes_are_same:
+            return self._by_fields(a, b)
+        differs = flags(pc.not_equal(a.column(0), b.column(0)))
+        rows = np.flatnonzero(differs)
+        if not len(rows):
+            return differs, Counter()
+        if len(rows) < len(differs):
+            a, b = take(a, rows), take(b, rows)
+        differs[rows], fields = self._by_fields(a, b)
+        return differs, fields
+
+    def _by_fields(self, a: pa.RecordBatch, b: pa.RecordBatch) -> tuple[Mask, Counter[str]]:
+        by_field, whole = self._by_columns(a, b)
+        differs, fields = np.zeros(len(a), np.bool_), Counter[str]()
+        for name, found in by_field.items():
+            if count := int(np.count_nonzero(found > whole)):
+                fields[name] = count
+                differs |= found
+        rows = np.flatnonzero(whole)
+        if len(rows):
+            names: list[list[str]] = []
+            for ours, theirs in in_small_slices(take(a, rows), take(b, rows)):
+                names += map(self._rules.differences, self._a.rows(ours), self._b.rows(theirs))
+            differs[rows] = list(map(bool, names))
+            fields.update(name for of_pair in names for name in of_pair)
+        return differs, fields
+
+    def _by_columns(self, a: pa.RecordBatch, b: pa.RecordBatch) -> tuple[dict[str, Mask], Mask]:
+        """Where each field differs, and the pairs that the rules must see whole."""
+        rules = self._rules
+        ours = None if rules.options.items else self._a.columns(a, self._matters)
+        theirs = None if ours is None else self._b.columns(b, self._matters)
+        if ours is None or theirs is None or self._is_ambiguous({*ours, *theirs}):
+            return {}, np.ones(len(a), np.bool_)
+        by_field, whole = {}, np.zeros(len(a), np.bool_)
+        for name in filter(rules.is_checked, ours | theirs):
+            x, y = (columns[name] if name in columns else absent_column(len(a)) for columns in (ours, theirs))
+            check = self._check_of(name)
+            if name in rules.nested_fields:
+                # A value that `only` picks out is read in its side's notation, so one text can have two meanings.
+                whole |= bool(self._only.get(name)) and not rules.same_text_is_equal
+                trees = self._left_out.get(name), self._only.get(name)
+                whole |= ~self._equal_inside(x, y, check.identical(x, y), (name,), *trees)
+            elif self._absence_differs and (name in ours) != (name in theirs):
+                by_field[name] = np.ones(len(a), np.bool_)
+            else:
+                by_field[name] = check.differs(x, y)
+        return by_field, whole
+
+    def _check_of(self, name: str) -> ValueCheck:
+        return ValueCheck(self._rules, partial(self._rules.field_equal, name), self._rules.tolerances.get(name))
+
+    def _matters(self, name: str) -> bool:
+        return name in self._nested_names or self._rules.is_checked(name)
+
+    def _is_ambiguous(self, names: set[str]) -> bool:
+        """Whether "a.b" is a field's whole name in some rows and a path in others."""
+        return any(path.name in names and path.steps[0] in names for path in self._nested_paths)
+
+    def _equal_inside(
+        self, x: Column, y: Column, identical: Mask, steps: Steps, left_out: Tree | None, only: Tree | None
+    ) -> Mask:
+        """Where the values are identical or tolerated, or are objects that are so in every member that is checked."""
+        if steps in self._tolerant_inside:
+            identical = identical | self._tolerated(x, y, ~identical, self._tolerant_inside[steps])
+        reached_into = left_out or only or any(it[: len(steps)] == steps != it for it in self._tolerant_inside)
+        rows = np.flatnonzero(~identical & (x.tags() == Tag.OBJECT) & (y.tags() == Tag.OBJECT))
+        if not len(rows) or not reached_into:
+            return identical
+        ours, theirs = x.subset(rows).members(), y.subset(rows).members()
+        if ours is None or theirs is None:
+            return identical
+        left_out, only = left_out or {}, only or {}
+        equal = np.ones(len(rows), np.bool_)
+        for name in ours | theirs:
+            x, y = (columns[name] if name in columns else absent_column(len(rows)) for columns in (ours, theirs))
+            if (name in left_out and left_out[name] is None) or (only and name not in only):
+                equal &= x.present() == y.present()
+            else:
+                equal &= self._equal_inside(x, y, x.identical(y), (*steps, name), left_out.get(name), only.get(name))
+        identical = identical.copy()
+        identical[rows] = equal
+        return identical
+
+    def _tolerated(self, x: Column, y: Column, wanted: Mask, name: str) -> Mask:
+        tolerated, rows = np.zeros(len(wanted), np.bool_), np.flatnonzero(wanted)
+        if len(rows):
+            tolerated[rows] = self._check_of(name).tolerated(x.subset(rows), y.subset(rows))
+        return tolerated

@@ -1,0 +1,76 @@
+"""The last phase: walk through A, meet each row's partner, and write the three outputs that follow A's order."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+
+from tieout.engine.diff.pair_check import PairCheck
+from tieout.engine.match.alignment import Alignment, Partners
+from tieout.engine.runtime.shuffle import combined
+from tieout.engine.runtime.workspace import Workspace
+from tieout.engine.write.outputs import OutputRows, Outputs
+from tieout.formats.columnar.vectors import Indices, Mask, take
+
+
+def compare_pairs(workspace: Workspace, alignment: Alignment, check: PairCheck, outputs: Outputs) -> None:
+    def compared(a: pa.RecordBatch, start: int, partners: Partners, unused: Mask) -> Iterator[OutputRows]:
+        """For the partners of one block of A, which starts at that position."""
+        low, high = np.searchsorted(partners.a_positions, [start, start + len(a)])
+        step = max(1, min(len(a), workspace.budget.stretch // alignment.a.row_bytes))
+        for first in range(low, high, step):
+            chosen = slice(first, min(first + step, high))
+            rows = partners.a_positions[chosen] - start
+            unused[rows] = False
+            ours, theirs = _picked(a, rows), take(partners.rows, partners.order[chosen])
+            differs, fields = check(ours, theirs)
+            changed = np.flatnonzero(differs)
+            yield outputs.unchanged("same", ours.filter(~differs) if len(changed) else ours)
+            if len(changed):
+                yield outputs.changed(take(ours, changed), take(theirs, changed), fields)
+
+    def whole_stretch(index: int, loads: list[Callable[[], Partners]]) -> list[OutputRows]:
+        partners = [load() for load in loads]
+        pieces, leftovers, start = [], [], int(alignment.a.bounds[index])
+        for kept in alignment.a.release(index):
+            a, unused = kept.get(), np.ones(kept.rows, np.bool_)
+            pieces += [piece for some in partners for piece in compared(a, start, some, unused)]
+            leftovers.append(take(a, np.flatnonzero(unused)))
+            start += kept.rows
+            workspace.clock.advance(kept.rows)
+        return [*pieces, outputs.unchanged("in_a_only", combined(leftovers))]
+
+    def crowded_stretch(
+        index: int, loads: Iterator[Callable[[], Partners]]
+    ) -> Iterator[Callable[[], list[OutputRows]]]:
+        a, start = combined([kept.get() for kept in alignment.a.release(index)]), int(alignment.a.bounds[index])
+        unused = np.ones(len(a), np.bool_)
+        for partners in (load() for load in loads):
+            unused[partners.a_positions - start] = False
+            yield partial(list, compared(a, start, partners, unused))
+        workspace.clock.advance(len(a))
+        yield lambda: [outputs.unchanged("in_a_only", take(a, np.flatnonzero(unused)))]
+
+    def jobs() -> Iterator[Callable[[], list[OutputRows]]]:
+        for index in range(len(alignment.a.blocks)):
+            loads = alignment.partners(index)
+            if isinstance(loads, list):
+                yield partial(whole_stretch, index, loads)
+            else:
+                yield from crowded_stretch(index, loads)
+
+    workspace.clock.begin("comparing", int(alignment.a.bounds[-1]))
+    for pieces in workspace.workers.run(jobs()):
+        for piece in pieces:
+            outputs.write(piece)
+        workspace.clock.advance()
+
+
+def _picked(batch: pa.RecordBatch, rows: Indices) -> pa.RecordBatch:
+    """`rows` are in order. Unless one repeats, a filter can copy whole runs of them."""
+    wanted = np.zeros(len(batch), np.bool_)
+    wanted[rows] = True
+    if np.count_nonzero(wanted) < len(rows):
+        return take(batch, rows)
+    return batch if len(rows) == len(batch) else batch.filter(wanted)

@@ -1,0 +1,142 @@
+"""The third phase: send each B row to the stretch of A that holds its partner.
+
+A pair is one integer, with A's position in the high bits and B's in the low, so pairs sort into the outputs' order.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import accumulate
+
+import numpy as np
+import pyarrow as pa
+
+from tieout.engine.read.loading import LoadedSide
+from tieout.engine.runtime.budget import MOST_STRETCHES, way_out
+from tieout.engine.runtime.shuffle import Bucket, Shuffle, combined, in_stretches
+from tieout.engine.runtime.spill import Kept
+from tieout.engine.runtime.workspace import Workspace
+from tieout.engine.write.outputs import OutputRows, Outputs
+from tieout.errors import TooLarge
+from tieout.formats.columnar.shapes import TableShape
+from tieout.formats.columnar.vectors import Indices, take
+from tieout.settings import format_size
+
+_MOST_SPLITS = 256
+
+
+@dataclass(frozen=True)
+class Stretches:
+    blocks: list[list[Kept]]
+    bounds: Indices
+    """The position of each one's first row, and then the count of rows."""
+    row_bytes: int
+
+    @classmethod
+    def of(cls, side: LoadedSide, size: int) -> "Stretches":
+        blocks = in_stretches(side.blocks, (int(kept.sizes[0]) for kept in side.blocks), size)
+        side.blocks.clear()
+        bounds = np.array([0, *accumulate(sum(kept.rows for kept in stretch) for stretch in blocks)])
+        return cls(blocks, bounds, max(1, side.size // max(side.rows, 1)))
+
+    def release(self, index: int) -> list[Kept]:
+        """Hand over a stretch, so that its space is free once the taker is done."""
+        stretch, self.blocks[index] = self.blocks[index], []
+        return stretch
+
+
+class Alignment:
+    def __init__(self, workspace: Workspace, a: LoadedSide, b: LoadedSide) -> None:
+        self._workspace = workspace
+        larger = max(a.size, b.size)
+        if larger > MOST_STRETCHES * workspace.budget.stretch > 1 << 30:
+            raise TooLarge(f"A side of {format_size(larger)} is too large for this much memory. {way_out('memory')}")
+        self._size = workspace.budget.stretch_for(larger, len(b.shape.schema) if isinstance(b.shape, TableShape) else 1)
+        # Where B is the larger, A's stretches shrink so that their partners still fit.
+        self.a = Stretches.of(a, max(1, self._size * a.size // max(larger, 1)))
+        self._b = Stretches.of(b, self._size)
+        self._a_bits, self._b_bits = a.rows.bit_length(), b.rows.bit_length()
+        self._pairs = Shuffle(workspace.spill, len(self._b.blocks))
+        self._partners = Shuffle(workspace.spill, len(self.a.blocks))
+
+    def keep_pairs(self, a: Indices, b: Indices) -> None:
+        if len(a):
+            pairs = np.sort(b << self._a_bits | a)
+            bounds = np.searchsorted(pairs, self._b.bounds << self._a_bits)
+            self._pairs.runs.append(self._pairs.cut(pa.record_batch({"pair": pairs}), bounds))
+
+    def send_b(self, outputs: Outputs) -> None:
+        """Rows with no partner go to In B Only on the way."""
+        self._workspace.clock.begin("aligning", len(self._b.blocks))
+        jobs = (partial(self._send, index, outputs) for index in range(len(self._b.blocks)))
+        for piece in self._workspace.workers.run(jobs):
+            outputs.write(piece)
+            self._workspace.clock.advance(1)
+        self._pairs = Shuffle(self._workspace.spill, 0)
+
+    def _send(self, index: int, outputs: Outputs) -> OutputRows:
+        rows = combined([kept.get() for kept in self._b.release(index)])
+        unused = np.ones(len(rows), np.bool_)
+        # Rounded up, so that rows that pair only once travel together.
+        most = max(len(rows), self._size // self._b.row_bytes)
+        for batch in self._pairs[index].batches(max(self._size, 16 * most)):
+            for start in range(0, len(batch), most):
+                pairs = batch["pair"].to_numpy()[start : start + most]
+                pairs = np.sort((pairs & ((1 << self._a_bits) - 1)) << self._b_bits | pairs >> self._a_bits)
+                ours = (pairs & ((1 << self._b_bits) - 1)) - self._b.bounds[index]
+                unused[ours] = False
+                sent = take(rows, ours)
+                sent = sent.add_column(0, pa.field("pair", pa.int64()), pa.array(pairs))
+                bounds = np.searchsorted(pairs, self.a.bounds << self._b_bits)
+                self._partners.runs.append(self._partners.cut(sent, bounds))
+                self._workspace.clock.advance()
+        return outputs.unchanged("in_b_only", take(rows, np.flatnonzero(unused)))
+
+    def partners(self, index: int) -> list[Callable[[], "Partners"]] | Iterator[Callable[[], "Partners"]]:
+        """The partners of a stretch of A. A list means that they fit in memory together."""
+        bucket = self._partners[index]
+        if self._fits(bucket):
+            return [partial(self._load, bucket)] if bucket.size else []
+        return self._divided(bucket)
+
+    def _fits(self, bucket: Bucket) -> bool:
+        a_bytes = bucket.size * self.a.row_bytes // (self._b.row_bytes + 8)
+        return max(bucket.size, a_bytes) <= 2 * self._workspace.budget.stretch
+
+    def _divided(self, bucket: Bucket) -> Iterator[Callable[[], "Partners"]]:
+        """Cut the range of its pairs into smaller ones."""
+        ends = np.array([(pairs.min(), pairs.max()) for pairs in map(_pairs_of, bucket.pieces())])
+        low, high = int(ends.min()), int(ends.max())
+        if low == high:
+            yield partial(self._load, bucket)
+            return
+        shuffle = Shuffle(self._workspace.spill, min(_MOST_SPLITS, 2 + 2 * bucket.size // self._size))
+        step = (high - low) // shuffle.count + 1
+        for batch in bucket.batches(self._size):
+            shuffle.runs.append(shuffle.deal(batch, (_pairs_of(batch) - low) // step))
+            self._workspace.clock.advance()
+        for index in range(shuffle.count):
+            if not self._fits(part := shuffle[index]):
+                yield from self._divided(part)
+            elif part.size:
+                yield partial(self._load, part)
+
+    def _load(self, bucket: Bucket) -> "Partners":
+        batch = combined(list(bucket.pieces()))
+        pairs = _pairs_of(batch)
+        order = np.argsort(pairs)
+        return Partners(batch.remove_column(0), order, pairs[order] >> self._b_bits)
+
+
+@dataclass(frozen=True)
+class Partners:
+    rows: pa.RecordBatch
+    order: Indices
+    """Of the rows, as the outputs have them."""
+    a_positions: Indices
+    """In that order."""
+
+
+def _pairs_of(batch: pa.RecordBatch) -> Indices:
+    pairs: Indices = batch.column(0).to_numpy()
+    return pairs

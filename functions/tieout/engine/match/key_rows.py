@@ -1,0 +1,66 @@
+"""Keys on their way to being paired, and what pairing them yields."""
+
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+
+from tieout.comparison.keys import Key, Keys, SideName
+from tieout.errors import TooLarge
+from tieout.formats.columnar.column import Column
+from tieout.formats.columnar.vectors import Indices
+
+MAX_PAIRS = 200_000_000
+"""Beyond one for each row of the larger side, under `matches = "all"`."""
+MOST_EXAMPLES = 5
+
+
+@dataclass(frozen=True)
+class KeyRows:
+    side: SideName
+    positions: Indices
+    """Ascending."""
+    columns: list[Column]
+
+    @classmethod
+    def of(cls, batch: pa.RecordBatch, side: SideName, types: Sequence[type[Column]]) -> Self:
+        return cls(side, batch["position"].to_numpy(), [kind(batch[str(index)]) for index, kind in enumerate(types)])
+
+    def keys(self, rows: Indices, keys: Keys) -> list[Key]:
+        fields = (column.take(rows).values() for column in self.columns)
+        return [keys.from_values(values, self.side) for values in zip(*fields, strict=True)]
+
+
+class Matches:
+    """Collects from any thread."""
+
+    def __init__(self, rows: int, keep_pairs: Callable[[Indices, Indices], None]) -> None:
+        self.keep_pairs = keep_pairs
+        """Takes the positions in A and in B."""
+        self.duplicates = {"a": 0, "b": 0}
+        self._examples: dict[str, list[tuple[int, Key]]] = {"a": [], "b": []}
+        self._pairs, self._most_pairs = 0, MAX_PAIRS + rows
+        self._lock = threading.Lock()
+
+    def expect_pairs(self, count: int) -> None:
+        with self._lock:
+            self._pairs += count
+            if self._pairs > self._most_pairs:
+                raise TooLarge(
+                    f'matches = "all" would give at least {self._pairs:,} pairs, and the limit is {MAX_PAIRS:,} more '
+                    'than the larger side has rows. Add a field to the key, or set matches = "first".'
+                )
+
+    def add_duplicates(self, rows: KeyRows, repeats: Indices, keys: Keys) -> None:
+        first = np.sort(repeats)[:MOST_EXAMPLES]
+        examples = list(zip(rows.positions[first].tolist(), rows.keys(first, keys), strict=True)) if len(first) else []
+        with self._lock:
+            self.duplicates[rows.side] += len(repeats)
+            found = sorted(self._examples[rows.side] + examples, key=lambda example: example[0])
+            self._examples[rows.side] = found[:MOST_EXAMPLES]
+
+    def examples(self) -> dict[str, list[Key]]:
+        return {side: [key for _, key in found] for side, found in self._examples.items()}

@@ -1,0 +1,126 @@
+"""Pairing the keys of one partition, which fits in memory.
+
+Rows are grouped by hash. A group pairs by counting when each side spells its key in one way and the two match.
+Any other group, a collision included, is left to the rules.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tieout.comparison.rules import Rules
+from tieout.engine.column_rules.key_hash import Hashes
+from tieout.engine.column_rules.value_check import ValueCheck
+from tieout.engine.match.key_rows import KeyRows, Matches
+from tieout.formats.columnar.vectors import Indices, Mask
+
+
+@dataclass(frozen=True)
+class _Groups:
+    """One side's rows by group, and within a group by position."""
+
+    rows: KeyRows
+    order: Indices
+    counts: Indices
+    starts: Indices
+
+    def members(self, groups: Indices, skipped: int = 0) -> tuple[Indices, Indices]:
+        """The groups' rows after the first `skipped` of each, and the group of each of them."""
+        owners, ranks = _spread(self.counts[groups] - skipped)
+        return self.order[self.starts[groups][owners] + ranks + skipped], groups[owners]
+
+    def first(self, groups: Indices) -> Indices:
+        return self.order[self.starts[groups]]
+
+
+def pair_partition(a: KeyRows, b: KeyRows, hashes: Hashes, rules: Rules, matches: Matches, most_pairs: int) -> None:
+    """`hashes` are A's and then B's. Pairs are handed over about `most_pairs` at a time."""
+    ours, theirs = _grouped(a, b, hashes)
+    irregular = _varied(ours) | _varied(theirs)
+    shared = np.flatnonzero((ours.counts > 0) & (theirs.counts > 0) & ~irregular)
+    matching = shared[_match(ours, theirs, shared, rules)]
+    for groups in (ours, theirs):
+        repeats, _ = groups.members(np.flatnonzero((groups.counts > 1) & ~irregular), skipped=1)
+        matches.add_duplicates(groups.rows, repeats, rules.keys)
+    if rules.options.matches == "all":
+        _pair_all(ours, theirs, matching, matches, most_pairs)
+    else:
+        owners, ranks = _spread(np.minimum(ours.counts[matching], theirs.counts[matching]))
+        matches.keep_pairs(*(it.rows.positions[it.order[it.starts[matching][owners] + ranks]] for it in (ours, theirs)))
+    if irregular.any():
+        _pair_by_rules(ours, theirs, np.flatnonzero(irregular), rules, matches, most_pairs)
+
+
+def _grouped(a: KeyRows, b: KeyRows, hashes: Hashes) -> tuple[_Groups, _Groups]:
+    # With the row's number in the low bits, a plain sort does the work of a stable argsort, and far faster.
+    bits = np.uint64(len(hashes).bit_length())
+    packed = np.sort((hashes >> bits << bits) | np.arange(len(hashes), dtype=np.uint64))
+    order = (packed & ((np.uint64(1) << bits) - np.uint64(1))).view(np.int64)
+    packed >>= bits
+    bounds = np.flatnonzero(np.concatenate([[True], packed[1:] != packed[:-1], [True]]))
+    from_a = order < len(a.positions)
+    a_bounds = np.append(0, np.cumsum(from_a))[bounds]
+    b_bounds = bounds - a_bounds
+    return (
+        _Groups(a, order.compress(from_a), np.diff(a_bounds), a_bounds[:-1]),
+        _Groups(b, order.compress(~from_a) - len(a.positions), np.diff(b_bounds), b_bounds[:-1]),
+    )
+
+
+def _spread(counts: Indices) -> tuple[Indices, Indices]:
+    """For counts 2 and 1: the owners 0, 0, 1 and the ranks 0, 1, 0."""
+    if (counts == 1).all():
+        return np.arange(len(counts)), np.zeros(len(counts), np.int64)
+    owners = np.repeat(np.arange(len(counts)), counts)
+    return owners, np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]
+
+
+def _varied(groups: _Groups) -> Mask:
+    varied = np.zeros(len(groups.counts), np.bool_)
+    later, owners = groups.members(np.flatnonzero(groups.counts > 1), skipped=1)
+    for column in groups.rows.columns if len(later) else ():
+        varied[owners[~column.take(later).identical(column.take(groups.first(owners)))]] = True
+    return varied
+
+
+def _match(ours: _Groups, theirs: _Groups, shared: Indices, rules: Rules) -> Mask:
+    def equal(x: Any, y: Any) -> bool:
+        return rules.keys.match(rules.keys.from_values([x], "a"), rules.keys.from_values([y], "b"))
+
+    match = np.ones(len(shared), np.bool_)
+    if len(shared):
+        a_rows, b_rows = ours.first(shared), theirs.first(shared)
+        for x, y in zip(ours.rows.columns, theirs.rows.columns, strict=True):
+            match &= ~ValueCheck(rules, equal).differs(x.take(a_rows), y.take(b_rows))
+    return match
+
+
+def _pair_all(ours: _Groups, theirs: _Groups, matching: Indices, matches: Matches, most_pairs: int) -> None:
+    a_rows, groups = ours.members(matching)
+    partners = theirs.counts[groups]
+    matches.expect_pairs(int(partners.sum()))
+    cuts = np.flatnonzero(np.diff(np.cumsum(partners) // most_pairs)) + 1
+    for some_rows, their_groups in zip(np.split(a_rows, cuts), np.split(groups, cuts), strict=True):
+        b_rows, _ = theirs.members(their_groups)
+        a_positions = np.repeat(ours.rows.positions[some_rows], theirs.counts[their_groups])
+        matches.keep_pairs(a_positions, theirs.rows.positions[b_rows])
+
+
+def _pair_by_rules(
+    ours: _Groups, theirs: _Groups, groups: Indices, rules: Rules, matches: Matches, most_pairs: int
+) -> None:
+    keys = rules.keys
+    a_rows, b_rows = (np.sort(it.members(groups)[0]) for it in (ours, theirs))
+    a_keys, b_keys = ours.rows.keys(a_rows, keys), theirs.rows.keys(b_rows, keys)
+    matches.add_duplicates(ours.rows, a_rows[keys.repeats(a_keys)], keys)
+    matches.add_duplicates(theirs.rows, b_rows[keys.repeats(b_keys)], keys)
+    parts = 1
+    if rules.options.matches == "all":
+        count = keys.count_pairs(a_keys, b_keys)
+        matches.expect_pairs(count)
+        parts += count // max(most_pairs, len(b_keys))
+    for part in range(parts):
+        pairs = np.array(keys.pair(a_keys[part::parts], b_keys), np.int64).reshape(-1, 2)
+        a_positions = ours.rows.positions[a_rows[part::parts][pairs[:, 0]]]
+        matches.keep_pairs(a_positions, theirs.rows.positions[b_rows[pairs[:, 1]]])

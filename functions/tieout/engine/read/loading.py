@@ -1,0 +1,150 @@
+"""The first phase: read each side once, and put its rows and their keys aside."""
+
+import threading
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+
+from tieout.comparison.keys import SideName
+from tieout.comparison.notes import Notes
+from tieout.comparison.paths import FieldPath
+from tieout.comparison.values.json_text import dump_json
+from tieout.comparison.values.kinds import Row
+from tieout.engine.column_rules.key_hash import KeyHasher
+from tieout.engine.read.side_reader import SideReader
+from tieout.engine.read.trailer_keys import with_keys
+from tieout.engine.runtime.spill import Kept, KeptInFile
+from tieout.engine.runtime.workspace import Workspace
+from tieout.errors import BadInput, did_you_mean
+from tieout.formats.blocks import Block
+from tieout.formats.columnar.column import Column
+from tieout.formats.columnar.shapes import Shape, batch_of, in_small_slices
+from tieout.formats.columnar.survey import Survey
+from tieout.formats.columnar.vectors import text_array
+
+
+@dataclass
+class LoadedSide:
+    """All that later phases know of one side."""
+
+    shape: Shape
+    blocks: list[Kept] = field(default_factory=list)
+    keys: list[Kept] = field(default_factory=list)
+    """For each block: every row's hash, whether it has its whole key, and the key's fields."""
+    key_types: list[type[Column]] = field(default_factory=list)
+    rows: int = 0
+    size: int = 0
+    failed_rows: int = 0
+    failures: list[Kept] = field(default_factory=list)
+    """Lines for the error output."""
+    survey: Survey = field(default_factory=Survey)
+    notes: Notes = field(default_factory=Notes)
+
+
+def no_key_field(place: str, name: str, rows: Iterable[Row]) -> BadInput:
+    hint = did_you_mean(name, _paths_in(Survey().add(rows))) or " Check the key's name."
+    return BadInput(f'{place}: no row has a field "{name}" to match on.{hint}')
+
+
+def read_sides(workspace: Workspace, a: SideReader, b: SideReader, surveyed: bool) -> tuple[LoadedSide, LoadedSide]:
+    """Both at once, since cutting blocks, unpacking and downloading each take one thread."""
+    hasher = KeyHasher(workspace.rules, a.shape, b.shape)
+    given_up = threading.Event()
+    read_a, read_b = (_Reader(workspace, *side, hasher, surveyed, given_up).read for side in ((a, "a"), (b, "b")))
+    workspace.clock.begin("reading", a.stored_bytes + b.stored_bytes)
+    # A caller's table may be tied to the caller's thread.
+    if workspace.budget.workers == 1 or b.side.table is not None:
+        return read_a(), read_b()
+    with ThreadPoolExecutor(1, "tieout") as pool:
+        try:
+            second = pool.submit(read_b)
+            return read_a(), second.result()
+        finally:
+            given_up.set()
+
+
+class _Reader:
+    def __init__(
+        self,
+        workspace: Workspace,
+        reader: SideReader,
+        side: SideName,
+        hasher: KeyHasher,
+        surveyed: bool,
+        given_up: threading.Event,
+    ) -> None:
+        self._workspace, self._reader, self._side = workspace, reader, side
+        self._hasher, self._given_up = hasher, given_up
+        self._surveyed = surveyed and reader.shape.fixed_schema() is None and reader.side.survey is None
+        self._row_shelf, self._key_shelf = workspace.spill.shelf(), workspace.spill.shelf()
+        self._paths = workspace.rules.keys.paths[side]
+        self._unseen = set(self._paths)
+
+    def read(self) -> LoadedSide:
+        workspace = self._workspace
+        whole = LoadedSide(self._reader.shape, survey=self._reader.side.survey or Survey())
+        with closing(self._reader.blocks()) as blocks:
+            for part, source_bytes in workspace.workers.run(partial(self._take_in, read) for read in blocks):
+                whole.blocks += part.blocks
+                whole.keys += part.keys
+                whole.key_types = part.key_types or whole.key_types
+                whole.rows += part.rows
+                whole.size += part.size
+                whole.failed_rows += part.failed_rows
+                whole.failures += part.failures
+                whole.survey.merge(part.survey)
+                whole.notes.add(part.notes)
+                workspace.clock.advance(source_bytes)
+                workspace.spill.require_disk(workspace.clock.share)
+                if self._given_up.is_set():
+                    return whole
+        if whole.rows and self._unseen and workspace.task.bucket is None:
+            raise self._no_key(whole, next(path for path in self._paths if path in self._unseen))
+        return whole
+
+    def _take_in(self, read: Callable[[], Block]) -> tuple[LoadedSide, float]:
+        block, on_error = read(), self._workspace.rules.options.on_error
+        part = LoadedSide(
+            self._reader.shape, rows=len(block.data), size=block.data.nbytes, failed_rows=len(block.failed)
+        )
+        part.notes = with_keys(block.notes, self._workspace.rules, self._side)
+        if block.failed and on_error == "stop":
+            raise block.failed[0].error()
+        if block.failed and on_error == "port":
+            lines = text_array(dump_json(failed.record(self._side)) + "\n" for failed in block.failed)
+            part.failures.append(self._row_shelf.keep(batch_of(lines)))
+        if part.rows:
+            present = [column.present() for column in block.keys]
+            self._unseen.difference_update([path for path, it in zip(self._paths, present, strict=True) if it.any()])
+            arrays = [pa.array(self._hasher(block.keys, self._side)), pa.array(np.logical_and.reduce(present))]
+            arrays += [column.array for column in block.keys]
+            names = ["hash", "whole", *map(str, range(len(block.keys)))]
+            part.keys.append(self._key_shelf.keep(pa.RecordBatch.from_arrays(arrays, names)))
+            part.key_types = [type(column) for column in block.keys]
+            shelf, again = self._row_shelf, block.read_again
+            part.blocks.append(KeptInFile(block.data, again, shelf) if again else shelf.keep(block.data))
+            if self._surveyed:
+                self._survey(part, block.data)
+        return part, block.source_bytes
+
+    def _survey(self, part: LoadedSide, data: pa.RecordBatch) -> None:
+        needs_types = self._workspace.task.output_format == "parquet"
+        if not needs_types and (columns := part.shape.columns(data)) is not None:
+            part.survey.add([dict.fromkeys(columns)])
+            return
+        for (some,) in in_small_slices(data):
+            part.survey.add(part.shape.rows(some))
+
+    def _no_key(self, whole: LoadedSide, path: FieldPath) -> BadInput:
+        rows = map(self._workspace.rules.fields_of, whole.shape.rows(whole.blocks[0].get().slice(0, 100)))
+        return no_key_field(self._reader.side.name, path.name, rows)
+
+
+def _paths_in(survey: Survey, prefix: str = "") -> list[str]:
+    members = [(f"{prefix}{name}", member) for name, member in survey.members.items() if name != ""]
+    return [path for name, member in members for path in (name, *_paths_in(member, f"{name}."))]

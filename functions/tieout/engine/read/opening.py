@@ -1,0 +1,70 @@
+"""Opens both sides, and settles what each must know of the other: which names are one column, and which folders are."""
+
+from collections.abc import Iterator, Sequence
+
+from tieout.comparison.explain.column_checks import listed, named_paths, refuse_undeclared_only
+from tieout.comparison.rules import Rules
+from tieout.engine.read.side_reader import Mapper, Part, SideReader
+from tieout.engine.runtime.budget import Budget
+from tieout.engine.runtime.workers import Workers
+from tieout.engine.task import Task
+from tieout.formats.header_names import align_names, fold
+
+
+def open_sides(
+    task: Task,
+    rules: Rules,
+    budget: Budget,
+    workers: Workers,
+    parts: Sequence[Sequence[Part] | None] = (None, None),
+    mapper: Mapper = map,
+) -> tuple[SideReader, SideReader]:
+    """`parts` stand for files that have been opened elsewhere, and `mapper` runs any search through their rows."""
+    item_fault = rules.item_fault if task.options.items else None
+    a = SideReader(task.a, rules.keys.paths["a"], item_fault, budget, workers, parts[0])
+    b = SideReader(task.b, rules.keys.paths["b"], item_fault, budget, workers, parts[1])
+    named = [path.name for path in named_paths(task.options)]
+
+    def open_questions(reader: SideReader) -> list[str]:
+        """The names that may stand, in some spelling, in the other side's rows."""
+        names = [*reader.header_names(), *reader.side.partition_names()]
+        return [name for name in names if rules.is_checked(name) and name not in named]
+
+    a_names, b_names = a.search_names(open_questions(b), mapper), b.search_names(open_questions(a), mapper)
+    _add_folder_columns(a, b, b_names, rules)
+    as_written = set(a.declared_names())
+    if a.has_header:
+        a.align(named if b.has_header else [*named, *b_names])
+    a_names = [*a.declared_names(), *a.shape.untyped, *(name for name in a_names if name not in as_written)]
+    _add_folder_columns(b, a, a_names, rules)
+    if b.has_header:
+        b.align([*named, *a_names])
+    refuse_undeclared_only(a.columns, b.columns, task.options)
+    return a, b
+
+
+def _add_folder_columns(reader: SideReader, other: SideReader, in_other_rows: Sequence[str], rules: Rules) -> None:
+    """A folder's name becomes a column if the other side has it too, or an option other than `skip` names it.
+
+    A pipeline's first run has no other side, and keeps them all, as its later runs will.
+    """
+    options, names = rules.options, reader.side.partition_names()
+    if not names:
+        return
+    wanted = [*(path.name for path in reader.keys), *options.only, *options.tolerance, *options.mix_except]
+    elsewhere = set(map(fold, [*wanted, *in_other_rows, *other.side.partition_names(), *reader.declared_names()]))
+    is_first_run = not other.side.files and other.side.table is None
+    kept = [name for name in names if (is_first_run or fold(name) in elsewhere) and not options.items]
+    spelled = align_names(kept, [*wanted, *options.skip, *in_other_rows])
+    reader.add_folder_columns(dict(zip(kept, spelled, strict=True)))
+    reader.warnings += _left_out(reader, [name for name in names if name not in (*kept, *options.skip)], options.items)
+
+
+def _left_out(reader: SideReader, names: Sequence[str], items: bool) -> Iterator[str]:
+    if names:
+        folders = listed([f"{name}=…" for name in names])
+        reason = "items take no columns from folders" if items else "the other side has no such column"
+        yield (
+            f"{reader.side.name}: the folders {folders} are not compared, since {reason}. "
+            "To confirm that, `skip` the name, or set partitions = false (--no-partitions)."
+        )

@@ -1,0 +1,93 @@
+"""From a path to a side: the versions of its files, and what their folders mean. Needs no compare libraries."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+from tieout.comparison.values.display import count_of
+from tieout.connectors.abilities import StoredFile
+from tieout.connectors.locations import find
+from tieout.connectors.paths import globs
+from tieout.connectors.paths.lake_tables import LakeTable, table_above, tables_among
+from tieout.connectors.paths.partition_folders import partition_of, spelled_out, without
+from tieout.connectors.paths.selection import Selection, folders_of
+from tieout.engine.task import Side
+from tieout.errors import BadInput, SourceMisconfigured
+from tieout.formats.options import ReadOptions
+from tieout.formats.registry import detect_compression, detect_format, format_of_name
+
+# What writers hide for their own use.
+_SCRATCH = re.compile(r"(?<![^/])(?:\.|_(?:temporary|tmp|scratch|\w*staging|delta_log|change_data)[^/]*/)", re.I)
+
+
+def pin(path: str, read: ReadOptions) -> Side:
+    """List a file, folder or pattern. BadInput if reading what it holds as plain parts would give a wrong answer."""
+    selection, listing = find(path)
+    names, warnings = selection.files, list(_passed_over(path, selection, listing))
+    tables = list(tables_among(names, listing))
+    if read.format:
+        bookkeeping = {name for table in tables for name in table.bookkeeping}
+        names = [name for name in names if name not in bookkeeping] or names
+    elif tables and (names != [path] or tables[0].bookkeeping):
+        raise _not_plain_parts(path, tables[0])
+    elif names != [path] and any(format_of_name(name) == "parquet" for name in names):
+        warnings += _refuse_table_above(path, selection)
+
+    files = tuple(listing[name] for name in names)
+    if names != [path]:
+        _refuse_broken_parts(files, read)
+    fixed = spelled_out(path)
+    found = {name: without(partition_of(name, selection.root), fixed) for name in names if read.partitions}
+    partitions = {name: values for name, values in found.items() if values}
+    return Side(path, files, read, partitions=partitions, warnings=tuple(warnings))
+
+
+def _refuse_table_above(path: str, selection: Selection) -> list[str]:
+    """Returns a warning where the folders above may not be listed."""
+    try:
+        table = table_above(selection.files, selection.root)
+    except SourceMisconfigured:
+        return [
+            f"{path}: the folders above it cannot be listed, so it may be part of a Delta, Iceberg, Hudi or Paimon "
+            'table, whose deleted rows would be read. If these are plain files, set format = "parquet".'
+        ]
+    if table:
+        raise _not_plain_parts(path, table)
+    return []
+
+
+def _not_plain_parts(path: str, table: LakeTable) -> BadInput:
+    is_whole = table.folder in (path, f"{path}/")
+    where = f"this is {table.kind}" if is_whole else f"{table.folder or './'} is {table.kind}"
+    return BadInput(
+        f"{path}: {where}. Its files can hold rows that were deleted, replaced or never committed, and tieout does "
+        "not read its log. Export the table to plain files, or set this side's `format`, like "
+        'format = "parquet" (--format), to read every data file as it stands.'
+    )
+
+
+def _refuse_broken_parts(files: Sequence[StoredFile], read: ReadOptions) -> None:
+    """Even with no rows, Parquet, a workbook and compressed text have some bytes. None means a write that failed."""
+    for location in (file.location for file in files if not file.size):
+        if detect_compression(location) or detect_format(location, read) in ("parquet", "xlsx"):
+            raise BadInput(f"{location}: this part has zero bytes, so it is cut short. Get a whole copy, or remove it.")
+
+
+def _passed_over(path: str, selection: Selection, listing: Mapping[str, StoredFile]) -> Iterator[str]:
+    """Warnings of what looks like more of the same data, and is not read."""
+    formats = set(map(format_of_name, selection.files)) - {None}
+
+    def is_alike(name: str) -> bool:
+        return format_of_name(name) in formats and listing[name].size > 0
+
+    kept_by_hand = (name for name in selection.hidden if not _SCRATCH.search(name.removeprefix(selection.root)))
+    if hidden := list(filter(is_alike, kept_by_hand)):
+        yield f'{path}: names that start with "_" are not read, which leaves out {_some(hidden, "file")}.'
+    if globs.has_wildcards(path) and not path.endswith("/"):
+        matches, read = globs.matcher(path, hidden=False), folders_of(selection.files)
+        holding_data = folders_of(filter(is_alike, listing))
+        if folders := sorted(folder for folder in holding_data - read if matches(folder[:-1])):
+            yield f'{path}: the pattern also matches {_some(folders, "folder")}, not read. To read folders, add "/".'
+
+
+def _some(names: Sequence[str], noun: str) -> str:
+    return f"{count_of(len(names), noun)} ({names[0]}{', …' * (len(names) > 1)})"

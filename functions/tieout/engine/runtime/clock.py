@@ -1,0 +1,62 @@
+"""Progress, and giving up with a reason before the time limit ends the process without one."""
+
+import threading
+from time import monotonic
+from typing import Literal
+
+from tieout.engine.runtime.budget import way_out
+from tieout.engine.task import Task
+from tieout.errors import TooLarge
+
+Phase = Literal["reading", "matching", "aligning", "comparing"]
+
+_SPANS: dict[Phase, tuple[float, float]] = {
+    "reading": (0.0, 0.4),
+    "matching": (0.4, 0.5),
+    "aligning": (0.5, 0.65),
+    "comparing": (0.65, 1.0),
+}
+_MOST_RESERVED_SECONDS = 20  # To abort uploads, or to write the report and publish.
+_SECONDS_TO_JUDGE_BY = 20
+_SURELY = 1.25
+
+
+class Clock:
+    def __init__(self, task: Task) -> None:
+        self._report, self._seconds_left = task.progress, task.seconds_left
+        self._reserve = min(_MOST_RESERVED_SECONDS, max(task.seconds_left() / 4, 2)) if task.seconds_left else 0
+        self._lock = threading.Lock()
+        self.begin("reading", 0)
+
+    def begin(self, phase: Phase, work: float) -> None:
+        self._phase, self._work, self._done = phase, work, 0.0
+        self._began = monotonic()
+
+    @property
+    def share(self) -> float:
+        """Of the current phase."""
+        return min(1.0, self._done / self._work) if self._work else 0.0
+
+    def advance(self, work: float = 0) -> None:
+        with self._lock:
+            self._done += work
+            start, end = _SPANS[self._phase]
+            if self._report:
+                self._report(start + (end - start) * self.share)
+        if self._seconds_left:
+            self._require_time(self._seconds_left() - self._reserve)
+
+    def finish(self) -> None:
+        if self._report:
+            self._report(1.0)
+
+    def _require_time(self, left: float) -> None:
+        if left <= 0:
+            raise TooLarge(f"Time ran out with {self.share:.0%} of the {self._phase} done. {way_out('time')}")
+        spent = monotonic() - self._began
+        needed = spent * (1 - self.share) / self.share if self.share else 0
+        if spent > _SECONDS_TO_JUDGE_BY and needed > left * _SURELY:
+            raise TooLarge(
+                f"The {self._phase} alone would take about {needed:,.0f} more seconds, and {left:,.0f} are left. "
+                + way_out("time")
+            )

@@ -1,0 +1,182 @@
+"""The columns of each output, and how a pair becomes the one row of Different."""
+
+from dataclasses import dataclass, field
+
+import pyarrow as pa
+
+from tieout.comparison.options import CompareOptions, OutputFormat
+from tieout.comparison.paths import FieldPath
+from tieout.comparison.rules import Rules
+from tieout.comparison.values.kinds import Kind, Row
+from tieout.engine.read.loading import LoadedSide
+from tieout.errors import BadInput
+from tieout.formats.columnar.shapes import PickledShape, Wanted
+from tieout.formats.columnar.survey import Survey
+from tieout.formats.columnar.table_blocks import plain_schema
+from tieout.formats.encoders import CsvEncoder, Encoder, JsonEncoder, ParquetEncoder, json_pairs, titled
+from tieout.formats.limits import MAX_COLUMNS
+
+_INPUTS = ("input1", "input2")
+
+
+@dataclass(frozen=True)
+class OutputLayout:
+    schema: pa.Schema
+    titles: dict[str, str] = field(default_factory=dict)
+
+    def encoder(self, output_format: OutputFormat, options: CompareOptions) -> Encoder:
+        if output_format in ("json", "jsonl"):
+            return JsonEncoder(self.schema, self.titles)
+        if output_format == "parquet":
+            return ParquetEncoder(plain_schema(self.schema), self.titles)
+        return CsvEncoder(self.schema, self.titles, "\t" if output_format == "tsv" else ",", options.escape_formulas)
+
+    def titled_schema(self) -> pa.Schema:
+        return pa.schema([it.with_name(self.titles.get(it.name, it.name)) for it in self.schema], self.schema.metadata)
+
+
+def side_layouts(a: LoadedSide, b: LoadedSide, options: CompareOptions) -> tuple[OutputLayout, OutputLayout]:
+    """A side that shows no fields borrows the other's, so that its empty outputs still have columns."""
+    ours, theirs = _own_layout(a), _own_layout(b)
+    keys = OutputLayout(pa.schema([(name, pa.string()) for name in dict.fromkeys(pair.a for pair in options.key)]))
+    spare = next((layout for layout in (ours, theirs) if len(layout.schema)), keys)
+    if not len(ours.schema):
+        ours = OutputLayout(spare.schema, {} if a.rows else spare.titles)
+    if not len(theirs.schema):
+        theirs = OutputLayout(spare.schema, {} if b.rows else spare.titles)
+    return ours, theirs
+
+
+def _own_layout(side: LoadedSide) -> OutputLayout:
+    schema = side.shape.fixed_schema()
+    if schema is None:
+        schema = side.survey.schema()
+        if len(schema) > MAX_COLUMNS:
+            raise BadInput(
+                f"The rows of one side have {len(schema):,} different field names, and the limit for a table is "
+                f'{MAX_COLUMNS:,}. Set output_format = "jsonl".'
+            )
+        if isinstance(side.shape, PickledShape):
+            schema = pa.schema([*schema, *((it, pa.string()) for it in side.shape.titles if it not in schema.names)])
+            schema = pa.schema([it.with_type(_declared_type(side.shape, side.survey, it)) for it in schema])
+    return OutputLayout(schema, {name: title for name in schema.names if (title := side.shape.title_of(name)) != name})
+
+
+def _declared_type(shape: PickledShape, survey: Survey, surveyed: pa.Field) -> pa.DataType:
+    kind = shape.types.get(surveyed.name)
+    seen = survey.members.get(surveyed.name, Survey())
+    return surveyed.type if kind is None or seen.is_mixed() else kind
+
+
+class Resolution:
+    """Encodes pairs for Different, by whole columns where the options allow."""
+
+    def __init__(
+        self, rules: Rules, a: LoadedSide, b: LoadedSide, layouts: tuple[OutputLayout, OutputLayout], form: OutputFormat
+    ) -> None:
+        options = rules.options
+        self._rules, self._shapes, self._layouts = rules, (a.shape, b.shape), layouts
+        self._winner = 0 if (options.prefer if options.resolve == "mix" else options.resolve) == "a" else 1
+        self._flat = options.resolve == "both" and form in ("csv", "tsv")
+        self._excepted = [FieldPath.parse(name, options.dot_notation) for name in options.mix_except]
+        self._side_encoders = [layout.encoder(form, options) for layout in layouts]
+        self._declared = [side.shape.fixed_schema() is not None for side in (a, b)]
+        self._readers: dict[str, int] = {}
+        self.turned_to_text: list[str] = []
+        """The fields of a mix that take values of different types from the two sides."""
+        if options.items:
+            self.layout = self._item_layout(a.survey, b.survey)
+        elif options.resolve == "mix":
+            self.layout = self._mixed_layout(a.survey, b.survey)
+        else:
+            self.layout = self._both_layout() if options.resolve == "both" else layouts[self._winner]
+        self.encoder = self.layout.encoder(form, options)
+
+    def encode(self, a: pa.RecordBatch, b: pa.RecordBatch) -> pa.Array | pa.RecordBatch:
+        options, batches = self._rules.options, (a, b)
+        if options.items:
+            return self.encoder.by_rows(self.rows, a, b)
+        if options.resolve == "both":
+            return self._both(batches)
+        if options.resolve != "mix":
+            return self.encoder.of_batch(self._shapes[self._winner], batches[self._winner])
+        if not self._readers:
+            return self.encoder.by_rows(self.rows, a, b)
+        columns = [self._shapes[side].columns(batches[side], self._taken_from(side)) or {} for side in (0, 1)]
+        return self.encoder.of_columns({name: columns[side][name] for name, side in self._readers.items()}, len(a))
+
+    def rows(self, a: pa.RecordBatch, b: pa.RecordBatch) -> list[Row]:
+        return list(map(self._rules.resolve, self._shapes[0].rows(a), self._shapes[1].rows(b)))
+
+    def titled_rows(self, a: pa.RecordBatch, b: pa.RecordBatch) -> list[Row]:
+        if self._rules.options.resolve != "both":
+            return titled(self.rows(a, b), self.layout.titles)
+        sides = zip(self._shapes, (a, b), self._layouts, strict=True)
+        return list(map(self._rules.resolve, *(titled(shape.rows(it), layout.titles) for shape, it, layout in sides)))
+
+    def _taken_from(self, side: int) -> Wanted:
+        return lambda name: self._readers.get(name) == side
+
+    def _both(self, batches: tuple[pa.RecordBatch, pa.RecordBatch]) -> pa.Array | pa.RecordBatch:
+        sides = list(zip(self._side_encoders, self._shapes, batches, strict=True))
+        if isinstance(self.encoder, CsvEncoder):
+            columns = [column for encoder, shape, batch in sides for column in encoder.columns_of(shape, batch)]
+            return self.encoder.lines([column.texts() for column in columns])
+        first, second = (encoder.of_batch(shape, batch) for encoder, shape, batch in sides)
+        if isinstance(self.encoder, JsonEncoder):
+            return json_pairs(first, second)
+        return pa.RecordBatch.from_arrays([first.to_struct_array(), second.to_struct_array()], list(_INPUTS))
+
+    def _both_layout(self) -> OutputLayout:
+        sides = [(name, layout.titled_schema()) for name, layout in zip(_INPUTS, self._layouts, strict=True)]
+        if self._flat:
+            return OutputLayout(
+                pa.schema([it.with_name(f"{name}.{it.name}") for name, schema in sides for it in schema])
+            )
+        return OutputLayout(pa.schema([(name, pa.struct(plain_schema(schema))) for name, schema in sides]))
+
+    def _mixed_layout(self, a: Survey, b: Survey) -> OutputLayout:
+        fields = [{it.name: it for it in layout.schema} for layout in self._layouts]
+        names = fields[0] | fields[1]
+        whole = {path.name for path in self._excepted if path.name in names}
+        partly = {path.steps[0] for path in self._excepted if path.name not in names} & names.keys()
+        merged = Survey().merge(a).merge(b).schema()
+        schema, readers = [], {}
+        for name in names:
+            order = [1 - self._winner] if name in whole else [self._winner, 1 - self._winner]
+            givers = [side for side in order if name in fields[side]]
+            if not givers:
+                continue
+            readers[name] = givers[0]
+            if self._declared[givers[0]] and name not in partly:
+                givers = givers[:1]
+            types = {fields[side][name].type for side in givers}
+            if len(types) > 1:
+                declared = any(self._declared) or name not in merged.names
+                types = {pa.string() if declared else merged.field(name).type}
+                self.turned_to_text += [name] * (types == {pa.string()})
+            schema.append(
+                pa.field(name, types.pop(), name in partly or any(fields[it][name].nullable for it in givers))
+            )
+        if all(self._declared) and not partly:
+            self._readers = readers
+        titles = {name: it for name, it in self._layouts[1].titles.items() if name not in fields[0]}
+        titles |= self._layouts[0].titles
+        return OutputLayout(
+            pa.schema(schema or self._layouts[0].schema), {n: it for n, it in titles.items() if it not in names}
+        )
+
+    def _item_layout(self, a: Survey, b: Survey) -> OutputLayout:
+        """Room for either side's fields, and for both sides' attachments."""
+        merged = Survey().merge(a).merge(b)
+        if "json" in a.members and "json" in b.members and self._rules.options.resolve == "both":
+            inputs = dict(zip(_INPUTS, (a.members["json"], b.members["json"]), strict=True))
+            merged.members["json"] = Survey({Kind.OBJECT}, members=inputs)
+        if "binary" in merged.members:
+            suffix = "_input2" if self._winner == 0 else "_input1"
+            attachments = merged.members["binary"].members
+            for name, attachment in list(attachments.items()):
+                while (name := name + suffix) in attachments:
+                    attachments[name].merge(attachment)
+                attachments[name] = Survey().merge(attachment)
+        return OutputLayout(merged.schema()) if merged.members else self._layouts[self._winner]

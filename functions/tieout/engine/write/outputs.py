@@ -1,0 +1,169 @@
+"""Where rows end up: in four uploads or four lists, with the counts and samples that the summary needs."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from typing import Any
+
+import pyarrow as pa
+
+from tieout.comparison.options import MAX_SAMPLES
+from tieout.comparison.summary import OUTPUTS
+from tieout.comparison.values.json_text import parse_json
+from tieout.comparison.values.kinds import Row
+from tieout.connectors.abilities import Upload
+from tieout.connectors.locations import join, store_for
+from tieout.engine.read.loading import LoadedSide
+from tieout.engine.runtime.workspace import Workspace
+from tieout.engine.write.layouts import OutputLayout, Resolution, side_layouts
+from tieout.formats.columnar.vectors import text_array
+from tieout.formats.encoders import CsvEncoder, Encoder, titled
+from tieout.formats.writers import JsonArrayWriter, LineWriter, Writer
+
+_SIDE_OF = {"in_a_only": 0, "same": 0, "in_b_only": 1}
+_USUAL_SAMPLE_BYTES, _MOST_SAMPLE_BYTES = 1 << 20, 1 << 23
+
+
+@dataclass(frozen=True)
+class OutputRows:
+    """Some rows of one output."""
+
+    output: str
+    count: int
+    encoded: Any = None
+    first_rows: tuple[pa.RecordBatch, ...] = ()
+    """For samples: of the one side that the output has, or of both for Different."""
+    fields: Counter[str] = field(default_factory=Counter)
+
+
+class Outputs(ABC):
+    """Any thread may make pieces, and one thread writes them in order."""
+
+    def __init__(self, workspace: Workspace, a: LoadedSide, b: LoadedSide) -> None:
+        self._shapes = (a.shape, b.shape)
+        self._layouts = side_layouts(a, b, workspace.rules.options)
+        self.resolution = Resolution(workspace.rules, a, b, self._layouts, workspace.task.output_format)
+        self.counts = dict.fromkeys(OUTPUTS, 0)
+        self.fields = Counter[str]()
+        self.samples: dict[str, list[Row]] = {name: [] for name in _SIDE_OF}
+        self.changed_pairs: list[tuple[Row, Row]] = []
+        row_bytes = 1 << max(side.size // max(side.rows, 1) for side in (a, b)).bit_length()
+        wanted = max(workspace.rules.options.samples, min(MAX_SAMPLES, _USUAL_SAMPLE_BYTES // row_bytes))
+        self._most_samples = max(1, min(wanted, _MOST_SAMPLE_BYTES // row_bytes))
+
+    def unchanged(self, output: str, rows: pa.RecordBatch) -> OutputRows:
+        if not len(rows):
+            return OutputRows(output, 0)
+        return OutputRows(output, len(rows), self._encode(_SIDE_OF[output], rows), self._first(output, rows))
+
+    def changed(self, a: pa.RecordBatch, b: pa.RecordBatch, fields: Counter[str]) -> OutputRows:
+        return OutputRows("different", len(a), self._resolve(a, b), self._first("different", a, b), fields)
+
+    def write(self, piece: OutputRows) -> None:
+        if not piece.count:
+            return
+        wanted = self._most_samples - self.counts[piece.output]
+        if wanted > 0 and piece.output == "different":
+            a, b = (shape.rows(it.slice(0, wanted)) for shape, it in zip(self._shapes, piece.first_rows, strict=True))
+            self.changed_pairs += zip(a, b, strict=True)
+        elif wanted > 0:
+            shape = self._shapes[_SIDE_OF[piece.output]]
+            self.samples[piece.output] += shape.rows(piece.first_rows[0].slice(0, wanted))
+        self.counts[piece.output] += piece.count
+        self.fields.update(piece.fields)
+        self._append(piece.output, piece.encoded)
+
+    def _first(self, output: str, *batches: pa.RecordBatch) -> tuple[pa.RecordBatch, ...]:
+        return batches if self.counts[output] < self._most_samples else ()
+
+    @abstractmethod
+    def write_failures(self, lines: pa.Array) -> None: ...
+
+    @abstractmethod
+    def _encode(self, side: int, rows: pa.RecordBatch) -> Any: ...
+
+    @abstractmethod
+    def _resolve(self, a: pa.RecordBatch, b: pa.RecordBatch) -> Any: ...
+
+    @abstractmethod
+    def _append(self, output: str, encoded: Any) -> None: ...
+
+
+class ListOutputs(Outputs):
+    def __init__(self, workspace: Workspace, a: LoadedSide, b: LoadedSide) -> None:
+        super().__init__(workspace, a, b)
+        names = (*OUTPUTS, "error") if workspace.rules.options.on_error == "port" else OUTPUTS
+        self.rows: dict[str, list[Row]] = {name: [] for name in names}
+
+    def write_failures(self, lines: pa.Array) -> None:
+        self.rows["error"] += map(parse_json, lines.to_pylist())
+
+    def _encode(self, side: int, rows: pa.RecordBatch) -> list[Row]:
+        return titled(self._shapes[side].rows(rows), self._layouts[side].titles)
+
+    def _resolve(self, a: pa.RecordBatch, b: pa.RecordBatch) -> list[Row]:
+        return self.resolution.titled_rows(a, b)
+
+    def _append(self, output: str, encoded: list[Row]) -> None:
+        self.rows[output] += encoded
+
+
+class FileOutputs(Outputs):
+    def __init__(self, workspace: Workspace, a: LoadedSide, b: LoadedSide, cleanup: ExitStack) -> None:
+        """`cleanup` removes whatever has not been committed."""
+        super().__init__(workspace, a, b)
+        self._workspace, self._cleanup = workspace, cleanup
+        task = workspace.task
+        self._encoders = [layout.encoder(task.output_format, task.options) for layout in self._layouts]
+        self._uploads: dict[str, Upload] = {}
+        self._writers = {
+            name: self._writer(name, self._layouts[it], self._encoders[it]) for name, it in _SIDE_OF.items()
+        }
+        self._writers["different"] = self._writer("different", self.resolution.layout, self.resolution.encoder)
+        if task.options.on_error == "port":
+            self._writers["error"] = LineWriter(self._upload("error", "jsonl"))
+
+    def write_failures(self, lines: pa.Array) -> None:
+        self._writers["error"].write(lines)
+
+    def finish(self) -> None:
+        for writer in self._writers.values():
+            writer.finish()
+
+    def commit(self, counts: Mapping[str, int]) -> None:
+        for name, upload in self._uploads.items():
+            if counts[name] or not self._workspace.task.bucket:  # The first part is enough to show an empty output.
+                upload.commit()
+
+    def _upload(self, name: str, extension: str) -> Upload:
+        out, bucket = self._workspace.task.out, self._workspace.task.bucket
+        file = f"{name}.{extension}" if bucket is None else f"{name}/part-{bucket:05}.{extension}"
+        upload = store_for(out).create(join(out, file), concurrency=self._workspace.budget.requests)
+        self._cleanup.callback(upload.abort)
+        self._uploads[name] = upload
+        return upload
+
+    def _writer(self, name: str, layout: OutputLayout, encoder: Encoder) -> Writer:
+        output_format = self._workspace.task.output_format
+        upload = self._upload(name, output_format)
+        if output_format == "parquet":
+            from tieout.formats.parquet.writer import ParquetWriter
+
+            parquet = ParquetWriter(upload, layout.titled_schema(), max(self._workspace.budget.stretch, 1 << 20))
+            self._cleanup.callback(parquet.discard)
+            return parquet
+        writer = JsonArrayWriter(upload) if output_format == "json" else LineWriter(upload)
+        if isinstance(encoder, CsvEncoder):
+            writer.write(encoder.lines([text_array([title]) for title in encoder.header()]))
+        return writer
+
+    def _encode(self, side: int, rows: pa.RecordBatch) -> Any:
+        return self._encoders[side].of_batch(self._shapes[side], rows)
+
+    def _resolve(self, a: pa.RecordBatch, b: pa.RecordBatch) -> Any:
+        return self.resolution.encode(a, b)
+
+    def _append(self, output: str, encoded: Any) -> None:
+        self._writers[output].write(encoded)

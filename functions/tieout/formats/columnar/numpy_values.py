@@ -1,0 +1,50 @@
+"""numpy's dates and durations, which stand for values that Python's own cannot hold in the library's rows."""
+
+from typing import Any
+
+import numpy as np
+
+from tieout.comparison.values.temporal import (
+    DAY,
+    SECOND,
+    FarDate,
+    Span,
+    Temporal,
+    TimeOfDay,
+    date_at,
+    duration_of,
+    timestamp_at,
+)
+
+_TICKS: dict[Any, int] = {
+    "ns": 1,
+    "us": 10**3,
+    "ms": 10**6,
+    "s": SECOND,
+    "m": 60 * SECOND,
+    "h": 3600 * SECOND,
+    "D": DAY,
+}
+
+
+def to_numpy(value: Temporal) -> Any:
+    """In the finest unit that holds it. What numpy has no place for, like a time of day, is the outputs' text."""
+    if isinstance(value, FarDate):
+        return np.datetime64(value.nanos // DAY, "D")
+    for unit in () if isinstance(value, TimeOfDay) else list(_TICKS)[:4]:
+        count, rest = divmod(value.nanos, _TICKS[unit])
+        if not rest and abs(count) < 2**63:  # The least integer is numpy's NaT.
+            return (np.timedelta64 if isinstance(value, Span) else np.datetime64)(count, unit)
+    return str(value)
+
+
+def from_numpy(value: np.datetime64 | np.timedelta64) -> Any:
+    if np.isnat(value):
+        return None
+    unit, multiple = np.datetime_data(value.dtype)
+    if unit not in _TICKS:  # Months and years have no one length.
+        return value
+    nanos = int(value.view(np.int64)) * multiple * _TICKS[unit]
+    if isinstance(value, np.timedelta64):
+        return duration_of(nanos)
+    return date_at(nanos) if unit == "D" else timestamp_at(nanos, utc=False)

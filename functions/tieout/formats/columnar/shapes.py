@@ -1,0 +1,154 @@
+"""How a side's rows are held in Arrow batches. Text stays as the file's own bytes until something needs its fields."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+
+from tieout.comparison.values.kinds import MISSING, Row
+from tieout.formats.columnar.arrow_values import rows_of
+from tieout.formats.columnar.column import CellColumn, Column, PickledColumn
+from tieout.formats.columnar.typed_column import TypedColumn
+from tieout.formats.columnar.untyped_columns import UntypedJsonColumn, UntypedTextColumn, untyped
+from tieout.formats.columnar.vectors import spans
+from tieout.formats.csv.cells import cell_ends, cells_between, inside_quotes
+from tieout.formats.json.column import members_of, parse_checked
+
+Wanted = Callable[[str], bool]
+
+_SLICE_BYTES = 1_000_000
+
+
+def every_name(_: str) -> bool:
+    return True
+
+
+def batch_of(records: pa.Array) -> pa.RecordBatch:
+    return pa.RecordBatch.from_arrays([records], ["record"])
+
+
+def in_small_slices(*batches: pa.RecordBatch) -> Iterator[list[pa.RecordBatch]]:
+    """For turning into Python's values, which take ten to twenty times the room."""
+    count = len(batches[0])
+    step = max(1, count * _SLICE_BYTES // max(1, sum(batch.nbytes for batch in batches)))
+    return ([batch.slice(start, step) for batch in batches] for start in range(0, count, step))
+
+
+class Shape(ABC):
+    untyped: frozenset[str] = frozenset()
+    """Among typed fields, those whose text comes from a folder's name."""
+
+    def fixed_schema(self) -> pa.Schema | None:
+        """The fields of every row, where the file declares them."""
+        return None
+
+    def title_of(self, name: str) -> str:
+        """A field's name as the file spells it."""
+        return name
+
+    @abstractmethod
+    def rows(self, batch: pa.RecordBatch) -> list[Row]: ...
+
+    def columns(self, batch: pa.RecordBatch, wanted: Wanted = every_name) -> dict[str, Column] | None:
+        """None where it takes `rows` to see the fields."""
+        return None
+
+
+@dataclass(frozen=True)
+class CsvShape(Shape):
+    """One record a row, with as many cells as there are names, and ending in LF."""
+
+    delimiter: str
+    names: tuple[str, ...]
+    titles: tuple[str, ...] = field(default=(), compare=False)
+
+    def fixed_schema(self) -> pa.Schema:
+        return pa.schema([(name, pa.string()) for name in self.names])
+
+    def title_of(self, name: str) -> str:
+        return self.titles[self.names.index(name)] if self.titles != self.names and self.titles else name
+
+    def rows(self, batch: pa.RecordBatch) -> list[Row]:
+        columns = (column.values() for column in self.columns(batch).values())
+        return [dict(zip(self.names, cells, strict=True)) for cells in zip(*columns, strict=True)]
+
+    def columns(self, batch: pa.RecordBatch, wanted: Wanted = every_name) -> dict[str, Column]:
+        data, offsets = spans(batch.column(0))
+        ends = cell_ends(data, self.delimiter, inside_quotes(data, self.delimiter)).reshape(-1, len(self.names))
+        ends = np.ascontiguousarray(ends.T)
+        return {
+            name: CellColumn(cells_between(data, ends[index - 1] + 1 if index else offsets[:-1], ends[index]))
+            for index, name in enumerate(self.names)
+            if wanted(name)
+        }
+
+
+@dataclass(frozen=True)
+class JsonShape(Shape):
+    """One valid object a row, ending in LF."""
+
+    untyped: frozenset[str] = frozenset()
+
+    def rows(self, batch: pa.RecordBatch) -> list[Row]:
+        return _with_untyped(list(map(parse_checked, batch.column(0).to_pylist())), self.untyped)
+
+    def columns(self, batch: pa.RecordBatch, wanted: Wanted = every_name) -> dict[str, Column] | None:
+        columns = members_of(batch.column(0), wanted)
+        return columns and columns | {
+            name: UntypedJsonColumn(columns[name].array) for name in self.untyped & {*columns}
+        }
+
+
+@dataclass(frozen=True)
+class TableShape(Shape):
+    schema: pa.Schema
+    untyped: frozenset[str] = frozenset()
+
+    def fixed_schema(self) -> pa.Schema:
+        return self.schema
+
+    def rows(self, batch: pa.RecordBatch) -> list[Row]:
+        return _with_untyped(rows_of(batch), self.untyped)
+
+    def columns(self, batch: pa.RecordBatch, wanted: Wanted = every_name) -> dict[str, Column]:
+        named = zip(batch.schema.names, batch.columns, strict=True)
+        return {
+            name: (UntypedTextColumn if name in self.untyped else TypedColumn)(array)
+            for name, array in named
+            if wanted(name)
+        }
+
+
+@dataclass(frozen=True)
+class PickledShape(Shape):
+    """Any rows at all: a workbook's, a caller's, or those of part files that do not agree on their columns."""
+
+    titles: dict[str, str] = field(default_factory=dict)
+    """A header's spellings by name, where the rows have one."""
+    types: dict[str, pa.DataType] = field(default_factory=dict)
+    """Of the columns on whose type all the part files agree."""
+
+    def title_of(self, name: str) -> str:
+        return self.titles.get(name, name)
+
+    def rows(self, batch: pa.RecordBatch) -> list[Row]:
+        return PickledColumn(batch.column(0)).values()
+
+
+def _with_untyped(rows: list[Row], names: frozenset[str]) -> list[Row]:
+    for name in names:
+        for row in rows:
+            row[name] = untyped(row[name])
+    return rows
+
+
+def declared_names(shape: Shape) -> list[str]:
+    """From a header or a schema."""
+    schema = shape.fixed_schema()
+    return list(shape.titles) if isinstance(shape, PickledShape) else schema.names if schema else []
+
+
+def columns_of_rows(rows: Sequence[Row], names: Iterable[str]) -> dict[str, Column]:
+    return {name: PickledColumn.of([row.get(name, MISSING) for row in rows]) for name in names}

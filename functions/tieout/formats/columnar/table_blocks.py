@@ -1,0 +1,153 @@
+"""Blocks of Arrow batches and of Python rows."""
+
+import pickle
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tieout.comparison.paths import FieldPath
+from tieout.errors import BadInput
+from tieout.formats.blocks import Block, Blocks, FailedRow, Reading
+from tieout.formats.columnar.arrow_values import is_list, is_text, rows_of
+from tieout.formats.columnar.column import Column, PickledColumn
+from tieout.formats.columnar.shapes import TableShape, batch_of
+from tieout.formats.columnar.typed_column import TypedColumn
+from tieout.formats.limits import MAX_DEPTH
+
+_ROUGH_VALUE_BYTES = 50
+_SAMPLE_ROWS = 1000
+
+
+def plain_schema(schema: pa.Schema) -> pa.Schema:
+    """Without dictionaries, views and narrow decimals, which Arrow cannot gather, spill or compare."""
+    return pa.schema(map(_plain_field, schema))
+
+
+def _plain_field(field: pa.Field) -> pa.Field:
+    kind = field.type
+    if pa.types.is_dictionary(kind) or pa.types.is_run_end_encoded(kind):
+        return _plain_field(field.with_type(kind.value_type))
+    if pa.types.is_string_view(kind):
+        kind = pa.string()
+    elif pa.types.is_binary_view(kind):
+        kind = pa.binary()
+    elif pa.types.is_decimal(kind) and kind.bit_width < 128:
+        kind = pa.decimal128(kind.precision, kind.scale)
+    elif pa.types.is_struct(kind):
+        kind = pa.struct(map(_plain_field, kind))
+    elif pa.types.is_map(kind):
+        kind = pa.map_(_plain_field(kind.key_field), _plain_field(kind.item_field), kind.keys_sorted)
+    elif is_list(kind) and (item := _plain_field(kind.value_field)) != kind.value_field:
+        kind = pa.list_(item)
+    return field.with_type(kind)
+
+
+def plain_batch(batch: pa.RecordBatch, declared: pa.Schema) -> pa.RecordBatch:
+    schema = plain_schema(declared)
+    if batch.schema == schema:
+        return batch
+    return pa.RecordBatch.from_arrays(list(map(_plain_array, batch.columns, schema.types)), schema=schema)
+
+
+def _plain_array(array: pa.Array, kind: pa.DataType) -> pa.Array:
+    if pa.types.is_run_end_encoded(array.type):
+        return _plain_array(pc.run_end_decode(array), kind)
+    if pa.types.is_dictionary(array.type):  # Polars fills dictionaries with views, which Arrow cannot gather.
+        return _plain_array(array.dictionary, kind).take(array.indices)
+    return array.cast(kind)
+
+
+def table_block(batch: pa.RecordBatch, shape: TableShape, reading: Reading, source_bytes: float = 0) -> Block:
+    if batch.schema.names != shape.schema.names:
+        batch = batch.select(shape.schema.names)
+    batch = plain_batch(batch, shape.schema)
+    for name, array in zip(batch.schema.names, batch.columns, strict=True):
+        if not _is_utf8(array):
+            raise BadInput(f'{reading.location}: the text in "{name}" is not UTF-8. Write that column as binary.')
+    return Block(batch, [_key_column(batch, path) for path in reading.keys], [], source_bytes)
+
+
+def _is_utf8(array: pa.Array) -> bool:
+    """Parquet's readers take a writer's word for it."""
+    if is_text(array.type):
+        if np.frombuffer(array.buffers()[2] or b"", np.uint8).max(initial=0) < 0x80:
+            return True
+    elif not (pa.types.is_nested(array.type) and "string" in str(array.type)):
+        return True
+    try:
+        array.validate(full=True)
+    except pa.ArrowInvalid as error:
+        return "UTF8" not in str(error)
+    return True
+
+
+def _key_column(batch: pa.RecordBatch, path: FieldPath) -> Column:
+    if path.name in batch.schema.names:
+        return TypedColumn(batch[path.name])
+    rows = rows_of(batch.select([path.steps[0]])) if path.steps[0] in batch.schema.names else [{}] * len(batch)
+    return PickledColumn.of([path.get(row) for row in rows])
+
+
+def sliced(batch: pa.RecordBatch, block_bytes: int) -> Iterator[pa.RecordBatch]:
+    """Copies, where there are several, so that each can be freed alone."""
+    sample = batch.slice(0, _SAMPLE_ROWS)
+    rows = max(1, len(sample) * block_bytes // max(plain_batch(sample, batch.schema).nbytes, 1))
+    if len(batch) <= 2 * rows:
+        yield batch
+        return
+    for start in range(0, len(batch), rows):
+        yield pa.concat_batches([batch.slice(start, rows)])
+
+
+def row_blocks(rows: Iterable[tuple[int, Any]], reading: Reading) -> Blocks:
+    """`rows` come with their numbers."""
+    gathered, size = [], 0
+    for numbered in rows:
+        gathered.append(numbered)
+        size += _ROUGH_VALUE_BYTES * (1 + (len(numbered[1]) if isinstance(numbered[1], dict) else 0))
+        if size >= reading.block_bytes:
+            yield partial(row_block, gathered, reading)
+            gathered, size = [], 0
+    if gathered:
+        yield partial(row_block, gathered, reading)
+
+
+def row_block(rows: Sequence[tuple[int, Any]], reading: Reading) -> Block:
+    stored, keys, failed = [], [], []
+    for number, row in rows:
+        try:
+            stored.append(_pickled(row, reading))
+            keys.append(reading.key_values(row))
+        except ValueError as error:
+            failed.append(FailedRow(reading.location, number, str(error), "" if _too_deep(row) else repr(row), "row"))
+    columns: list[Column] = [PickledColumn.of([key[index] for key in keys]) for index in range(len(reading.keys))]
+    return Block(batch_of(pa.array(stored, pa.large_binary())), columns, failed)
+
+
+def _pickled(row: Any, reading: Reading) -> bytes:
+    if not isinstance(row, dict):
+        raise ValueError("not an object (a dict)")
+    if not all(isinstance(name, str) for name in row):
+        raise ValueError("a field's name is not text")
+    if _too_deep(row):
+        raise ValueError(f"nested deeper than the limit of {MAX_DEPTH} levels")
+    if reading.item_fault and (fault := reading.item_fault(row)):
+        raise ValueError(fault)
+    try:
+        return pickle.dumps(row)
+    except (pickle.PicklingError, TypeError, AttributeError):
+        raise ValueError("a value is not data that can be stored") from None
+
+
+def _too_deep(value: Any) -> bool:
+    level = [value]
+    for _ in range(MAX_DEPTH + 1):
+        containers = {id(it): it for it in level if isinstance(it, dict | list | tuple)}.values()
+        if not containers:
+            return False
+        level = [item for it in containers for item in (it.values() if isinstance(it, dict) else it)]
+    return True

@@ -1,0 +1,180 @@
+"""CSV rows as their own bytes. Only the key cells are cut out."""
+
+import io
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from tieout.comparison.notes import Likeness, Notes, Place
+from tieout.formats.blocks import Block, Blocks, FailedRow, Reading
+from tieout.formats.columnar.column import CellColumn, Column
+from tieout.formats.columnar.shapes import CsvShape, batch_of
+from tieout.formats.columnar.vectors import Indices, byte_set, from_spans, gather, holding, matching, take, text_array
+from tieout.formats.csv.cells import (
+    LINE_FEED,
+    QUOTE_ADVICE,
+    RETURN,
+    STANDARD_QUOTE,
+    cell_ends,
+    cells_between,
+    csv_lines,
+    inside_quotes,
+    with_standard_quotes,
+)
+from tieout.formats.csv.doubts import SWALLOWED_ROWS, repeated_headers, swallowing_rows
+from tieout.formats.csv.layout import CsvLayout
+from tieout.formats.dropped_lines import Line, trailer_notes
+from tieout.formats.header_names import REPEATED_HEADER
+from tieout.formats.streams import require_utf8
+from tieout.formats.text_chunks import Chunk, text_chunks
+
+_STRAY_QUOTE = (
+    "a quote opens a cell and closes in the middle of one on a later line, so several rows may be run together"
+)
+
+
+@dataclass(frozen=True)
+class _Records:
+    marks: Indices
+    """Where each cell ends."""
+    last_cells: Indices
+    """For each record, the index in `marks` of its line feed."""
+    offsets: Indices
+    filled: Indices
+    """The records that are not empty rows."""
+
+
+def csv_blocks(stream: io.RawIOBase, layout: CsvLayout, shape: CsvShape, reading: Reading) -> Blocks:
+    """`shape` names this file's columns in their order."""
+    if layout.titles and reading.first_line == layout.data_line:
+        yield partial(Block, batch_of(text_array([])), [], notes=layout.titles)
+    quoting = partial(inside_quotes, delimiter=layout.delimiter, quote=layout.quote)
+    for chunk in text_chunks(stream, reading, quoting, lambda chunk: len(_records(chunk, shape).filled)):
+        yield partial(_block, chunk, layout, shape, reading)
+
+
+def relaid(block: Block, shape: CsvShape, wanted: CsvShape) -> Block:
+    """The same rows with another delimiter or order of columns."""
+    columns = shape.columns(block.data)
+    lines = csv_lines([columns[name].array for name in wanted.names], wanted.delimiter)
+    return replace(block, data=batch_of(lines), read_again=None)
+
+
+def _records(chunk: Chunk, shape: CsvShape) -> _Records:
+    marks = cell_ends(chunk.data, shape.delimiter, chunk.inside)
+    line_feeds = chunk.breaks if chunk.inside is None else chunk.breaks[~chunk.inside[chunk.breaks]]
+    last_cells = _indices_in(marks, line_feeds, len(shape.names))
+    offsets = np.append(0, line_feeds + 1)
+    filled = np.ones(len(last_cells), np.bool_)
+    doubtful = np.flatnonzero(byte_set(b" \t\r\n" + shape.delimiter.encode())[chunk.data[offsets[:-1]]])
+    if len(doubtful):
+        spaces = "|[ \t]*" if len(shape.names) > 1 else ""
+        empty = f"^(?:{re.escape(shape.delimiter)}*{spaces})\r?\n$"
+        filled[doubtful] = ~matching(take(from_spans(chunk.data, offsets), doubtful), empty)
+    return _Records(marks, last_cells, offsets, np.flatnonzero(filled))
+
+
+def _indices_in(marks: Indices, line_feeds: Indices, width: int) -> Indices:
+    if np.array_equal(marks[width - 1 :: width], line_feeds):
+        return np.arange(width - 1, len(marks), width)
+    return np.searchsorted(marks, line_feeds)
+
+
+def _block(chunk: Chunk, layout: CsvLayout, shape: CsvShape, reading: Reading) -> Block:
+    data, width = chunk.data, len(shape.names)
+    require_utf8(data.data, reading.location, chunk.first_line)
+    records = _records(chunk, shape)
+    rows = records.filled[: len(records.filled) - chunk.trailer]
+    counts = np.diff(records.last_cells, prepend=-1)[rows]
+    causes = {
+        row: f"{count:,} cell{'s' * (count != 1)} where the header has {width:,}"
+        for row, count in zip(rows[counts != width].tolist(), counts[counts != width].tolist(), strict=True)
+    }
+    causes |= dict.fromkeys(_run_together(chunk, records, layout, rows), _STRAY_QUOTE)
+    notes = _notes(chunk, records, layout, shape, reading.location)
+    failed = _failed_rows(chunk, records, causes, layout, reading) if causes else []
+    rows = rows[~np.isin(rows, list(causes))] if causes else rows
+
+    starts, line_feeds = records.offsets[rows], records.offsets[rows + 1] - 1
+    ends = line_feeds - (data[line_feeds - 1] == RETURN)
+    keys: list[Column] = []
+    for path in reading.keys if len(rows) else ():
+        index = shape.names.index(path.name)
+        cell = records.last_cells[rows] - (width - 1 - index)
+        first = records.marks[cell - 1] + 1 if index else starts
+        keys.append(CellColumn(cells_between(data, first, np.minimum(records.marks[cell], ends), layout.quote)))
+
+    if len(rows) == len(records.last_cells) and np.array_equal(ends, line_feeds):
+        lines, read_again = from_spans(data, records.offsets), chunk.read_again
+    else:
+        data[ends] = LINE_FEED
+        lines, read_again = gather(data, starts, ends + 1), None
+    standard = lines if layout.quote == STANDARD_QUOTE else with_standard_quotes(lines, shape.delimiter, layout.quote)
+    if len(repeats := repeated_headers(standard, shape.delimiter, layout.columns)):
+        notes.doubt(REPEATED_HEADER, Place(reading.location, chunk.lines_at(starts[repeats[:1]])[0]), len(repeats))
+    return Block(batch_of(standard), keys, failed, len(data), read_again if standard is lines else None, notes)
+
+
+def _notes(chunk: Chunk, records: _Records, layout: CsvLayout, shape: CsvShape, location: str) -> Notes:
+    notes = trailer_notes(_last_lines(chunk, records, layout, shape, location), chunk.trailer, chunk.trailer_after)
+    may_span_lines = layout.odd_line_ends or len(chunk.breaks) > len(records.last_cells)
+    if layout.quote_is_assumed and chunk.inside is not None and may_span_lines:
+        width = len(shape.names)
+        found = swallowing_rows(chunk.data, chunk.inside, layout.delimiter, width, layout.odd_line_ends)
+        if len(found):
+            notes.doubt(SWALLOWED_ROWS, Place(location, chunk.lines_at(found[:1])[0]), len(found))
+    return notes
+
+
+def _last_lines(chunk: Chunk, records: _Records, layout: CsvLayout, shape: CsvShape, location: str) -> Iterator[Line]:
+    """Those that `skip_last` drops, the last one first."""
+    for row in records.filled[::-1][: chunk.trailer]:
+        start, stop = records.offsets[row : row + 2]
+        text = chunk.data[start:stop].tobytes().rstrip(b"\r\n")
+        marks = records.marks[records.last_cells[row - 1] + 1 if row else 0 : records.last_cells[row] + 1]
+        ends = np.minimum(marks, start + len(text))
+        cells = CellColumn(cells_between(chunk.data, np.append(start, ends[:-1] + 1), ends, layout.quote)).values()
+        may_be_cut = chunk.is_unended and stop == len(chunk.data) and len(cells) < len(shape.names)
+        likeness = Likeness.FULL if len(cells) == len(shape.names) else Likeness.PART if may_be_cut else Likeness.NONE
+        place = Place(location, chunk.lines_at(records.offsets[row : row + 1])[0])
+        yield Line(place, text.decode(), likeness, cells, dict(zip(shape.names, cells, strict=False)))
+
+
+def _run_together(chunk: Chunk, records: _Records, layout: CsvLayout, rows: Indices) -> list[int]:
+    """Those of the rows in which a cell has a line break within its quotes, and more text after them."""
+    if chunk.inside is None:
+        return []
+    after_quotes = np.flatnonzero(chunk.inside[:-1] > chunk.inside[1:]) + 2
+    stray = after_quotes[~byte_set(f"\r\n{layout.quote}{layout.delimiter}".encode())[chunk.data[after_quotes]]]
+    if not len(stray):
+        return []
+    cells = np.unique(np.searchsorted(records.marks, stray))
+    starts = np.where(cells > 0, records.marks[cells - 1] + 1, 0)
+    spanning = cells[holding(gather(chunk.data, starts, records.marks[cells]), b"\n")]
+    found: list[int] = np.intersect1d(np.searchsorted(records.last_cells, spanning), rows).tolist()
+    return found
+
+
+def _failed_rows(
+    chunk: Chunk, records: _Records, causes: Mapping[int, str], layout: CsvLayout, reading: Reading
+) -> list[FailedRow]:
+    rows = np.array(sorted(causes))
+    texts = take(from_spans(chunk.data, records.offsets), rows).to_pylist()
+    lines = chunk.lines_at(records.offsets[rows])
+    return [
+        FailedRow(reading.location, line, causes[row], text.rstrip("\r\n"), advice=_quote_advice(text, layout))
+        for row, line, text in zip(rows.tolist(), lines, texts, strict=True)
+    ]
+
+
+def _quote_advice(record: str, layout: CsvLayout) -> str:
+    """For a failed row in which some cell starts with a quote, or with what may have been meant as one."""
+    cell_starts = layout.delimiter + record
+    if layout.quote and layout.delimiter + layout.quote in cell_starts:
+        return QUOTE_ADVICE
+    if any(layout.delimiter + mark in cell_starts for mark in "'\""):
+        return "If this file's cells are quoted, set its `quote` to that character."
+    return ""

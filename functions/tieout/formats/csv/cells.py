@@ -1,0 +1,108 @@
+"""Cutting CSV bytes into cells, and joining cells into CSV. A quote is special only at the start of a cell."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tieout.formats.columnar.vectors import (
+    Bytes,
+    Indices,
+    Mask,
+    between_toggles,
+    gather,
+    holding,
+    joined,
+    lengths,
+    mask_of,
+    matching,
+    patched,
+    spans,
+    take,
+)
+
+LINE_FEED = ord("\n")
+RETURN = ord("\r")
+STANDARD_QUOTE = '"'
+QUOTE_ADVICE = 'If quotes are plain text in this file, set its `quote` to "none".'
+
+
+def rest_of_quoted(quote: str) -> bytes:
+    """A pattern for what follows a cell's opening quote, up to its closing one."""
+    return rb"(?:[^%(q)s]++|%(q)s%(q)s)*+" % {b"q": re.escape(quote.encode())}
+
+
+def inside_quotes(data: Bytes, delimiter: str, quote: str = STANDARD_QUOTE) -> Mask | None:
+    """None where there are no quotes. `data` starts at a record. An empty `quote` means that no cell is quoted."""
+    if not quote or not (quotes := data == ord(quote)).any():
+        return None
+    inside = mask_of(between_toggles(quotes), len(data))
+    before = data[:-1]
+    at_start = (before == ord(delimiter)) | (before == LINE_FEED) | quotes[:-1]
+    if not ((quotes[1:] & inside[1:]) > at_start).any():
+        return inside
+    # A quote within a bare cell, as in 5" disk, upsets the counting.
+    mark = re.escape(quote.encode())
+    cell = rb"%s(?<![^\n%s]%s)%s(%s|\Z)" % (mark, re.escape(delimiter.encode()), mark, rest_of_quoted(quote), mark)
+    toggles = np.zeros(len(data) + 1, np.bool_)
+    toggles[[place for it in re.finditer(cell, data.data) for place in (it.start(), it.start(1))]] = True
+    return mask_of(between_toggles(toggles), len(data))
+
+
+def cell_ends(data: Bytes, delimiter: str, inside: Mask | None) -> Indices:
+    """Where the delimiter or line feed after each cell is."""
+    marks = data == ord(delimiter)
+    marks |= data == LINE_FEED
+    return np.flatnonzero(marks if inside is None else marks > inside)
+
+
+def cells_between(data: Bytes, starts: Indices, ends: Indices, quote: str = STANDARD_QUOTE) -> pa.Array:
+    if not quote or not (quoted := data[starts] == ord(quote)).any():
+        return gather(data, starts, ends)
+    cells = gather(data, starts + quoted, ends - quoted)
+    rows = holding(cells, quote.encode())  # A doubled quote, or text after the closing one.
+    rows = rows[quoted[rows]]
+    if not len(rows):
+        return cells
+    raw = gather(data, starts[rows], ends[rows])
+    # In a cell like "Big" sale, the quotes were never meant as CSV's.
+    mark = re.escape(quote)
+    well_formed = matching(raw, f"^{mark}(?:[^{mark}]|{mark}{mark})*{mark}$")
+    return patched(cells, rows, pc.if_else(well_formed, pc.replace_substring(take(cells, rows), 2 * quote, quote), raw))
+
+
+def cells_of(records: pa.Array, delimiter: str, quote: str = STANDARD_QUOTE) -> pa.Array:
+    """All the cells of some records, one record after another."""
+    data, _ = spans(records)
+    ends = cell_ends(data, delimiter, inside_quotes(data, delimiter, quote))
+    return cells_between(data, np.append(0, ends[:-1] + 1), ends, quote)
+
+
+def with_standard_quotes(records: pa.Array, delimiter: str, quote: str) -> pa.Array:
+    """Records of equal width that were written with another quote, or none, as standard CSV.
+
+    Everything after the reader, the outputs included, then needs to know only one kind of quote.
+    """
+    rows = holding(records, (STANDARD_QUOTE + quote).encode())
+    if not len(rows):
+        return records
+    cells = cells_of(take(records, rows), delimiter, quote)
+    width = len(cells) // len(rows)
+    columns = [take(cells, np.arange(index, len(cells), width)) for index in range(width)]
+    return patched(records, rows, csv_lines(columns, delimiter))
+
+
+def csv_lines(columns: Sequence[pa.Array], delimiter: str) -> pa.Array:
+    first, *rest = (_quoted(texts, holding(texts, b'"\r\n' + delimiter.encode())) for texts in columns)
+    # Without quotes, a row of empty cells would read as no row.
+    first = _quoted(first, np.flatnonzero(sum(map(lengths, columns)) == 0))
+    *others, last = first, *rest
+    return joined(*others, joined(last, "\n"), separator=delimiter)
+
+
+def _quoted(texts: pa.Array, rows: Indices) -> pa.Array:
+    if not len(rows):
+        return texts
+    return patched(texts, rows, joined('"', pc.replace_substring(take(texts, rows), '"', '""'), '"'))

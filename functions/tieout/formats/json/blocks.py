@@ -1,0 +1,225 @@
+"""JSON Lines as their own bytes. Arrow checks them and finds their keys, and Python reads the rows it may misjudge."""
+
+import io
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import numpy as np
+import orjson
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.json
+
+from tieout.comparison.notes import Likeness, Place
+from tieout.comparison.paths import Steps
+from tieout.comparison.values.json_text import dump_json, parse_json
+from tieout.comparison.values.kinds import MISSING, Missing
+from tieout.formats.blocks import Block, Blocks, FailedRow, Reading
+from tieout.formats.columnar.column import Column, json_strings
+from tieout.formats.columnar.shapes import batch_of
+from tieout.formats.columnar.vectors import (
+    TEXT,
+    Indices,
+    Mask,
+    bits_of,
+    byte_set,
+    flags,
+    from_spans,
+    joined,
+    lengths,
+    patched,
+    places_of,
+    spans,
+    take,
+    text_array,
+)
+from tieout.formats.dropped_lines import Line, trailer_notes
+from tieout.formats.json.column import JsonColumn, escaped_places, inside_strings, structure_of
+from tieout.formats.limits import MAX_DEPTH
+from tieout.formats.streams import require_utf8
+from tieout.formats.text_chunks import Chunk, text_chunks
+
+_KEY_TYPES = {int: pa.int64(), str: TEXT}
+_EXACT_IN_ORJSON = frozenset({str, int, bool, type(None), Missing})
+_PARSED_AT_ONCE = 1 << 19
+_NULL = [byte_set(allowed) for allowed in (b"n", b"u", b"l", b"l", b",]} \t\r")]
+_REPEATED_KEY = (
+    "an object has the key field twice, as when two rows have run together, and only its last value is read. "
+    "Give each row an object of its own."
+)
+_ESCAPES, _HEX = byte_set(b'"\\/bfnrtu'), byte_set(b"0123456789abcdefABCDEF")
+
+
+def json_blocks(stream: io.RawIOBase, reading: Reading, unit: str = "line") -> Blocks:
+    for chunk in text_chunks(stream, reading, lambda _: None, lambda chunk: len(_lines(chunk)[0])):
+        yield partial(_block, chunk, reading, unit)
+
+
+def _lines(chunk: Chunk) -> tuple[pa.Array, Indices, Mask]:
+    """The lines that are not empty, without outer spaces, their places among all, and which look like objects."""
+    lines = from_spans(chunk.data, np.append(0, chunk.breaks + 1))
+    if (braced := _braced(lines)).all():
+        return lines, np.arange(len(lines)), braced
+    trimmed = pc.ascii_trim(lines, " \t\r\n")
+    filled = np.flatnonzero(lengths(trimmed))
+    lines = joined(take(trimmed, filled), "\n")
+    return lines, filled, _braced(lines)
+
+
+def _braced(lines: pa.Array) -> Mask:
+    data, offsets = spans(lines)
+    braced: Mask = (data[offsets[:-1]] == ord("{")) & (data.take(offsets[1:] - 2, mode="clip") == ord("}"))
+    return braced
+
+
+def _block(chunk: Chunk, reading: Reading, unit: str) -> Block:
+    require_utf8(chunk.data.data, reading.location, chunk.first_line)
+    lines, places, braced = _lines(chunk)
+    notes = trailer_notes(_last_lines(chunk, lines, places, reading, unit), chunk.trailer, chunk.trailer_after)
+    lines = lines.slice(0, len(lines) - chunk.trailer)
+
+    too_deep = _too_deep(lines)
+    usual = np.flatnonzero(braced[: len(lines)] & ~too_deep)
+    found = None if reading.item_fault or not reading.keys else _keys_by_arrow(_subset(lines, usual), reading)
+    doubtful = np.ones(len(lines), np.bool_)
+    keys = [pa.nulls(len(lines), TEXT) for _ in reading.keys]
+    if found is not None:
+        keys = [patched(blank, usual, texts) for blank, texts in zip(keys, found, strict=True)]
+        doubtful[usual] = False
+        for texts in keys:  # Arrow cannot tell a null key from a missing one.
+            doubtful |= flags(texts.is_null())
+
+    rows, failed, readable = np.flatnonzero(doubtful), [], np.ones(len(lines), np.bool_)
+    values: list[Sequence[Any]] = []
+    for row, text in zip(rows.tolist(), take(lines, rows).to_pylist(), strict=True):
+        try:
+            values.append(_keys_by_python(text, reading, too_deep[row]))
+        except ValueError as error:
+            failed.append(FailedRow(reading.location, chunk.first_line + int(places[row]), str(error), text[:-1], unit))
+            values.append([MISSING] * len(keys))
+            readable[row] = False
+    for row in _repeating_a_key(lines, rows[readable[rows]], reading):
+        notes.doubt(_REPEATED_KEY, Place(reading.location, chunk.first_line + int(places[row]), unit))
+    kept = np.flatnonzero(readable)
+    columns: list[Column] = []
+    for index, texts in enumerate(keys):
+        read = text_array(None if key[index] is MISSING else dump_json(key[index]) for key in values)
+        columns.append(JsonColumn(patched(texts, rows, read)).subset(kept))
+    lines = _subset(lines, kept)
+    untouched = len(spans(lines)[0]) == len(chunk.data)
+    return Block(batch_of(lines), columns, failed, len(chunk.data), chunk.read_again if untouched else None, notes)
+
+
+def _last_lines(chunk: Chunk, lines: pa.Array, places: Indices, reading: Reading, unit: str) -> Iterator[Line]:
+    """Those that `skip_last` drops, the last one first."""
+    for row in reversed(range(len(lines) - chunk.trailer, len(lines))):
+        place, text = Place(reading.location, chunk.first_line + int(places[row]), unit), lines[row].as_py()[:-1]
+        try:
+            value = None if _too_deep(lines.slice(row, 1))[0] else parse_json(text)
+        except ValueError:
+            is_cut = chunk.is_unended and places[row] == len(chunk.breaks) - 1 and text.startswith("{")
+            yield Line(place, text, Likeness.BROKEN_OFF if is_cut else Likeness.NONE, [text], {})
+            continue
+        if isinstance(value, dict):
+            yield Line(place, text, Likeness.FULL, list(value.values()), value)
+        else:
+            yield Line(place, text, Likeness.NONE, [text], {})
+
+
+def _repeating_a_key(lines: pa.Array, rows: Indices, reading: Reading) -> Iterator[int]:
+    """Those of some valid rows that have a key's top-level name twice. Arrow refuses these, so Python has read all."""
+    texts = take(lines, rows)
+    names = {name for path in reading.keys for name in (path.name, path.steps[0])}
+    suspects = np.zeros(len(rows), np.bool_)
+    for name in names:
+        suspects |= flags(pc.greater(pc.count_substring(texts, dump_json(name)), 1))
+    for row in rows[suspects].tolist():
+        members = json.loads(lines[row].as_py(), object_pairs_hook=list, parse_int=str, parse_float=str)
+        found = [name for name, _ in members if name in names]
+        if len(found) > len(set(found)):
+            yield row
+
+
+def _subset(lines: pa.Array, rows: Indices) -> pa.Array:
+    return lines if len(rows) == len(lines) else take(lines, rows)
+
+
+def _too_deep(lines: pa.Array) -> Mask:
+    data, offsets = spans(lines)
+    deep: Mask = np.diff(offsets) > 2 * MAX_DEPTH
+    if deep.any():
+        deep &= np.diff(np.searchsorted(np.flatnonzero((data | 0x20) == ord("{")), offsets)) > MAX_DEPTH
+        for row in np.flatnonzero(deep):
+            deep[row] = structure_of(data[offsets[row] : offsets[row + 1]])[2].max(initial=0) > MAX_DEPTH
+    return deep
+
+
+def _keys_by_python(text: str, reading: Reading, too_deep: bool) -> list[Any]:
+    """Raises ValueError for a row that cannot be read."""
+    if too_deep:
+        raise ValueError(f"nested deeper than the limit of {MAX_DEPTH} levels")
+    with suppress(orjson.JSONDecodeError):  # It is quicker, but has no NaN and rounds long numbers.
+        values = _key_values(orjson.loads(text), reading)
+        if _EXACT_IN_ORJSON.issuperset(map(type, values)):
+            return values
+    return _key_values(parse_json(text), reading)
+
+
+def _key_values(row: Any, reading: Reading) -> list[Any]:
+    if not isinstance(row, dict):
+        raise ValueError("not a JSON object")
+    if reading.item_fault and (fault := reading.item_fault(row)):
+        raise ValueError(fault)
+    return reading.key_values(row)
+
+
+def _keys_by_arrow(lines: pa.Array, reading: Reading) -> list[pa.Array] | None:
+    """The keys as JSON text, if all the lines are valid and their keys are of the types that the first has."""
+    if not len(lines) or _may_fool_arrow(lines):
+        return None
+    try:
+        first = parse_json(lines[0].as_py())
+        routes = [path.steps_in(first) for path in reading.keys]
+        for path, steps in zip(reading.keys, routes, strict=True):
+            # In some row, a top-level field of that very name might win.
+            if len(steps) > 1 and any(pc.any(pc.match_substring(lines, it)).as_py() for it in (path.name, "\\")):
+                return None
+        data = spans(lines)[0]
+        table = pyarrow.json.read_json(
+            pa.BufferReader(pa.py_buffer(data)),
+            pyarrow.json.ReadOptions(use_threads=False, block_size=max(_PARSED_AT_ONCE, 2 * int(lengths(lines).max()))),
+            pyarrow.json.ParseOptions(pa.schema(_fields(first, routes)), unexpected_field_behavior="ignore"),
+        )
+    except (ValueError, LookupError, TypeError, pa.ArrowException):
+        return None
+    if len(table) != len(lines):
+        return None
+    arrays = [table[steps[0]].combine_chunks() for steps in routes]
+    arrays = [
+        pc.struct_field(it, list(steps[1:])) if steps[1:] else it for it, steps in zip(arrays, routes, strict=True)
+    ]
+    return [json_strings(array) if array.type == TEXT else array.cast(TEXT) for array in arrays]
+
+
+def _fields(sample: Any, routes: Sequence[Steps]) -> list[tuple[str, pa.DataType]]:
+    fields = []
+    for name in dict.fromkeys(steps[0] for steps in routes):
+        rest = [steps[1:] for steps in routes if steps[0] == name]
+        fields.append((name, pa.struct(_fields(sample[name], rest)) if any(rest) else _KEY_TYPES[type(sample[name])]))
+    return fields
+
+
+def _may_fool_arrow(lines: pa.Array) -> bool:
+    """Depending on its version, Arrow passes `nul`, `Inf`, `-NaN` or a bad escape in a field it was not asked for."""
+    data = spans(lines)[0]
+    escaped = escaped_places(data)
+    words = places_of(bits_of((data | 0x20) == ord("n")) & ~inside_strings(data, escaped))
+    expectations = ((words, _NULL), (escaped, [_ESCAPES]), (escaped[data[escaped] == ord("u")] + 1, [_HEX] * 4))
+    return not all(
+        allowed[data.take(places + index, mode="clip")].all()
+        for places, sets in expectations
+        for index, allowed in enumerate(sets)
+    )

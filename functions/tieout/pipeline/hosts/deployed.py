@@ -1,0 +1,139 @@
+"""A deployed pipeline as seen from outside: finding it, starting runs, and reading how they went."""
+
+import datetime as dt
+import json
+import time
+import uuid
+from dataclasses import dataclass
+
+from botocore.exceptions import ClientError
+from pydantic import BaseModel
+
+from tieout import errors
+from tieout.connectors.files.s3.client import code_of
+from tieout.errors import BadInput, did_you_mean
+from tieout.pipeline.hosts.alerts import describe_failure
+from tieout.pipeline.hosts.console import execution_link, explained
+from tieout.pipeline.hosts.step_functions import StepFunctions
+from tieout.pipeline.spec import templates
+from tieout.pipeline.spec.model import PipelineSpec
+from tieout.pipeline.state import clock
+from tieout.pipeline.state.run import Result, RunInput
+from tieout.pipeline.steps.start import scheduled_time
+
+_MOST_RUNS = 1000
+_POLL_SECONDS = 5
+
+
+class RunStatus(BaseModel):
+    started: dt.datetime
+    status: str
+    """A result's status, or "failed"."""
+    date: dt.date | None = None
+    run_id: str | None = None
+    counts: dict[str, int] | None = None
+    error: str | None = None
+    cause: str | None = None
+    execution_link: str
+
+    @property
+    def exit_status(self) -> int:
+        return getattr(getattr(errors, self.error, None), "exit_status", 2) if self.error else 0
+
+
+@dataclass(frozen=True)
+class DeployedPipeline:
+    arn: str
+    spec: PipelineSpec
+    host: StepFunctions
+
+    def backfill(self, given: RunInput, last_day: dt.date) -> list[RunInput]:
+        """An input for each firing from the given day to the last, oldest first."""
+        assert given.day
+        if given.accept:
+            raise BadInput("--accept lets one run through, once you have read its report. Leave out --to.")
+        if self.spec.compare and not templates.is_dated(self.spec.compare.b.path):
+            raise BadInput(
+                f"{self.spec.compare.b.path} has no date in its name, so every day of a range would read the same "
+                "file. Put {date} in b, or start single days."
+            )
+        inputs: list[RunInput] = []
+        for offset in range((last_day - given.day).days + 1):
+            firings = self.spec.firings.on(given.day + dt.timedelta(days=offset))
+            inputs += [RunInput(scheduled_time=firing, rerun=True, release=given.release) for firing in firings]
+            if len(inputs) > _MOST_RUNS:
+                raise BadInput(f"That range is more than {_MOST_RUNS:,} runs. Start it in parts.")
+        if not inputs:
+            raise BadInput(f"{self.spec.name} has no firing from {given.day} to {last_day}. Check --date and --to.")
+        return inputs
+
+    def start(self, given: RunInput) -> str:
+        local_time = scheduled_time(self.spec, given, clock.now()).astimezone(self.spec.zone)
+        with explained(self.arn):
+            return self.host.client.start_execution(
+                stateMachineArn=self.arn,
+                name=f"{local_time:%Y-%m-%d_%H%M}_{uuid.uuid4().hex[:8]}",
+                input=given.model_dump_json(by_alias=True, exclude_defaults=True),
+            )["executionArn"]
+
+    def wait_for(self, execution: str) -> RunStatus:
+        while self.host.is_running(execution):
+            time.sleep(_POLL_SECONDS)
+        return self._status(execution)
+
+    def recent(self, count: int) -> list[RunStatus]:
+        with explained(self.arn):
+            listed = self.host.client.list_executions(stateMachineArn=self.arn, maxResults=count)["executions"]
+        return [self._status(execution["executionArn"]) for execution in listed]
+
+    def _status(self, execution: str) -> RunStatus:
+        with explained(execution):
+            found = self.host.client.describe_execution(executionArn=execution)
+        if found["status"] == "SUCCEEDED":
+            known = Result.model_validate_json(found["output"]).model_dump()
+        elif found["status"] == "RUNNING":
+            last = self.host.last_state(execution)
+            known = (last.run.result.model_dump() if last else {}) | {"status": "running"}
+        else:
+            alert = describe_failure(self.spec.name, execution, found["status"], found.get("error"), found.get("cause"))
+            known = alert.model_dump() | {"status": "failed"}
+        return RunStatus.model_validate(
+            known | {"started": found["startDate"], "execution_link": execution_link(execution)}
+        )
+
+
+def find_pipeline(name: str, stack: str | None) -> DeployedPipeline:
+    """A state machine is named STACK-PIPELINE, and its first state holds the pipeline's settings."""
+    host = StepFunctions()
+    with explained("Step Functions"):
+        pages = host.client.get_paginator("list_state_machines").paginate()
+        machines = {machine["name"]: machine["stateMachineArn"] for page in pages for machine in page["stateMachines"]}
+        found = {
+            machine.removesuffix(f"-{name}"): DeployedPipeline(arn, spec, host)
+            for machine, arn in machines.items()
+            if machine.endswith(f"-{name}") and (spec := _settings_in(host, arn)) and spec.name == name
+        }
+    if stack is not None:
+        found = {owner: pipeline for owner, pipeline in found.items() if owner == stack}
+    if len(found) > 1:
+        raise BadInput(f'Several stacks have a pipeline "{name}". Choose with --stack: {", ".join(sorted(found))}.')
+    if not found:
+        hint = did_you_mean(name, {machine.partition("-")[2] for machine in machines} - {name})
+        where = f"{f'stack {stack} in ' if stack else ''}{host.client.meta.region_name}"
+        raise BadInput(
+            f'There is no pipeline "{name}" in {where}.{hint or " Check the name, the account and your permissions."}'
+        )
+    return next(iter(found.values()))
+
+
+def _settings_in(host: StepFunctions, arn: str) -> PipelineSpec | None:
+    try:
+        definition = json.loads(host.client.describe_state_machine(stateMachineArn=arn)["definition"])
+    except ClientError as error:
+        if code_of(error) == "AccessDeniedException":  # Someone else's, whose name happens to end alike.
+            return None
+        raise
+    match definition["States"][definition["StartAt"]]:
+        case {"Parameters": {"pipeline": str(settings), "step": "start"}}:
+            return PipelineSpec.parse(json.loads(settings), arn)
+    return None

@@ -1,0 +1,139 @@
+"""Runs a pipeline in this process, through the same steps as the state machine."""
+
+import os
+import socket
+import threading
+import time
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime, timedelta
+
+from tieout.comparison.summary import Summary
+from tieout.errors import TieoutError
+from tieout.pipeline.state import clock, turns
+from tieout.pipeline.state.context import Context
+from tieout.pipeline.state.request import Request, request_of
+from tieout.pipeline.state.run import CheckProgress, Result, Run, RunInput
+from tieout.pipeline.steps.check import check_once
+from tieout.pipeline.steps.list_inputs import list_inputs
+from tieout.pipeline.steps.publish import publish
+from tieout.pipeline.steps.start import start
+from tieout.settings import format_duration
+
+_RENEW_EVERY_SECONDS = 60.0
+_LONGEST_SILENCE = timedelta(minutes=10)
+_running_here: set[str] = set()
+
+
+class LocalHost:
+    deployed = False
+
+    @staticmethod
+    def new_execution() -> str:
+        return f"{socket.gethostname()} {os.getpid()} {uuid.uuid4().hex}"
+
+    def is_running(self, execution: str) -> bool:
+        """Whether it is running on this machine."""
+        machine, process, _ = execution.rsplit(" ", 2)
+        if machine != socket.gethostname():
+            return False
+        if int(process) == os.getpid():  # A restarted container gives out the same id again.
+            return execution in _running_here
+        try:
+            with suppress(PermissionError):  # It exists, and is another user's.
+                os.kill(int(process), 0)
+        except ProcessLookupError:
+            return False
+        return True
+
+    def keeps_turn(self, execution: str, renewed: datetime | None) -> bool:
+        """Another machine cannot be asked, and a process id may be given out again, so a run must renew its turn."""
+        if renewed is None:
+            return self.is_running(execution)
+        elsewhere = execution.rsplit(" ", 2)[0] != socket.gethostname()
+        return clock.now() - renewed < _LONGEST_SILENCE and (elsewhere or self.is_running(execution))
+
+    def unrecorded_release(self, execution: str) -> Run | None:
+        return None
+
+    def began_releasing(self, execution: str) -> bool:
+        return False
+
+    def announce(self, run: Run) -> None:
+        """A local run starts nothing downstream."""
+
+
+def run_locally(
+    context: Context,
+    given: RunInput,
+    *,
+    say: Callable[[str], None],
+    compare: Callable[[Request], Summary],
+    so_far: Callable[[Result], None] = lambda _: None,
+) -> Result:
+    """`so_far` is given the result as it grows, for a caller that reports on a run that then fails."""
+    run = start(context, given, execution=LocalHost.new_execution(), now=clock.now())
+    so_far(run.result)
+    checks = wait_for_checks(len(context.spec.check), lambda index, last: _check(context, run, index, last), say)
+    for check in checks:
+        say(check.note)
+    run = run.but(checks=checks)
+    if any(check.skipped for check in checks):
+        return run.with_result(status="skipped").result
+    with _keeping_turn(context, run):
+        while (run := turns.take_turn(context, run)).turn.waiting:
+            say(
+                f"Another run of {context.spec.name} has the turn ({run.turn.behind}). "
+                f"Trying again in {run.turn.wait_seconds}s."
+            )
+            time.sleep(run.turn.wait_seconds)
+        if run.result.status == "running":
+            run = list_inputs(context, run)
+            request = request_of(run)
+            run = request.finished(run, compare(request))
+            so_far(run.result)
+            run = publish(context, run)
+        return turns.record(context, run).result if run.result.status == "released" else run.result
+
+
+@contextmanager
+def _keeping_turn(context: Context, run: Run) -> Iterator[None]:
+    """Shows other runs that this one is alive, for as long as it has the turn, and then gives the turn up."""
+    ended = threading.Event()
+
+    def renew() -> None:
+        while not ended.wait(_RENEW_EVERY_SECONDS):
+            with suppress(TieoutError):  # A run that loses its turn finds that out before it publishes or records.
+                turns.renew_turn(context, run.execution)
+
+    _running_here.add(run.execution)
+    threading.Thread(target=renew, name="turn", daemon=True).start()
+    try:
+        yield
+    finally:
+        ended.set()
+        with suppress(TieoutError):  # The turn also frees itself when this process ends.
+            turns.end_turn(context, run)
+        _running_here.remove(run.execution)
+
+
+def wait_for_checks(
+    count: int, check: Callable[[int, CheckProgress], CheckProgress], say: Callable[[str], None]
+) -> list[CheckProgress]:
+    """Interleaves the checks, each on its own interval, until none is waiting."""
+    progress = [CheckProgress()] * count
+    due: dict[int, datetime] = dict.fromkeys(range(count), clock.now())
+    while due:
+        index = min(due, key=due.__getitem__)
+        time.sleep(max(0, (due.pop(index) - clock.now()).total_seconds()))
+        latest = progress[index] = check(index, progress[index])
+        if latest.waiting:
+            wait = timedelta(seconds=latest.wait_seconds)
+            due[index] = clock.now() + wait
+            say(f"Check {latest.state.count}: {latest.note.rstrip('.')}. Next in {format_duration(wait)}.")
+    return progress
+
+
+def _check(context: Context, run: Run, index: int, last: CheckProgress) -> CheckProgress:
+    return check_once(context, run.but(check=last), index, clock.now())

@@ -1,0 +1,112 @@
+"""Step Functions as a pipeline's host, and what its executions say about their runs."""
+
+import json
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import boto3
+from pydantic import ValidationError
+
+from tieout.errors import SourceUnreachable
+from tieout.pipeline.hosts.console import CLIENT_CONFIG, explained
+from tieout.pipeline.state.run import Run
+
+if TYPE_CHECKING:
+    from mypy_boto3_stepfunctions import SFNClient
+    from mypy_boto3_stepfunctions.type_defs import HistoryEventTypeDef
+
+EVENT_SOURCE = "tieout"
+_PAUSES_SECONDS = (0, 1, 3)
+_TASK_STARTS = ("LambdaFunctionScheduled", "TaskScheduled")
+
+
+@dataclass(frozen=True)
+class LastState:
+    name: str
+    """For people to read. Nothing may be concluded from it: it holds the user's names, cut to length."""
+    run: Run
+    own_call: dict[str, Any] | None
+    """The event of the last task that was started, if that was a call of one of tieout's functions."""
+
+
+class StepFunctions:
+    deployed = True
+
+    @cached_property
+    def client(self) -> "SFNClient":
+        return boto3.client("stepfunctions", config=CLIENT_CONFIG)
+
+    def is_running(self, execution: str) -> bool:
+        with explained(execution):
+            # The answer is only eventually consistent: one that has just started may not be found at first.
+            for pause in _PAUSES_SECONDS:
+                time.sleep(pause)
+                with suppress(self.client.exceptions.ExecutionDoesNotExist):
+                    return self.client.describe_execution(executionArn=execution)["status"] == "RUNNING"
+        return False
+
+    def keeps_turn(self, execution: str, renewed: datetime | None) -> bool:
+        return self.is_running(execution)
+
+    def began_releasing(self, execution: str) -> bool:
+        last = self.last_state(execution)
+        return last is not None and last.run.result.status == "released"
+
+    def unrecorded_release(self, execution: str) -> Run | None:
+        last = self.last_state(execution)
+        # An execution from an older definition, or one with no steps, does not mark its steps as done.
+        return last.run if last and (last.run.steps.done or (last.own_call or {}).get("step") == "record") else None
+
+    def redriven_since_last_step(self, execution: str) -> bool:
+        """For executions whose definition does not pass the redrive count."""
+        for event in self._newest_first(execution):
+            if event["type"] == "ExecutionRedriven":
+                return True
+            if event["type"] in _TASK_STARTS and _own_call(event) is None:
+                break
+        return False
+
+    def announce(self, run: Run) -> None:
+        put_event("Released", run.result.model_dump_json(), run.execution)
+
+    def last_state(self, execution: str) -> LastState | None:
+        """The last state that was entered with the run as its input. None if it did not get past its start."""
+        state: tuple[str, Run] | None = None
+        task: HistoryEventTypeDef | None = None
+        for event in self._newest_first(execution):
+            if task is None and event["type"] in _TASK_STARTS:
+                task = event
+            # The first state's input is whatever the caller sent, and may be dressed up as a run.
+            if state is None and (entered := event.get("stateEnteredEventDetails")) and event["id"] > 2:
+                with suppress(ValidationError):
+                    state = entered["name"], Run.model_validate_json(entered.get("input", "{}"))
+            if state and task:
+                return LastState(*state, _own_call(task))
+        return None
+
+    def _newest_first(self, execution: str) -> Iterator["HistoryEventTypeDef"]:
+        pages = self.client.get_paginator("get_execution_history").paginate(executionArn=execution, reverseOrder=True)
+        with explained(execution), suppress(self.client.exceptions.ExecutionDoesNotExist):
+            for page in pages:
+                yield from page["events"]
+
+
+def _own_call(task: "HistoryEventTypeDef") -> dict[str, Any] | None:
+    """Only tieout's functions are called by their bare ARN, which has an event type of its own. Steps never are."""
+    details = task.get("lambdaFunctionScheduledEventDetails")
+    return json.loads(details.get("input", "{}")) if details else None
+
+
+def put_event(kind: str, detail: str, execution: str) -> None:
+    machine = execution.rpartition(":")[0].replace(":execution:", ":stateMachine:")
+    with explained("EventBridge"):
+        reply = boto3.client("events", config=CLIENT_CONFIG).put_events(
+            Entries=[{"Source": EVENT_SOURCE, "DetailType": kind, "Detail": detail, "Resources": [machine, execution]}]
+        )
+    if reply["FailedEntryCount"]:
+        raise SourceUnreachable(f"EventBridge did not take the {kind} event: {reply['Entries'][0].get('ErrorCode')}.")

@@ -1,0 +1,68 @@
+"""The [compare] table of a pipeline file."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, field_validator, model_validator
+
+from tieout.comparison.options import CompareOptions
+from tieout.engine.spark.support import refuse_unsupported
+from tieout.errors import BadInput
+from tieout.formats.options import ReadOptions
+from tieout.pipeline.spec import templates
+from tieout.pipeline.spec.paths import check_path
+
+PREVIOUS = "previous"
+
+
+class SideSpec(ReadOptions):
+    path: Annotated[str, AfterValidator(check_path)]
+
+    @property
+    def read(self) -> ReadOptions:
+        return ReadOptions(**self.model_dump(exclude={"path"}, exclude_unset=True))
+
+
+class CompareSpec(CompareOptions):
+    a: SideSpec
+    b: SideSpec
+    keep: Annotated[int, Field(ge=2, strict=True)] = 30
+    allow_empty: bool = False
+
+    @property
+    def uses_previous(self) -> bool:
+        return self.a.path == PREVIOUS
+
+    @property
+    def datasets(self) -> tuple[SideSpec, ...]:
+        """The sides that are read from the user's own paths."""
+        return (self.b,) if self.uses_previous else (self.a, self.b)
+
+    def options(self, engine: Literal["arrow", "spark"], **changes: Any) -> CompareOptions:
+        values = self.model_dump(include=set(CompareOptions.model_fields))
+        return CompareOptions.model_validate(values | changes | {"engine": engine})
+
+    @field_validator("a", "b", mode="before")
+    @classmethod
+    def _read_bare_path(cls, side: Any) -> Any:
+        return {"path": side} if isinstance(side, str) else side
+
+    @model_validator(mode="after")
+    def _check_previous(self) -> Self:
+        if self.b.path == PREVIOUS:
+            raise ValueError('only a can be "previous": b is the new delivery.')
+        if not self.uses_previous and self.a.path.strip().lower() == PREVIOUS:
+            raise ValueError(f'write a = "previous", exactly so. For a folder of that name, write "{self.a.path}/".')
+        if self.uses_previous and self.a.model_fields_set != {"path"}:
+            raise ValueError('"previous" is read with the options that b had when it was delivered. Leave them out.')
+        if not self.uses_previous and "keep" in self.model_fields_set:
+            raise ValueError('keep applies only with a = "previous". Leave it out.')
+        return self
+
+    @model_validator(mode="after")
+    def _check_spark(self) -> Self:
+        for side in self.datasets if self.engine != "arrow" else ():
+            try:
+                refuse_unsupported(self, templates.as_glob(side.path), side.read)
+            except BadInput as error:
+                raise ValueError(str(error)) from None
+        return self

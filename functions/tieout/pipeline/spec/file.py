@@ -1,0 +1,41 @@
+"""Reading a pipeline file, and the node JSON that it may name."""
+
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from tieout.engine.arguments import merged_with_node
+from tieout.errors import BadInput
+from tieout.pipeline.spec.model import PipelineSpec
+
+
+def load_pipeline(path: Path) -> PipelineSpec:
+    return PipelineSpec.parse(read_pipeline(path), str(path))
+
+
+def read_pipeline(path: Path) -> dict[str, Any]:
+    """The file's settings, not yet validated."""
+    settings = _read(path)
+    if "name" in settings:
+        raise BadInput(f"{path}: a pipeline's name is its file's name. Remove the \"name\" key.")
+    if isinstance(settings.get("compare"), dict):
+        settings["compare"] = with_node_parameters(settings["compare"], path.parent)
+    return settings | {"name": path.stem}
+
+
+def with_node_parameters(compare: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """The [compare] table with `parameters` replaced by its options. The table's own keys win."""
+    rest = dict(compare)
+    node = rest.pop("parameters", None)
+    return merged_with_node(rest, folder / node if isinstance(node, str | Path) else node)
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise BadInput(f"{path}: {error.strerror}. Check the path.") from None
+    except UnicodeDecodeError:
+        raise BadInput(f"{path}: this is not UTF-8 text. Save it as UTF-8.") from None
+    except ValueError as error:
+        raise BadInput(f"{path}: cannot be parsed: {error}. Fix the syntax there.") from None

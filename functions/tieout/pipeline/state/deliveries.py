@@ -1,0 +1,171 @@
+"""tieout's own copies of released deliveries: vendors overwrite and delete theirs.
+
+delivery.json is a stored format. Fields may be added, with defaults; none may be renamed or change its meaning.
+"""
+
+import io
+from collections import Counter, defaultdict
+from collections.abc import Collection, Hashable, Sequence
+from os.path import commonprefix
+
+from pydantic import BaseModel, ValidationError
+
+from tieout.connectors.abilities import StoredFile
+from tieout.connectors.locations import join, store_for
+from tieout.connectors.paths.partition_folders import Partition, partition_of, spelled_out, without
+from tieout.connectors.storage.transfer import copy_files
+from tieout.errors import BadInput
+from tieout.formats.options import ReadOptions
+from tieout.pipeline.state.context import Context
+from tieout.pipeline.state.request import StoredSide
+
+_CHUNK = 8 << 20
+
+
+class DeliveredFile(BaseModel):
+    name: str
+    size: int
+    original: str
+    original_etag: str
+    partition: Partition | None = None
+    """What its `name=value` folders said. None if they were not read, as in version 0.1."""
+
+
+class Delivery(BaseModel):
+    schema_version: int = 1
+    id: str
+    files: list[DeliveredFile]
+    read: ReadOptions
+    key_names: list[str]
+    unreadable_rows: int
+
+
+def store_delivery(context: Context, delivery_id: str, b: StoredSide, key_names: list[str], bad: int) -> None:
+    shared = commonprefix([file.location for file in b.files]).rfind("/") + 1  # noqa: RUF071 (these may be URLs)
+    delivered = [
+        DeliveredFile(
+            name=file.location[shared:],
+            size=file.size,
+            original=file.location,
+            original_etag=file.etag,
+            partition=b.partition_of(file) if b.read.partitions else None,
+        )
+        for file in b.files
+    ]
+    folder = join(context.deliveries, delivery_id)
+    copies = [(file, join(folder, "files", copy.name)) for file, copy in zip(b.files, delivered, strict=True)]
+    copy_files(copies, context.resume(delivery_id, folder))
+    delivery = Delivery(id=delivery_id, files=delivered, read=b.read, key_names=key_names, unreadable_rows=bad)
+    context.store.write(join(folder, "delivery.json"), delivery.model_dump_json().encode())
+
+
+def load_delivery(context: Context, delivery_id: str) -> tuple[Delivery, tuple[StoredFile, ...]]:
+    """A kept delivery, and the copy of each of its files."""
+    delivery, folder = find_delivery(context, delivery_id), join(context.deliveries, delivery_id)
+    if delivery is None:
+        raise pruned(folder)
+    found = {file.location: file for file in context.store.list(join(folder, "files", ""))}
+    copies = []
+    for file in delivery.files:
+        copy = found.get(join(folder, "files", file.name))
+        if copy is None or copy.size != file.size:
+            raise _damaged(context, folder)
+        copies.append(copy)
+    return delivery, tuple(copies)
+
+
+def find_delivery(context: Context, delivery_id: str) -> Delivery | None:
+    """None if it is no longer kept."""
+    folder = join(context.deliveries, delivery_id)
+    stored = context.store.read(join(folder, "delivery.json"))
+    try:
+        return Delivery.model_validate_json(stored[0]) if stored else None
+    except ValidationError:
+        raise _damaged(context, folder) from None
+
+
+def as_input(name: str, delivery: Delivery, copies: Sequence[StoredFile], today: StoredSide) -> StoredSide:
+    """A kept delivery as one side of a comparison. `today` is b as it stands, which says whether folders count."""
+    partitions = zip(copies, _partitions(delivery, today), strict=True)
+    by_location = {copy.location: partition for copy, partition in partitions if partition}
+    return StoredSide(name=name, files=tuple(copies), read=delivery.read, partitions=by_location)
+
+
+def _partitions(delivery: Delivery, today: StoredSide) -> list[Partition]:
+    """Each file's partition.
+
+    Where none was stored, it is read from the file's original path. That does not show where the fixed part of the path
+    ended, so the folders that count are those in the copy's own name, and those that b has as columns today.
+    """
+    if not today.read.partitions:
+        return [{} for _ in delivery.files]
+    names, fixed = today.side().partition_names(), spelled_out(today.name)
+
+    def recovered(file: DeliveredFile) -> Partition:
+        folders = file.original.removesuffix(file.name).split("/")
+        values = (value for folder in folders for value in partition_of(f"{folder}/", "").items())
+        return {name: value for name, value in values if name in names} | without(partition_of(file.name, ""), fixed)
+
+    return [recovered(file) if file.partition is None else file.partition for file in delivery.files]
+
+
+def _damaged(context: Context, folder: str) -> BadInput:
+    return BadInput(
+        f"{folder}: this copy of a released delivery is damaged. "
+        f"Restore it, or delete {context.ledger} to start again from a first run."
+    )
+
+
+def pruned(what: str) -> BadInput:
+    return BadInput(
+        f"{what}: this run needs that stored delivery, and it has been pruned or deleted. "
+        "Raise keep to reach further back in future, or compare the two files with `tieout compare`."
+    )
+
+
+def is_same_delivery(context: Context, b: StoredSide, delivery: Delivery, skip: Collection[str] = ()) -> bool:
+    """Whether b has the same bytes as a kept delivery, in the same partitions but for `skip`, under any file names.
+
+    Equal ETags prove it. Different ones prove nothing, since uploading the same bytes again may give a new one.
+    """
+
+    def outline(size: int, partition: Partition | None) -> Hashable:
+        return size, frozenset(without(partition or {}, skip).items())
+
+    ours = [outline(file.size, b.partition_of(file)) for file in b.files]
+    theirs = list(map(outline, (file.size for file in delivery.files), _partitions(delivery, b)))
+    if Counter(ours) != Counter(theirs):
+        return False
+    unmatched = defaultdict(list)
+    for alike, delivered, copy in zip(theirs, delivery.files, load_delivery(context, delivery.id)[1], strict=True):
+        unmatched[alike].append((delivered, copy))
+    for file, alike in zip(b.files, ours, strict=True):
+        twin = next((it for it in unmatched[alike] if _same_version(file, it[0]) or _same_bytes(file, it[1])), None)
+        if twin is None:
+            return False
+        unmatched[alike].remove(twin)
+    return True
+
+
+def _same_version(file: StoredFile, delivered: DeliveredFile) -> bool:
+    """S3 derives an ETag from the content. On a disk it stands only for one file's size and time."""
+    return file.etag == delivered.original_etag and (file.location == delivered.original or "://" in file.location)
+
+
+def prune_deliveries(context: Context, keep: Collection[str]) -> None:
+    """Also removes the copies made by runs that were never released."""
+    prefix = join(context.deliveries, "")
+    locations = [file.location for file in context.store.list(prefix)]
+    context.store.delete(location for location in locations if location[len(prefix) :].split("/")[0] not in keep)
+
+
+def _same_bytes(first: StoredFile, second: StoredFile) -> bool:
+    with _open(first) as one, _open(second) as other:
+        while chunk := one.read(_CHUNK):
+            if chunk != other.read(_CHUNK):
+                return False
+    return True
+
+
+def _open(file: StoredFile) -> io.BufferedReader:
+    return io.BufferedReader(store_for(file.location).open(file, concurrency=2))

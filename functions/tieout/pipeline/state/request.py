@@ -1,0 +1,93 @@
+"""A comparison with its inputs pinned, stored in the run's folder for whichever engine runs it."""
+
+from datetime import date
+from typing import Self
+
+from pydantic import BaseModel
+
+from tieout.comparison.options import CompareOptions
+from tieout.comparison.summary import Summary
+from tieout.connectors.abilities import StoredFile
+from tieout.connectors.locations import join, store_for
+from tieout.connectors.paths.partition_folders import Partition
+from tieout.engine.read.pinning import pin
+from tieout.engine.task import Side
+from tieout.errors import BadInput
+from tieout.formats.options import ReadOptions
+from tieout.pipeline.state.run import Run
+
+
+class StoredSide(BaseModel):
+    name: str
+    files: tuple[StoredFile, ...] = ()
+    read: ReadOptions = ReadOptions()
+    partitions: dict[str, Partition] | None = None
+    """None in a request of version 0.1, which read no folders."""
+    warnings: tuple[str, ...] = ()
+
+    @classmethod
+    def listed(cls, path: str, read: ReadOptions) -> Self:
+        side = pin(path, read)
+        return cls(name=path, files=side.files, read=read, partitions=dict(side.partitions), warnings=side.warnings)
+
+    def side(self) -> Side:
+        return Side(self.name, self.files, self.read, partitions=self.partitions or {}, warnings=self.warnings)
+
+    def partition_of(self, file: StoredFile) -> Partition | None:
+        return None if self.partitions is None else self.partitions.get(file.location, {})
+
+
+class Request(BaseModel):
+    pipeline: str
+    run_id: str
+    date: date
+    out: str
+    a: StoredSide
+    b: StoredSide
+    options: CompareOptions
+    a_is_previous: bool = False
+    unreadable_in_a: int = 0
+    resent_from: str | None = None
+    """The date of another kept delivery that has just the bytes of b."""
+    enforce_limits: bool
+    allow_empty: bool
+
+    @property
+    def location(self) -> str:
+        return join(self.out, "_request.json")
+
+    @property
+    def summary_location(self) -> str:
+        return join(self.out, "summary.json")
+
+    @property
+    def failure_location(self) -> str:
+        return join(self.out, "_failure.json")
+
+    def save(self) -> None:
+        store_for(self.out).write(self.location, self.model_dump_json().encode())
+
+    def summary(self) -> Summary | None:
+        stored = store_for(self.out).read(self.summary_location)
+        return Summary.model_validate_json(stored[0]) if stored else None
+
+    def finished(self, run: Run, summary: Summary) -> Run:
+        """The run with this comparison's counts and locations in its result."""
+        return run.with_result(
+            counts=summary.counts,
+            outputs=summary.outputs,
+            summary=self.summary_location,
+            report=join(self.out, "report.html"),
+        )
+
+
+def load_request(location: str) -> Request:
+    stored = store_for(location).read(location)
+    if stored is None:
+        raise BadInput(f"{location}: the run's folder has expired or been deleted. Start a new run.")
+    return Request.model_validate_json(stored[0])
+
+
+def request_of(run: Run) -> Request:
+    assert run.plan, "the inputs are listed before anything reads them"
+    return load_request(run.plan.request)

@@ -1,0 +1,83 @@
+"""What `a = "previous"` means for one run.
+
+The aim: a consumer that applies each released run's changes ends up with the vendor's data.
+"""
+
+from dataclasses import dataclass
+
+from tieout.errors import BadInput
+from tieout.pipeline.spec.compare_table import SideSpec
+from tieout.pipeline.state.context import Context
+from tieout.pipeline.state.deliveries import as_input, find_delivery, is_same_delivery, load_delivery, pruned
+from tieout.pipeline.state.ledger import Ledger
+from tieout.pipeline.state.request import StoredSide
+from tieout.pipeline.state.run import Run
+
+
+@dataclass(frozen=True)
+class Pairing:
+    baseline: str | None
+    """The stored delivery to compare with. None on a first run."""
+    delivery: str
+    """The stored copy of b: the run's own id if there is none yet."""
+    b: StoredSide
+    older: bool = False
+    """A later time has already been released."""
+    repeat: bool = False
+    """This very comparison has already been released."""
+
+
+def choose_pairing(context: Context, ledger: Ledger, run: Run, b: SideSpec) -> Pairing:
+    delivered = ledger.delivered()
+    path = context.locate(b.path, run.time)
+    if not delivered or delivered[-1].scheduled_time < run.time:
+        return Pairing(_last_before(ledger, run), run.id, StoredSide.listed(path, b.read))
+
+    newest = delivered[-1]
+    if newest.scheduled_time > run.time:
+        if path != context.locate(b.path, newest.scheduled_time):
+            return Pairing(_last_before(ledger, run), run.id, StoredSide.listed(path, b.read), older=True)
+        own = next((old.delivery for old in reversed(delivered) if old.scheduled_time == run.time), None)
+        if own is None:
+            raise BadInput(
+                f"{path} now holds a later delivery, and none was released for {run.result.date}, so there is no "
+                "stored copy. To run past dates, put {date} in b's name."
+            )
+        kept = as_input(path, *load_delivery(context, own), today=StoredSide(name=path, read=b.read))
+        return Pairing(_last_before(ledger, run), own, kept, older=True)
+
+    listed = StoredSide.listed(path, b.read)
+    assert newest.delivery
+    stored, _ = load_delivery(context, newest.delivery)
+    unchanged = stored.read.model_dump() == b.read.model_dump() and is_same_delivery(context, listed, stored)
+    delivery = newest.delivery if unchanged else run.id
+    if ledger.releases[-1].scheduled_time < run.time:
+        # An older date was released since, so the consumer is replaying, and stands at the date before this one.
+        return Pairing(_last_before(ledger, run), delivery, listed)
+    if unchanged:
+        return Pairing(newest.baseline, delivery, listed, repeat=True)
+    return Pairing(newest.delivery, delivery, listed)
+
+
+def date_resent_from(context: Context, ledger: Ledger, run: Run, b: StoredSide) -> str | None:
+    """The date of the newest other run whose kept delivery has just the bytes of b, if there is one."""
+    assert context.spec.compare
+    kept = ledger.needed_deliveries(context.spec.compare.keep)
+    for release in reversed(ledger.delivered()):
+        if release.scheduled_time != run.time and release.delivery in kept:
+            delivery = find_delivery(context, release.delivery)
+            if delivery and is_same_delivery(context, b, delivery, context.spec.compare.skip):
+                local_time = release.scheduled_time.astimezone(context.spec.zone)
+                return (
+                    f"{local_time:%Y-%m-%d %H:%M}" if context.spec.firings.several_a_day else f"{local_time:%Y-%m-%d}"
+                )
+    return None
+
+
+def _last_before(ledger: Ledger, run: Run) -> str | None:
+    earlier = [release for release in ledger.delivered() if release.scheduled_time < run.time]
+    if earlier:
+        return earlier[-1].delivery
+    if ledger.first_delivery_time and ledger.first_delivery_time < run.time:
+        raise pruned(f"The last delivery before {run.result.date}")
+    return None

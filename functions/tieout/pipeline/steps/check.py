@@ -1,0 +1,34 @@
+"""One check of a run."""
+
+from datetime import datetime
+
+from tieout.checks.poll import Decision, poll
+from tieout.pipeline.state.context import Context
+from tieout.pipeline.state.run import CheckProgress, Run
+
+
+def check_once(context: Context, run: Run, index: int, now: datetime) -> CheckProgress:
+    check = context.check_at(index, run.time)
+    decision = poll(
+        check,
+        context.spec.source_of(check),
+        run.check.state,
+        scheduled_time=run.time,
+        deadline=run.deadlines[index],
+        zone=context.spec.zone,
+        now=now,
+        last_released=run.last_released[index],
+    )
+    return progress_of(decision)
+
+
+def progress_of(decision: Decision) -> CheckProgress:
+    return CheckProgress(
+        waiting=decision.outcome == "wait",
+        skipped=decision.outcome == "skip",
+        wait_seconds=decision.wait_seconds,
+        note=decision.note,
+        state=decision.state,
+        newest_modified=decision.newest_modified,
+        fingerprint=decision.fingerprint,
+    )

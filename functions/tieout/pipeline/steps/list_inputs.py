@@ -1,0 +1,103 @@
+"""Lists a run's inputs, pins their versions and chooses the engine."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from tieout.checks.poll import current_fingerprints
+from tieout.connectors.abilities import StoredFile
+from tieout.connectors.locations import fingerprint
+from tieout.connectors.paths import globs
+from tieout.errors import BadInput
+from tieout.pipeline.spec.compare_table import PREVIOUS, CompareSpec, SideSpec
+from tieout.pipeline.spec.paths import remove_leftovers
+from tieout.pipeline.state.context import Context
+from tieout.pipeline.state.deliveries import Delivery, as_input, load_delivery
+from tieout.pipeline.state.ledger import Ledger
+from tieout.pipeline.state.request import Request, StoredSide
+from tieout.pipeline.state.run import Plan, Run
+from tieout.pipeline.state.turns import confirm_turn
+from tieout.pipeline.steps.baseline import choose_pairing, date_resent_from
+
+# How much larger these typically are as text.
+_EXPANSION = {".gz": 4, ".zst": 4, ".parquet": 3}
+
+
+def list_inputs(context: Context, run: Run) -> Run:
+    compare = context.spec.compare
+    assert compare
+    ledger = Ledger() if context.standalone else confirm_turn(context, run)
+    remove_leftovers(context.home, context.spec.name)
+    stored: Delivery | None = None
+    resent_from = None
+    plan: dict[str, Any] = {}
+    enforce_limits = not run.accept
+    if compare.uses_previous:
+        pairing = choose_pairing(context, ledger, run, compare.b)
+        a, b = StoredSide(name=PREVIOUS), pairing.b
+        if pairing.baseline:
+            stored, copies = load_delivery(context, pairing.baseline)
+            a = as_input(PREVIOUS, stored, copies, today=b)
+            resent_from = date_resent_from(context, ledger, run, b) if compare.on_unchanged == "fail" else None
+        enforce_limits = enforce_limits and stored is not None and not pairing.repeat
+        plan = {"held": pairing.older and not run.release, "baseline": pairing.baseline, "delivery": pairing.delivery}
+    else:
+        a, b = _input(context, run, compare.a), _input(context, run, compare.b)
+
+    files = (*a.files, *b.files)
+    _refuse_changes_since_checks(context, run, files)
+    inputs = fingerprint((file.location, file.etag) for file in files)
+    if run.accept and ledger.rejections.get(run.time, inputs) != inputs:
+        raise BadInput(
+            f"{b.name}: the inputs are no longer those that were rejected for {run.result.date}, so nobody has seen "
+            "what accept would let through. Run again without it."
+        )
+    engine = _engine(context, compare, files)
+    request = Request(
+        pipeline=context.spec.name,
+        run_id=run.id,
+        date=run.result.date,
+        out=context.run_folder(run.id),
+        a=a,
+        b=b,
+        options=compare.options(engine, **(_against_baseline(compare, stored) if stored else {})),
+        a_is_previous=compare.uses_previous,
+        unreadable_in_a=stored.unreadable_rows if stored else 0,
+        resent_from=resent_from,
+        enforce_limits=enforce_limits,
+        allow_empty=compare.allow_empty,
+    )
+    request.save()
+    return run.but(plan=Plan(request=request.location, spark=engine == "spark", fingerprint=inputs, **plan))
+
+
+def _input(context: Context, run: Run, side: SideSpec) -> StoredSide:
+    return StoredSide.listed(context.locate(side.path, run.time), side.read)
+
+
+def _against_baseline(compare: CompareSpec, baseline: Delivery) -> dict[str, Any]:
+    # A pair of names follows a renamed column: the baseline has the old one until a renamed delivery is released.
+    key = [{"a": pair.b if pair.b in baseline.key_names else pair.a, "b": pair.b} for pair in compare.key]
+    # An unreadable row makes its partner look deleted. Those in the baseline were accepted when it was delivered.
+    error_limit = compare.fail_over.get("error", 0)
+    if isinstance(error_limit, int):
+        error_limit += baseline.unreadable_rows
+    return {"key": key, "fail_over": compare.fail_over | {"error": error_limit}}
+
+
+def _refuse_changes_since_checks(context: Context, run: Run, files: Sequence[StoredFile]) -> None:
+    for index, progress in enumerate(run.checks):
+        path = context.check_at(index, run.time).path
+        if not path or not progress.fingerprint:
+            continue
+        covers = globs.matcher(f"{path}**" if path.endswith("/") else path)
+        if not any(covers(file.location) or file.location.startswith(path) for file in files):
+            continue
+        if progress.fingerprint not in current_fingerprints(path):
+            raise BadInput(f"{path}: it changed after its check had passed. Start a new run, which checks it again.")
+
+
+def _engine(context: Context, compare: CompareSpec, files: Sequence[StoredFile]) -> Literal["arrow", "spark"]:
+    if compare.engine != "auto":
+        return compare.engine
+    size = sum(file.size * _EXPANSION.get(file.location[file.location.rfind(".") :].lower(), 1) for file in files)
+    return "spark" if context.host.deployed and size >= context.spec.spark.over else "arrow"

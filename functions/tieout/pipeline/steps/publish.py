@@ -1,0 +1,121 @@
+"""Judges a finished comparison: publishes it under results/ and keeps its delivery, or fails the run."""
+
+from dataclasses import replace
+
+from tieout.comparison.summary import OUTPUTS, Summary
+from tieout.connectors.abilities import StoredFile
+from tieout.connectors.locations import join
+from tieout.connectors.storage.transfer import OutOfTime, copy_files
+from tieout.errors import BadInput, OverLimit, SourceUnreachable
+from tieout.pipeline.state.context import Context
+from tieout.pipeline.state.deliveries import store_delivery
+from tieout.pipeline.state.ledger import Ledger, update_ledger
+from tieout.pipeline.state.request import Request, request_of
+from tieout.pipeline.state.run import Run
+from tieout.pipeline.state.turns import confirm_turn, end_turn
+
+_TABLES = (*OUTPUTS, "error")
+
+
+def publish(context: Context, run: Run) -> Run:
+    """If time runs out, the run's status stays "running", and the next call carries on."""
+    try:
+        return _publish(context, run)
+    except OutOfTime:
+        return run
+
+
+def _publish(context: Context, run: Run) -> Run:
+    request = request_of(run)
+    summary, plan = request.summary(), run.plan
+    if summary is None or plan is None:
+        raise BadInput(f"{request.summary_location}: it has expired or been deleted. Start a new run.")
+    if not context.standalone:
+        confirm_turn(context, run)
+    if summary.status == "rejected":
+        _reject(context, run, request, summary, plan.fingerprint)
+    if plan.delivery == run.id and not plan.held:
+        unreadable = max(0, summary.counts["error"] - request.unreadable_in_a)
+        key_names = [pair.b for pair in request.options.key]
+        store_delivery(context, run.id, request.b, key_names, unreadable)
+    _publish_outputs(context, run, request, summary)
+    if plan.held:
+        end_turn(context, run)
+    return run.with_result(status="held" if plan.held else "released")
+
+
+def _reject(context: Context, run: Run, request: Request, summary: Summary, inputs: str) -> None:
+    # Outputs stand only where a run was accepted, even if it stopped before publishing its summary.
+    if not any(_published(context, run, table) for table in OUTPUTS):
+        _publish_summary(context, run, request, summary)
+
+    def remember(ledger: Ledger) -> None:
+        ledger.rejections[run.time] = inputs
+
+    if not context.standalone:
+        update_ledger(context, remember)
+        end_turn(context, run)
+    raise OverLimit(f"{request.b.name}: {' '.join(summary.over_limit)} Nothing was released. See {request.out}/")
+
+
+def _publish_outputs(context: Context, run: Run, request: Request, summary: Summary) -> None:
+    written = list(context.store.list(join(request.out, "")))
+    copies: list[tuple[StoredFile, str]] = []
+    outputs = {}
+    for table, location in summary.outputs.items():
+        folder = context.results_folder(table, run.result)
+        parts = [file for file in written if file.location == location or file.location.startswith(join(location, ""))]
+        if not parts and summary.counts[table]:
+            raise BadInput(f"{location}: it has expired or been deleted. Start a new run.")
+        copies += [(part, join(folder, part.location.rpartition("/")[2])) for part in parts]
+        outputs[table] = copies[-1][1] if parts and parts[0].location == location else join(folder, "")
+    summary = summary.model_copy(update={"outputs": outputs})
+    standing = context.store.read(_summary_location(context, run))
+    if not standing or standing[0] != _as_published(summary):  # Otherwise an earlier try got to the end.
+        _replace_tables(context, run, copies)
+        _publish_summary(context, run, request, summary)
+    context.store.delete([context.results_claim(run.result)])
+
+
+def _replace_tables(context: Context, run: Run, copies: list[tuple[StoredFile, str]]) -> None:
+    """A run empties the folders before it claims them. While its claim stands, all that they hold is its own."""
+    claim = context.results_claim(run.result)
+
+    def has_claim() -> bool:
+        stored = context.store.read(claim)
+        return stored is not None and stored[0] == run.id.encode()
+
+    def confirm() -> None:
+        # The function of a stopped run carries on by itself, and a Compare construct takes no turns.
+        if not has_claim():
+            raise SourceUnreachable(f"{claim}: another run is publishing results for the same time. Try again.")
+
+    # The summary goes first and returns last, so that it never stands over a mixture of two runs.
+    context.store.delete(_published(context, run, "summary"))
+    if has_claim():
+        resume = context.resume(run.id, *(context.results_folder(table, run.result) for table in _TABLES))
+    else:
+        context.store.delete([claim, *(old for table in _TABLES for old in _published(context, run, table))])
+        context.store.write(claim, run.id.encode())
+        resume = context.resume(run.id)
+    copy_files(copies, replace(resume, confirm=confirm))
+    confirm()
+
+
+def _publish_summary(context: Context, run: Run, request: Request, summary: Summary) -> None:
+    if report := context.store.stat(join(request.out, "report.html")):
+        context.store.copy(report, join(context.results_folder("report", run.result), "report.html"))
+    context.store.write(_summary_location(context, run), _as_published(summary))
+
+
+def _summary_location(context: Context, run: Run) -> str:
+    return join(context.results_folder("summary", run.result), "summary.json")
+
+
+def _as_published(summary: Summary) -> bytes:
+    """On one line, which is all that Athena's JSON readers take."""
+    return f"{summary.model_dump_json()}\n".encode()
+
+
+def _published(context: Context, run: Run, table: str) -> list[str]:
+    return [file.location for file in context.store.list(join(context.results_folder(table, run.result), ""))]

@@ -1,0 +1,68 @@
+"""Fixes a run's time, date and deadlines. Nothing later derives them from a clock."""
+
+import hashlib
+from datetime import datetime, timedelta
+
+from tieout.checks.policy import deadline_for
+from tieout.errors import BadInput
+from tieout.pipeline.spec import templates
+from tieout.pipeline.spec.model import PipelineSpec
+from tieout.pipeline.state.context import Context
+from tieout.pipeline.state.freshness import last_released
+from tieout.pipeline.state.ledger import Ledger, read_ledger, update_ledger
+from tieout.pipeline.state.run import Result, Run, RunInput
+
+SCHEDULE_RETRIES = timedelta(hours=1)
+"""How long the schedule keeps trying to start a run. Past that, the alarm is of more use than another try."""
+_MARGIN = timedelta(minutes=5)
+
+
+def start(context: Context, given: RunInput, *, execution: str, now: datetime, entry: str = "") -> Run:
+    """`entry` tells apart the runs of a construct that one execution passes through more than once."""
+    spec = context.spec
+    time = scheduled_time(spec, given, now)
+    # A dated file can come a day early. Under a fixed name, the file that is there now would be filed as a later one.
+    early = timedelta(days=1) if spec.compare and templates.is_dated(spec.compare.b.path) else _MARGIN
+    if spec.uses_previous and time > now + early:
+        raise BadInput(
+            f"{time:%Y-%m-%d %H:%M} UTC is in the future, and releasing it would hold back every run until then. "
+            "Check the date."
+        )
+    ledger = Ledger() if context.standalone else read_ledger(context)
+    suffix = hashlib.sha256(f"{execution} {entry}".encode()).hexdigest()[:8]
+    run = Run(
+        execution=execution,
+        result=Result(
+            pipeline=spec.name,
+            run_id=f"{time:%Y%m%dT%H%M%SZ}-{suffix}",
+            date=time.astimezone(spec.zone).date(),
+            scheduled_time=time,
+        ),
+        deliberate=given.deliberate,
+        accept=given.accept,
+        release=given.release,
+        deadlines=[deadline_for(check, time, spec.zone) for check in spec.check],
+        last_released=last_released(spec, ledger, time),
+    )
+    if context.standalone or given.deliberate or update_ledger(context, lambda it: _claim(context, it, run, now)):
+        return run
+    return run.with_result(status="duplicate")
+
+
+def scheduled_time(spec: PipelineSpec, given: RunInput, now: datetime) -> datetime:
+    if given.scheduled_time:
+        return given.scheduled_time
+    return spec.firings.first_on(given.day) if given.day else spec.firings.latest(now)
+
+
+def _claim(context: Context, ledger: Ledger, run: Run, now: datetime) -> bool:
+    twin = ledger.firings.get(run.time, run.execution)
+    if ledger.has_released(run.time):
+        return False
+    if twin != run.execution and run.is_peer(twin):
+        # Any later, this is not the schedule but a person, with the input that the console copied from a failed run.
+        from_schedule = now <= run.time + SCHEDULE_RETRIES + _MARGIN
+        if context.host.is_running(twin) or (from_schedule and context.host.began_releasing(twin)):
+            return False
+    ledger.firings[run.time] = run.execution
+    return True

@@ -1,0 +1,20 @@
+"""What Glue runs. This file is uploaded alone, and finds tieout installed from the job's wheel."""
+
+import argparse
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(allow_abbrev=False)
+    parser.add_argument("--tieout_request", required=True)
+    arguments, _glues_own = parser.parse_known_args()
+
+    from pyspark.sql import SparkSession
+
+    from tieout.pipeline.steps.spark import run_request
+
+    SparkSession.builder.getOrCreate()  # Glue's settings name the cluster.
+    run_request(arguments.tieout_request)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,96 @@
+"""HDFS on a real cluster. The NameNode that is named first is on standby."""
+
+import socket
+import uuid
+
+import pytest
+
+from tests.connectors.contract import Harness, PermissionBitsContract, Run, expect
+from tests.connectors.files.folders import changed, login
+from tests.servers.hadoop import SUPERUSER, Hadoop
+from tieout.connectors.files.hdfs import HdfsConnector
+
+pytestmark = pytest.mark.servers
+
+
+class HdfsHarness(Harness):
+    def __init__(self, hadoop):
+        self.hadoop, self.folder = hadoop, f"/{uuid.uuid4().hex}"
+        self.source = HdfsConnector(type="hdfs", endpoint=[hadoop.url("one"), hadoop.url("two")], user="reader")
+
+    def target(self, name):
+        return {"path": f"{self.folder}/{name}"}
+
+    def deliver(self, name):
+        # This release's DataNode decodes a name twice, so only the NameNode is shown it.
+        folder = f"{self.folder}/{name}".rpartition("/")[0]
+        self.hadoop.call("PUT", f"{self.folder}-new", "CREATE", b"abc", permission="644")
+        self.hadoop.call("PUT", folder, "MKDIRS")
+        self.hadoop.call("PUT", f"{self.folder}-new", "RENAME", destination=f"{self.folder}/{name}")
+
+    def change(self, name):
+        self.hadoop.call("POST", f"{self.folder}/{name}", "APPEND", b"def")
+
+    def deliver_many(self):
+        for number in range(45):
+            self.deliver(f"part-{number}")
+        return self.target("part-*"), 45
+
+    def denied(self, name):
+        self.restrict(name.partition("/")[0] if "/" in name else "", 0o700)
+        return self.source
+
+    def restrict(self, name, mode):
+        self.hadoop.call("PUT", f"{self.folder}/{name}", "SETPERMISSION", permission=f"{mode:o}")
+
+    def at_port(self, port):
+        return changed(self.source, endpoint=f"http://127.0.0.1:{port}", timeout="1s")
+
+
+@pytest.fixture(scope="module")
+def hadoop(tmp_path_factory):
+    with Hadoop(tmp_path_factory.mktemp("hadoop")) as cluster:
+        cluster.start()
+        yield cluster
+
+
+@pytest.fixture
+def harness(hadoop):
+    return HdfsHarness(hadoop)
+
+
+class TestHdfs(PermissionBitsContract):
+    pass
+
+
+def test_the_user_may_come_from_a_secret(harness, monkeypatch):
+    harness.deliver("one")
+    source = changed(harness.denied("one"), user=None, secret=login(monkeypatch, user=SUPERUSER))
+    expect("ready", source, harness.target("one"))
+
+
+def test_a_dead_namenode_is_passed_over(harness):
+    harness.deliver("one")
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        endpoint = f"http://127.0.0.1:{closed.getsockname()[1]},{harness.source.endpoint}"
+        expect("ready", changed(harness.source, endpoint=endpoint), harness.target("one"))
+
+
+def test_a_wrong_address_s_404_is_not_a_missing_file(harness, hadoop):
+    source = changed(harness.source, endpoint=f"{hadoop.url(hadoop.active)}/elsewhere")
+    assert "not as WebHDFS" in expect("misconfigured", source, harness.target("one"))
+
+
+def test_a_check_rides_out_a_failover(harness, hadoop):
+    run = Run(harness.source, harness.target("one"))
+    assert "has not arrived" in run.poll().note
+    harness.deliver("one")
+    standby = "one" if hadoop.active == "two" else "two"
+
+    hadoop.promote(None)
+    during = run.poll()
+    assert (during.outcome, during.note.count("is on standby")) == ("wait", 2)
+
+    hadoop.promote(standby)
+    assert run.poll().outcome == "ready"

@@ -1,0 +1,74 @@
+import pytest
+
+from tests.connectors.contract import HOUR, FileContract, Run, expect
+from tests.connectors.service_contracts import ALIBABA, AccessKeyContract, BucketHarness
+from tests.connectors.standins.oss import BUCKET, OWN_DOMAIN, Oss
+from tests.connectors.standins.server import xml
+
+
+class OssHarness(BucketHarness):
+    settings = {"type": "oss", "bucket": BUCKET, **ALIBABA}
+
+
+@pytest.fixture
+def harness():
+    with Oss() as service:
+        yield OssHarness(service)
+
+
+class TestOss(FileContract, AccessKeyContract):
+    throttled = (503, "QpsLimitExceeded")
+
+
+def test_a_missing_bucket_is_not_a_missing_file(harness):
+    assert "404 NoSuchBucket" in expect("misconfigured", harness.source_with(bucket="other"), harness.target("one"))
+
+
+def test_an_s3_server_s_listing_is_not_read_as_empty(harness):
+    listing = "<Name>drop</Name><IsTruncated>false</IsTruncated><Contents><Key>in/one</Key><Size>3</Size></Contents>"
+    document = f'<ListBucketResult xmlns="http://s3.amazonaws.com/doc/2006-03-01/">{listing}</ListBucketResult>'
+    harness.service.spoil = lambda request, reply: xml(document)
+    assert "not an OSS listing" in expect("misconfigured", harness.source, harness.target("one"))
+
+
+def test_a_folder_made_in_the_console_exists_but_holds_no_file(harness):
+    harness.service.put("/in/empty/", size=0)
+    expect("ready", harness.source, harness.target("empty/"))
+    expect("not yet", harness.source, harness.target("empty/"), min_count=1)
+
+
+def test_only_the_pattern_s_prefix_is_listed(harness):
+    expect("not yet", harness.source, harness.target("day=1/part-*.csv"))
+    assert [request.args["prefix"] for request in harness.service.requests] == ["in/day=1/part-"]
+
+
+def test_an_account_that_must_use_its_own_domain_is_told_so_and_can(harness):
+    service = harness.service
+    forbidden = service.error(400, "PublicEndpointForbidden")
+    service.spoil = lambda request, reply: reply if request.host.startswith(OWN_DOMAIN) else forbidden
+    harness.deliver("one")
+    assert "`use_cname`" in expect("misconfigured", harness.source, harness.target("one"))
+    source = harness.source_with(endpoint=f"http://{OWN_DOMAIN}:{service.port}", use_cname=True)
+    expect("ready", source, harness.target("one"))
+    assert (service.requests[-1].host, service.requests[-1].path) == (f"{OWN_DOMAIN}:{service.port}", "/")
+
+
+@pytest.mark.parametrize("name", ["d/latest", "d/lat*", "d/"])
+def test_a_link_stands_for_its_target(harness, name):
+    harness.service.link("/in/d/latest", "/in/one")
+    run = Run(harness.source, harness.target(name) | {"unchanged_for": "30m", "every": "1h"})
+    assert "has not arrived" in run.poll().note
+    harness.deliver("one")
+    assert "1 file, 3 bytes" in run.poll().note
+    harness.change("one")
+    assert run.poll(after=HOUR).outcome == "wait"
+    assert run.poll(after=2 * HOUR).outcome == "ready"
+
+
+def test_a_link_that_cannot_be_followed_matters_only_if_it_matches(harness):
+    harness.deliver("one")
+    harness.service.link("/in/one-latest", "/in/one")
+    denial = harness.service.error(403, "AccessDenied")
+    harness.service.spoil = lambda request, reply: denial if request.method == "HEAD" else reply
+    expect("ready", harness.source, harness.target("one"))
+    assert "oss:GetObject" in expect("misconfigured", harness.source, harness.target("one*"))
