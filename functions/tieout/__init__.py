@@ -6,9 +6,19 @@ from typing import TYPE_CHECKING, Any
 from tieout.errors import BadInput, SourceMisconfigured, SourceUnreachable, TieoutError, TooLarge
 
 if TYPE_CHECKING:
+    from tieout.comparison.summary import Summary
     from tieout.library import Comparison, compare
 
-__all__ = ["BadInput", "Comparison", "SourceMisconfigured", "SourceUnreachable", "TieoutError", "TooLarge", "compare"]
+__all__ = [
+    "BadInput",
+    "Comparison",
+    "SourceMisconfigured",
+    "SourceUnreachable",
+    "Summary",
+    "TieoutError",
+    "TooLarge",
+    "compare",
+]
 
 
 def __getattr__(name: str) -> Any:

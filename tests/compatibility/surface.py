@@ -63,7 +63,7 @@ def exports():
                 if inspect.isroutine(method := getattr(exported, member, None)):
                     things[f"{title}.{member}()"] = list(_signature_facts(method))
     summary = tieout.compare([{"id": 1}], [{"id": 1}], "id").summary
-    names = [*type(summary).model_fields, *(name for name in _own_members(type(summary)) if "model_" not in name)]
+    names = [*type(summary).model_fields, *_own_members(type(summary))]
     things["tieout.Comparison.summary"] = [f"has {name}" for name in dict.fromkeys(names)]
     return things
 
@@ -75,7 +75,7 @@ def _is_public_base(base):
 def _own_members(cls):
     own = [base for base in cls.__mro__ if base.__module__.startswith("tieout")]
     names = {name for base in own for name in (*vars(base), *inspect.get_annotations(base))}
-    return sorted(name for name in names if not name.startswith("_"))
+    return sorted(name for name in names if not name.startswith(("_", "model_")))  # The latter are pydantic's.
 
 
 def _signature_facts(function):
@@ -94,16 +94,18 @@ def _signature_facts(function):
 
 
 def _keyword_facts(annotation):
+    """For a `**` parameter. Python passes it any keyword, and a TypedDict names those that a type checker allows."""
+    yield "takes any keyword"
     if typing.get_origin(annotation) is not typing.Unpack:
-        yield "takes any keyword"
         return
     (keywords,) = typing.get_args(annotation)
     for name, hint in typing.get_type_hints(keywords).items():
         yield f"takes {name}"
         if name in keywords.__required_keys__:
             yield REQUIRES + name
-        if typing.get_origin(hint) is typing.Literal:
-            yield from (f"{name} can be {value!r}" for value in typing.get_args(hint))
+        for form in (hint, *typing.get_args(hint)):
+            if typing.get_origin(form) is typing.Literal:
+                yield from (f"{name} can be {value!r}" for value in typing.get_args(form))
 
 
 def pipeline_keys():

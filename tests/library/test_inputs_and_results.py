@@ -39,7 +39,7 @@ class OtherLibrarysFrame:
     [list, tuple, iter, lambda rows: map(MappingProxyType, rows), pa.Table.from_pylist, OtherLibrarysFrame],
     ids=["list", "tuple", "iterator", "mappings", "table", "stream"],
 )
-def test_every_form_of_input_gives_the_same_rows(form, out, tmp_path):
+def test_every_form_of_side_gives_the_same_rows(form, out, tmp_path):
     result = tieout.compare(form(A), form(B), key="id", out=out and tmp_path / out)
     assert (result.in_a_only, result.same, result.different, result.in_b_only) == ([A[0]], [A[1]], [B[1]], [B[2]])
     assert repr(result) == "Comparison(in_a_only=1, same=1, different=1, in_b_only=1, error=0)"
@@ -50,7 +50,7 @@ def test_the_unnamed_index_of_a_pandas_frame_is_no_field():
     assert tieout.compare(filtered, A, "id").same == A
 
 
-def test_without_out_nothing_is_written_and_the_inputs_stay_as_they_were(tmp_path, monkeypatch):
+def test_without_out_nothing_is_written_and_the_sides_stay_as_they_were(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     a, b = [{"id": 1, "box": {"h": 1, "at": 1}}], [{"id": 1, "box": {"h": 2, "at": 2}}]
     before = copy.deepcopy((a, b))
@@ -107,12 +107,10 @@ def test_a_later_runs_files_are_not_taken_for_this_ones(tmp_path):
         first.same  # noqa: B018
 
 
-@pytest.mark.parametrize(
-    "dataset", [None, 5, b"a.csv", {"id": [1, 2]}, io.StringIO("id\n1\n"), pa.chunked_array([[1]])]
-)
-def test_what_is_no_dataset_is_refused(dataset):
-    with pytest.raises(tieout.BadInput, match=rf"B: this {type(dataset).__name__} is not a dataset"):
-        tieout.compare(A, dataset, "id")
+@pytest.mark.parametrize("given", [None, 5, b"a.csv", {"id": [1, 2]}, io.StringIO("id\n1\n"), pa.chunked_array([[1]])])
+def test_what_is_no_side_is_refused(given):
+    with pytest.raises(tieout.BadInput, match=rf"B: this {type(given).__name__} is not a dataset"):
+        tieout.compare(A, given, "id")
 
 
 def test_a_name_that_is_not_text_is_refused():
