@@ -27,6 +27,7 @@ from tieout.comparison.values.temporal import as_nanos
 
 Key = tuple[Any, ...]
 SideName = Literal["a", "b"]
+SIDES: tuple[SideName, SideName] = ("a", "b")
 
 _NOT_ORDINARY_TEXT = frozenset("0123456789+-.,{[ \t\r\ntTfFnNiI")
 """The characters that can start a number, a boolean, a date or JSON."""
@@ -47,9 +48,6 @@ class Keys:
         fields = row["json"] if self._options.items else row
         return [path.get(fields) for path in self.paths[side]]
 
-    def present(self, row: Row, side: SideName) -> list[bool]:
-        return [value is not MISSING for value in self.values(row, side)]
-
     def of(self, row: Row, side: SideName) -> Key | None:
         """None for a row that lacks a key field, and so matches nothing."""
         values = self.values(row, side)
@@ -61,7 +59,7 @@ class Keys:
     def match(self, x: Key, y: Key) -> bool:
         return all(self._equality.equal(p, q, self._options.fuzzy) for p, q in zip(x, y, strict=True))
 
-    def bucket(self, key: Key) -> str:
+    def _coarse_key(self, key: Key) -> str:
         """The same text for keys that match, and for a few that do not."""
         return "\x1f".join([self.coarse(value) for value in key])
 
@@ -105,20 +103,20 @@ class Keys:
     ) -> Iterator[tuple[int, list[deque[int]]]]:
         """For each A key, the groups of B positions that match it. One confirmation serves all keys of a spelling."""
         groups: dict[Hashable, deque[int]] = {}
-        buckets: dict[str, list[tuple[Key, deque[int]]]] = defaultdict(list)
+        by_coarse_key: dict[str, list[tuple[Key, deque[int]]]] = defaultdict(list)
         for index, key in enumerate(b_keys):
             if key is not None:
                 spelling = spelling_of(key)
                 if spelling not in groups:
                     groups[spelling] = deque()
-                    buckets[self.bucket(key)].append((key, groups[spelling]))
+                    by_coarse_key[self._coarse_key(key)].append((key, groups[spelling]))
                 groups[spelling].append(index)
         confirmed: dict[Hashable, list[deque[int]]] = {}
         for index, key in enumerate(a_keys):
             if key is not None:
                 spelling = spelling_of(key)
                 if spelling not in confirmed:
-                    near = buckets.get(self.bucket(key), ())
+                    near = by_coarse_key.get(self._coarse_key(key), ())
                     confirmed[spelling] = [group for other, group in near if self.match(key, other)]
                 yield index, confirmed[spelling]
 

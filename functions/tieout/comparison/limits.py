@@ -4,6 +4,8 @@ import re
 from collections.abc import Mapping
 from fractions import Fraction
 
+from tieout.comparison.values.display import count_of
+
 _SHARE = re.compile(r"([0-9]{1,9}(?:\.[0-9]{1,12})?|\.[0-9]{1,12}) ?%")
 _COUNT = re.compile(r"[0-9]{1,18}")
 
@@ -23,7 +25,7 @@ def passed_limits(limits: Mapping[str, int | str], counts: Mapping[str, int], ro
     sentences = []
     for output, limit in limits.items():
         count = counts.get(output, 0)
-        found = f"{output} has {count:,} row{'' if count == 1 else 's'}"
+        found = f"{output} has {count_of(count, 'row')}"
         if isinstance(limit, int):
             if count > limit:
                 sentences.append(f"{found}, over the limit of {limit:,}.")

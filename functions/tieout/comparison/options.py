@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from tieout.comparison.limits import parse_limit
+from tieout.comparison.paths import FieldPath
 from tieout.comparison.summary import OUTPUTS
 from tieout.comparison.tolerance import Tolerance, duration_text
 from tieout.errors import did_you_mean
@@ -73,13 +74,22 @@ class CompareOptions(Settings):
     memory: Size | None = None
     engine: Literal["arrow", "spark", "auto"] = "arrow"
 
+    @property
+    def key_names(self) -> list[str]:
+        """The key's field names in A and in B, each once."""
+        return list(dict.fromkeys(name for pair in self.key for name in (pair.a, pair.b)))
+
+    def paths(self, *names: str) -> list[FieldPath]:
+        """The names as paths, each once, read as `dot_notation` says."""
+        return [FieldPath.parse(name, self.dot_notation) for name in dict.fromkeys(names)]
+
     @field_validator("key", mode="before")
     @classmethod
     def _read_key(cls, key: Any) -> Any:
-        parts = key if isinstance(key, list | tuple) else [key]
-        if not parts or not all(isinstance(part, str | dict | KeyPair) for part in parts):
+        fields = key if isinstance(key, list | tuple) else [key]
+        if not fields or not all(isinstance(field, str | dict | KeyPair) for field in fields):
             raise ValueError('name the fields to match rows on, like "id" or ["sku", {a = "dept", b = "department"}].')
-        return [{"a": _not_blank(part), "b": part} if isinstance(part, str) else part for part in parts]
+        return [{"a": _not_blank(field), "b": field} if isinstance(field, str) else field for field in fields]
 
     @field_validator("tolerance", mode="before")
     @classmethod
@@ -109,14 +119,13 @@ class CompareOptions(Settings):
 
     @model_validator(mode="after")
     def _refuse_options_that_cannot_act(self) -> Self:
-        key_names = {name for pair in self.key for name in (pair.a, pair.b)}
         if self.resolve != "mix" and (self.mix_except or self.prefer != "b"):
             option = "mix_except" if self.mix_except else "prefer"
             raise ValueError(f'{option} applies only with resolve = "mix". Set that, or leave {option} out.')
         for name in self.tolerance:
-            if name in key_names:
+            if name in self.key_names:
                 raise ValueError(f'"{name}" is a key, and a tolerance applies to values only. Leave it out.')
-        if self.only and set(self.only) <= key_names.union(self.skip):
+        if self.only and set(self.only) <= {*self.key_names, *self.skip}:
             raise ValueError("only names nothing but keys and skipped fields, so no value would be checked.")
         if self.escape_formulas and self.output_format not in (None, "csv", "tsv"):
             raise ValueError(f"escape_formulas applies to CSV and TSV outputs, not {self.output_format}.")

@@ -41,6 +41,11 @@ class FieldPath:
         return value
 
 
+def leads_to(start: Steps, path: Steps) -> bool:
+    """Whether `path` is `start` or lies inside it."""
+    return path[: len(start)] == start
+
+
 def list_index(step: str) -> int | None:
     return int(step) if _INDEX.fullmatch(step) else None
 

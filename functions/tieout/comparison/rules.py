@@ -5,7 +5,7 @@ from typing import Any
 from tieout.comparison.equality import SCALARS, Equality
 from tieout.comparison.keys import Keys
 from tieout.comparison.options import CompareOptions
-from tieout.comparison.paths import FieldPath, Steps, merge_paths, without
+from tieout.comparison.paths import FieldPath, Steps, leads_to, list_index, merge_paths, without
 from tieout.comparison.resolve import Resolver
 from tieout.comparison.tolerance import Tolerance
 from tieout.comparison.values.json_text import retyped
@@ -15,9 +15,6 @@ from tieout.comparison.values.spelling import STANDARD, Notation, read_structure
 
 class Rules:
     def __init__(self, options: CompareOptions, a: Notation = STANDARD, b: Notation = STANDARD) -> None:
-        def paths(*names: str) -> list[FieldPath]:
-            return [FieldPath.parse(name, options.dot_notation) for name in dict.fromkeys(names)]
-
         self.options = options
         self.notations = (a, b)
         self.keys = Keys(options, a, b)
@@ -26,29 +23,31 @@ class Rules:
         self.same_text_is_equal = a == b
         """False where the sides' notations can give one text two meanings."""
 
-        left_out = paths(*options.skip, *(name for pair in options.key for name in (pair.a, pair.b)))
-        self._left_out = frozenset(path.name for path in left_out)
-        self._left_out_inside = [path for path in left_out if path.is_nested]
-        self._only = paths(*options.only)
+        self.left_out = options.paths(*options.skip, *options.key_names)
+        self._left_out_names = frozenset(path.name for path in self.left_out)
+        self.left_out_inside = [path for path in self.left_out if path.is_nested]
+        self.only = options.paths(*options.only)
         self.tolerances = {name: Tolerance.parse(text) for name, text in options.tolerance.items()}
-        self._tolerant_inside = [path for path in paths(*options.tolerance) if path.is_nested]
-        self.nested_fields = frozenset(
-            path.steps[0] for path in (*left_out, *self._only, *self._tolerant_inside) if path.is_nested
-        )
+        self.tolerant_inside = [path for path in options.paths(*options.tolerance) if path.is_nested]
+        self.nested_paths = [path for path in (*self.left_out, *self.only, *self.tolerant_inside) if path.is_nested]
+        self.nested_fields = frozenset(path.steps[0] for path in self.nested_paths)
         """Top-level fields that an option reaches into. Only `differences` can judge these."""
 
     def is_checked(self, name: str) -> bool:
         """Whether a top-level field, or some part of it, can make a pair differ."""
-        named = not self._only or any(name in (path.name, path.steps[0]) for path in self._only)
-        return named and name not in self._left_out
+        named = not self.only or any(name in (path.name, path.steps[0]) for path in self.only)
+        return named and name not in self._left_out_names
 
-    def is_checked_at(self, steps: Steps) -> bool:
-        """As `is_checked`, for a value at any depth."""
-        if len(steps) == 1:
-            return self.is_checked(steps[0])
-        if steps[0] in self._left_out or any(steps[: len(it.steps)] == it.steps for it in self._left_out_inside):
+    def is_checked_at(self, steps: Steps, any_index: str | None = None) -> bool:
+        """As `is_checked`, for a value at any depth. A step that equals `any_index` stands for every item of a list."""
+
+        def overlaps(path: FieldPath) -> bool:
+            pairs = zip(path.steps, steps, strict=False)
+            return all(named == step or (step == any_index and list_index(named) is not None) for named, step in pairs)
+
+        if any(steps[0] == path.name or leads_to(path.steps, steps) for path in self.left_out):
             return False
-        return not self._only or any(steps[: len(it.steps)] == it.steps[: len(steps)] for it in self._only)
+        return not self.only or any(steps[0] == path.name or overlaps(path) for path in self.only)
 
     def read(self, x: Any, y: Any) -> tuple[Any, Any]:
         """A value of A and one of B, each as its side's notation means it."""
@@ -61,16 +60,16 @@ class Rules:
     def differences(self, a: Row, b: Row) -> list[str]:
         """The top-level fields in which a pair differs. With none, the pair is Same."""
         both = a, b = self.fields_of(a), self.fields_of(b)
-        if self._left_out_inside or self._tolerant_inside:
+        if self.left_out_inside or self.tolerant_inside:
             a, b = self._without_inner_fields(a, b)
-        if self._only:
+        if self.only:
             return self._differences_in_only(a, b, both)
         differing = []
         for name in a if a.keys() == b.keys() else a | b:
             x, y = a.get(name, MISSING), b.get(name, MISSING)
             if type(x) is type(y) and type(x) in SCALARS and x == y and self.same_text_is_equal:
                 continue
-            if name not in self._left_out and self._differs(name, x, y, self.options.fuzzy, both):
+            if name not in self._left_out_names and self._differs(name, x, y, self.options.fuzzy, both):
                 differing.append(name)
         return differing
 
@@ -91,10 +90,10 @@ class Rules:
 
     def _differences_in_only(self, a: Row, b: Row, both: tuple[Row, Row]) -> list[str]:
         differing = {}
-        for path in self._only:
+        for path in self.only:
             top_level = not path.is_nested or path.name in a or path.name in b
             field = path.name if top_level else path.steps[0]
-            if field in self._left_out:
+            if field in self._left_out_names:
                 continue
             x, y = (a, b) if top_level else self._opened(a, b, field)
             if self._differs(path.name, path.get(x), path.get(y), self.options.fuzzy and top_level, both):
@@ -112,9 +111,9 @@ class Rules:
         return self._equality.equal(x, y, fuzzy) or (name in self.tolerances and self.tolerances[name].allows(x, y))
 
     def _without_inner_fields(self, a: Row, b: Row) -> tuple[Row, Row]:
-        for path in (*self._left_out_inside, *self._tolerant_inside):
+        for path in (*self.left_out_inside, *self.tolerant_inside):
             a, b = self._opened(a, b, path.steps[0])
-        left_out = self._left_out_inside + [path for path in self._tolerant_inside if self._tolerated(path, a, b)]
+        left_out = self.left_out_inside + [path for path in self.tolerant_inside if self._tolerated(path, a, b)]
         rest_a = without(a, merge_paths(path.steps_in(a) for path in left_out), b)
         rest_b = without(b, merge_paths(path.steps_in(b) for path in left_out), a)
         return ({} if rest_a is MISSING else rest_a), ({} if rest_b is MISSING else rest_b)

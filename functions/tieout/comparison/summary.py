@@ -8,8 +8,9 @@ from pydantic import BaseModel, ConfigDict
 
 from tieout.comparison.columns import Columns, SchemaChange
 from tieout.comparison.notes import Notes
+from tieout.comparison.paths import FieldPath, Steps
 from tieout.comparison.tolerance import Measure
-from tieout.comparison.values.kinds import Row as Row
+from tieout.comparison.values.kinds import Row
 
 OUTPUTS = ("in_a_only", "same", "different", "in_b_only")
 TITLES = {"in_a_only": "In A only", "same": "Same", "different": "Different", "in_b_only": "In B only"}
@@ -40,6 +41,10 @@ class Tally:
     """What reading the files showed. These hold no row values."""
     notes: dict[str, Notes] = field(default_factory=dict)
     """Under "a" and "b"."""
+
+    def steps_of(self, path: FieldPath) -> Steps:
+        """The path's steps, or its whole name as one step if either side has a column of just that name."""
+        return (path.name,) if any((path.name,) in side.kinds for side in self.columns.values()) else path.steps
 
 
 class InputVersion(BaseModel):

@@ -33,11 +33,7 @@ def findings(tally: Tally, rules: Rules, names: Mapping[str, str]) -> tuple[list
     """The warnings, and an example of each field that changed most. `names` has the sides that should have rows."""
     changes = _changes_by_field(tally, rules)
     warnings = (
-        *(
-            f"{side.upper()}{_in_brackets(name, side)} has no rows."
-            for side, name in names.items()
-            if not tally.rows[side]
-        ),
+        *(_no_rows(side.upper(), name) for side, name in names.items() if not tally.rows[side]),
         *_failed_rows(tally, rules.options),
         *_duplicates(tally, rules.options),
         *tally.warnings,
@@ -48,13 +44,12 @@ def findings(tally: Tally, rules: Rules, names: Mapping[str, str]) -> tuple[list
         *explain_keys(tally, rules),
         *explain_fields(changes, rules),
     )
-    return list(dict.fromkeys(warnings)), list(
-        islice(_examples(changes, rules), min(_MOST_EXAMPLES, rules.options.samples))
-    )
+    examples = islice(_examples(changes, rules), min(_MOST_EXAMPLES, rules.options.samples))
+    return list(dict.fromkeys(warnings)), list(examples)
 
 
-def _in_brackets(name: str, side: str) -> str:
-    return "" if name == side.upper() else f" ({name})"
+def _no_rows(side: str, name: str) -> str:
+    return f"{side} has no rows." if name == side else f"{side} ({name}) has no rows."
 
 
 def _changes_by_field(tally: Tally, rules: Rules) -> dict[str, list[tuple[Row, Row]]]:

@@ -11,7 +11,7 @@ from itertools import islice
 from typing import Any
 
 from tieout.comparison.explain.rounding import tolerance_for
-from tieout.comparison.keys import SideName
+from tieout.comparison.keys import SIDES
 from tieout.comparison.rules import Rules
 from tieout.comparison.summary import Tally
 from tieout.comparison.values.display import count_of
@@ -20,14 +20,13 @@ from tieout.comparison.values.spelling import Foreign, Notation, number_in, read
 
 _MOST_FIELDS = 20
 _MOST_PAIRS = 300
-_VALUES_THAT_SHOW_A_NOTATION = 20
+_VALUES_TO_JUDGE_BY = 20
 _LOOKS_LIKE_A_DATE = re.compile(r"\d{8}$|\w{1,9}[-/. ]\w{1,9}[-/., ] ?\d{2,4}\b")
 _DATE_FORMATS = (
     *(mark.join(order) for mark in "/.-" for order in (("%d", "%m", "%Y"), ("%m", "%d", "%Y"))),
     *("%Y/%m/%d", "%Y.%m.%d", "%Y%m%d", "%d/%m/%y", "%m/%d/%y", "%d.%m.%y"),
     *("%d-%b-%Y", "%d-%b-%y", "%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y"),
 )
-_SIDES: tuple[SideName, SideName] = ("a", "b")
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,7 @@ class _Remedy:
     notations: dict[str, dict[str, str]] = field(default_factory=dict)
 
     def applied_to(self, rules: Rules) -> Rules:
-        a, b = (replace(old, **self.notations.get(side, {})) for side, old in zip(_SIDES, rules.notations, strict=True))
+        a, b = (replace(old, **self.notations.get(side, {})) for side, old in zip(SIDES, rules.notations, strict=True))
         return Rules(rules.options.model_copy(update=self.options | {"items": False}), a, b)
 
 
@@ -75,21 +74,21 @@ def _explain_field(name: str, pairs: list[tuple[Row, Row]], rules: Rules) -> str
 
 
 def explain_keys(tally: Tally, rules: Rules) -> Iterator[str]:
-    rows = {side: [rules.fields_of(row) for row in tally.samples.get(f"in_{side}_only", [])] for side in _SIDES}
+    rows = {side: [rules.fields_of(row) for row in tally.samples.get(f"in_{side}_only", [])] for side in SIDES}
     if not rows["a"] or not rows["b"]:
         return
     a_values, b_values = (
         [value for row in rows[side] for path in rules.keys.paths[side] if (value := path.get(row)) is not MISSING]
-        for side in _SIDES
+        for side in SIDES
     )
 
     def matches(remedy: _Remedy) -> int:
         keys = replace(remedy, options=remedy.options | {"matches": "first"}).applied_to(rules).keys
-        return len(keys.pair(*([keys.of(row, side) for row in rows[side]] for side in _SIDES)))
+        return len(keys.pair(*([keys.of(row, side) for row in rows[side]] for side in SIDES)))
 
-    remedies = list(_remedies(a_values, b_values, rules, parts=len(rules.options.key)))
+    remedies = list(_remedies(a_values, b_values, rules, key_fields=len(rules.options.key)))
     found, remedy = max(((matches(remedy), remedy) for remedy in remedies), key=lambda it: it[0])
-    names = ", ".join(f'"{name}"' for name in dict.fromkeys(n for key in rules.options.key for n in (key.a, key.b)))
+    names = ", ".join(f'"{name}"' for name in rules.options.key_names)
     if tally.counts["same"] + tally.counts["different"]:
         if found * 2 > min(map(len, rows.values())):
             yield f"Most unmatched keys ({names}) differ only in {remedy.cause}. To match them, set {remedy.advice}."
@@ -124,12 +123,12 @@ def _remedy_by_looks(a: list[Any], b: list[Any], remedies: list[_Remedy], rules:
     return next((remedy for remedy in remedies if dated and len(remedy.notations) == 1), None)
 
 
-def _remedies(a_values: list[Any], b_values: list[Any], rules: Rules, parts: int = 1) -> Iterator[_Remedy]:
+def _remedies(a_values: list[Any], b_values: list[Any], rules: Rules, key_fields: int = 1) -> Iterator[_Remedy]:
     """The narrowest first, since the first of equally good ones is named."""
     yield from (_TRIM, _IGNORE_CASE, _FUZZY, _TRIM_AND_IGNORE_CASE)
     formats: dict[str, list[str]] = {}
-    for side, values, notation in zip(_SIDES, (a_values, b_values), rules.notations, strict=True):
-        texts = [value.strip() for value in values if isinstance(value, str)][: _VALUES_THAT_SHOW_A_NOTATION * parts]
+    for side, values, notation in zip(SIDES, (a_values, b_values), rules.notations, strict=True):
+        texts = [value.strip() for value in values if isinstance(value, str)][: _VALUES_TO_JUDGE_BY * key_fields]
         if notation.decimal == "." and any("," in text for text in texts):
             advice = f'decimal = "," on {side.upper()} (--decimal {side}=,)'
             yield _Remedy("the decimal mark", advice, notations={side: {"decimal": ","}})

@@ -42,5 +42,4 @@ def idle_tolerances(tally: Tally, rules: Rules) -> Iterator[str]:
 
 
 def _is_checked(name: str, tally: Tally, rules: Rules) -> bool:
-    is_whole_name = any((name,) in side.kinds for side in tally.columns.values())
-    return rules.is_checked_at((name,) if is_whole_name else FieldPath.parse(name, rules.options.dot_notation).steps)
+    return rules.is_checked_at(tally.steps_of(FieldPath.parse(name, rules.options.dot_notation)))

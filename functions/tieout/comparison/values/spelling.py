@@ -11,11 +11,13 @@ from tieout.comparison.values.json_text import parse_json
 from tieout.comparison.values.kinds import Cell, Kind, as_decimal, kind_of
 from tieout.comparison.values.temporal import DAY, SECOND, FarDate, TimeOfDay, Timestamp, as_nanos, date_of, time_at
 
+NUMBER = r"[+-]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?|inf(?:inity)?|nan)"
+COMMA_NUMBER = r"[+-]?\d*,\d+(?:[eE][+-]?\d+)?"
 GROUPED = r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}"
 """Like 1.750 and 1,750, whose mark is a decimal one on one side and may group thousands on the other."""
 
-_NUMBER = re.compile(r"[+-]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?|inf(?:inity)?|nan)", re.ASCII | re.IGNORECASE)
-_COMMA_NUMBER = re.compile(r"[+-]?\d*,\d+(?:[eE][+-]?\d+)?", re.ASCII)
+_NUMBER = re.compile(NUMBER, re.ASCII | re.IGNORECASE)
+_COMMA_NUMBER = re.compile(COMMA_NUMBER, re.ASCII)
 _MOMENT = re.compile(
     r"(\d{4}|[+-]\d{4,20})-(\d\d)-(\d\d)"
     r"(?:[T ](\d\d:\d\d(?::\d\d)?)(?:(?<=:\d\d:\d\d)[.,](\d{1,9}))?(Z|[+-]\d\d(?::?\d\d)?)?)?",

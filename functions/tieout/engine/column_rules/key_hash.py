@@ -12,14 +12,8 @@ from numpy.typing import NDArray
 from tieout.comparison.keys import SideName
 from tieout.comparison.rules import Rules
 from tieout.comparison.values.kinds import MISSING
-from tieout.engine.column_rules.text_rules import (
-    COMMA_NUMBER,
-    MOMENT_OR_SPAN,
-    NUMBER,
-    case_folded,
-    may_be_dates,
-    trimmed,
-)
+from tieout.comparison.values.spelling import COMMA_NUMBER, NUMBER
+from tieout.engine.column_rules.text_rules import MOMENT_OR_SPAN, case_folded, may_be_dates, trimmed
 from tieout.formats.columnar.arrow_values import as_doubles, is_text
 from tieout.formats.columnar.column import Column, Tag, distinct, is_textual
 from tieout.formats.columnar.shapes import CsvShape, JsonShape, Shape, TableShape
@@ -65,19 +59,19 @@ class KeyHasher:
     """Quicker and finer than `coarse_hashes`, since it knows what the two sides hold."""
 
     def __init__(self, rules: Rules, a: Shape, b: Shape) -> None:
-        self._parts = [
+        self._hashers = [
             _hasher(rules, (a, b), (ours.name, theirs.name))
             for ours, theirs in zip(rules.keys.paths["a"], rules.keys.paths["b"], strict=True)
         ]
 
     def __call__(self, columns: Sequence[Column], side: SideName) -> Hashes:
-        return _combined([part(column, side=side) for part, column in zip(self._parts, columns, strict=True)])
+        return _combined([hasher(column, side=side) for hasher, column in zip(self._hashers, columns, strict=True)])
 
 
-def _combined(parts: Sequence[Hashes]) -> Hashes:
-    hashes = mixed(parts[0])
-    for part in parts[1:]:
-        hashes = mixed(hashes * _ODD + part)
+def _combined(by_field: Sequence[Hashes]) -> Hashes:
+    hashes = mixed(by_field[0])
+    for of_field in by_field[1:]:
+        hashes = mixed(hashes * _ODD + of_field)
     return hashes
 
 
@@ -129,7 +123,7 @@ def _by_text(column: Column, rules: Rules, side: SideName, loose: bool) -> Hashe
             for notation in rules.notations:
                 respelled |= may_be_dates(texts, notation.date_format)
                 if notation.decimal == ",":
-                    respelled |= matching(texts, COMMA_NUMBER)
+                    respelled |= matching(texts, f"^{COMMA_NUMBER}$")
             integers = integers[~(respelled & textual)[integers]]
             settled[integers] = True
             settled[_ordinary(texts, np.flatnonzero(textual & ~settled & ~respelled))] = True

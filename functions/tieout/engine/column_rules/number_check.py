@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from tieout.comparison.tolerance import Tolerance
-from tieout.engine.column_rules.text_rules import NUMBER
+from tieout.comparison.values.spelling import NUMBER
 from tieout.formats.columnar.vectors import Mask, lengths, matching, take
 
 _EXACT_DIGITS = 15

@@ -11,9 +11,7 @@ from tieout.comparison.options import CompareOptions
 from tieout.formats.columnar.vectors import Mask, flags, matching, patched, take, text_array
 
 _SPACES = "".join(filter(str.isspace, map(chr, range(0x3001))))
-NUMBER = r"[+-]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?|inf(?:inity)?|nan)"
-COMMA_NUMBER = r"^[+-]?\d*,\d+(?:[eE][+-]?\d+)?$"
-POINT_NUMBER = r"^[+-]?(?:\d+\.\d*|\.\d+)(?:[eE][+-]?\d+)?$"
+POINT_NUMBER = r"[+-]?(?:\d+\.\d*|\.\d+)(?:[eE][+-]?\d+)?"
 MOMENT_OR_SPAN = r"(?:\d{4}|[+-]\d{4,})-\d\d-\d\d(?:[Tt ].*)?|(?:-?\d+ days?,? )?-?\d+:\d\d(?::[\d.]+)?"
 """Matches every text that spells a timestamp, date, time or duration, and few others."""
 
@@ -40,9 +38,9 @@ def may_be_dates(texts: pa.Array, date_format: str | None) -> Mask:
 
 @cache
 def _outline(date_format: str) -> str:
-    def loosely(part: re.Match[str]) -> str:
-        if re.fullmatch(r"%[dmyYHIMSfj]", part[0]):
+    def loosely(token: re.Match[str]) -> str:
+        if re.fullmatch(r"%[dmyYHIMSfj]", token[0]):
             return r"[\p{Nd} ]+"
-        return re.escape(part[0]) if part[0] in "/-.:," else ".+"
+        return re.escape(token[0]) if token[0] in "/-.:," else ".+"
 
     return "(?s)^" + re.sub(r"%.|\s+|.", loosely, date_format, flags=re.DOTALL) + "$"

@@ -71,33 +71,33 @@ class Times:
         return cls(known & is_moment, known & (not is_moment), seconds, rest * tick)
 
     def _read_moments(self, rows: Indices, texts: pa.Array, pattern: str) -> None:
-        parts = _Parts(texts, pattern)
-        year, short_year = parts.number("Y"), parts.number("y")
-        if parts.has("y"):
+        found = _Captures(texts, pattern)
+        year, short_year = found.number("Y"), found.number("y")
+        if found.has("y"):
             year = short_year + np.where(short_year < 69, 2000, 1900)
-        month = parts.number("m") + parts.word("b") + parts.word("B")
-        day, hour, minute, second = map(parts.number, "dHMS")
+        month = found.number("m") + found.word("b") + found.word("B")
+        day, hour, minute, second = map(found.number, "dHMS")
         months = (year - 1970) * 12 + month - 1
         first, following = ((months + it).astype("M8[M]").astype("M8[D]").astype(np.int64) for it in (0, 1))
         valid = (year > 0) & (month > 0) & (month <= 12) & (day > 0) & (day <= following - first)
-        if parts.has("I"):
-            on_the_dial = parts.number("I")
+        if found.has("I"):
+            on_the_dial = found.number("I")
             valid &= (on_the_dial > 0) & (on_the_dial <= 12)
-            hour = on_the_dial % 12 + 12 * (parts.word("p") == 2)
+            hour = on_the_dial % 12 + 12 * (found.word("p") == 2)
         valid &= (hour < 24) & (minute < 60) & (second < 60)
-        offset = (parts.number("zone_hours") * 60 + parts.number("zone_minutes")) * parts.sign("zone_sign")
-        rows = rows[parts.rows]
+        offset = (found.number("zone_hours") * 60 + found.number("zone_minutes")) * found.sign("zone_sign")
+        rows = rows[found.rows]
         self.moment[rows] = valid
         self.seconds[rows] = (((first + day - 1) * 24 + hour) * 60 + minute - offset) * 60 + second
-        self.nanos[rows] = parts.fraction()
+        self.nanos[rows] = found.fraction()
 
     def _read_spans(self, rows: Indices, texts: pa.Array) -> None:
-        parts = _Parts(texts, _SPAN)
-        days, hours, minutes, seconds = map(parts.number, ("days", "H", "M", "S"))
-        rows = rows[parts.rows]
+        found = _Captures(texts, _SPAN)
+        days, hours, minutes, seconds = map(found.number, ("days", "H", "M", "S"))
+        rows = rows[found.rows]
         self.span[rows] = True
         self.seconds[rows] = ((days * 24 + hours) * 60 + minutes) * 60 + seconds
-        self.nanos[rows] = parts.fraction()
+        self.nanos[rows] = found.fraction()
 
 
 def times_within(a: Times, b: Times, tolerance: Tolerance) -> tuple[Mask, Mask]:
@@ -112,7 +112,7 @@ def times_within(a: Times, b: Times, tolerance: Tolerance) -> tuple[Mask, Mask]:
     return inside, known & ~inside
 
 
-class _Parts:
+class _Captures:
     """The named groups of the texts that match a pattern. A group that is absent or empty counts as zero."""
 
     def __init__(self, texts: pa.Array, pattern: str) -> None:

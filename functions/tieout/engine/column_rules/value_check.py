@@ -11,16 +11,9 @@ import pyarrow.compute as pc
 
 from tieout.comparison.rules import Rules
 from tieout.comparison.tolerance import Tolerance
-from tieout.comparison.values.spelling import GROUPED, Notation
+from tieout.comparison.values.spelling import COMMA_NUMBER, GROUPED, Notation
 from tieout.engine.column_rules.number_check import Numbers, within
-from tieout.engine.column_rules.text_rules import (
-    COMMA_NUMBER,
-    POINT_NUMBER,
-    case_folded,
-    may_be_dates,
-    may_be_times,
-    trimmed,
-)
+from tieout.engine.column_rules.text_rules import POINT_NUMBER, case_folded, may_be_dates, may_be_times, trimmed
 from tieout.engine.column_rules.time_check import Times, times_within
 from tieout.formats.columnar.column import Column, PickledColumn, Tag, distinct, is_textual
 from tieout.formats.columnar.typed_column import TypedColumn, tag_of
@@ -35,7 +28,7 @@ _NO_MOMENT = np.iinfo(np.int64).min
 
 
 @dataclass(frozen=True)
-class _Read:
+class _ReadValues:
     """One side's values as the rules read them: trimmed, and with decimal commas turned into points."""
 
     tags: Bytes
@@ -45,11 +38,11 @@ class _Read:
     """Where the text has a decimal point, on a side that writes commas."""
     undecidable: Mask
 
-    def take(self, rows: Indices) -> "_Read":
+    def take(self, rows: Indices) -> "_ReadValues":
         if len(rows) == len(self.tags):
             return self
         masks = self.respelled[rows], self.foreign[rows], self.undecidable[rows]
-        return _Read(self.tags[rows], take(self.texts, rows), *masks)
+        return _ReadValues(self.tags[rows], take(self.texts, rows), *masks)
 
 
 @dataclass(frozen=True)
@@ -126,7 +119,7 @@ class ValueCheck:
         kind = x.array.type
         return kind == y.array.type and Tag.NUMBER <= tag_of(kind) <= Tag.TIMESTAMP
 
-    def _read(self, column: Column, notation: Notation) -> _Read:
+    def _read(self, column: Column, notation: Notation) -> _ReadValues:
         tags = column.tags()
         undecidable = tags > Tag.TIMESTAMP
         if undecidable.any():
@@ -136,12 +129,12 @@ class ValueCheck:
         undecidable |= textual & _may_be_redated(texts, notation)
         respelled = foreign = np.zeros(len(tags), np.bool_)
         if notation.decimal == ",":
-            foreign = textual & matching(texts, POINT_NUMBER)
-            respelled = textual & matching(texts, COMMA_NUMBER)
+            foreign = textual & matching(texts, f"^{POINT_NUMBER}$")
+            respelled = textual & matching(texts, f"^{COMMA_NUMBER}$")
             rows = np.flatnonzero(respelled)
             texts = patched(texts, rows, pc.replace_substring(take(texts, rows), ",", "."))
             tags = np.where(respelled, np.uint8(Tag.CELL), tags)
-        return _Read(tags, texts, respelled, foreign, undecidable)
+        return _ReadValues(tags, texts, respelled, foreign, undecidable)
 
     def _by_spelling(self, a: Column, b: Column) -> tuple[Mask, Mask]:
         x, y = self._read(a, self.rules.notations[0]), self._read(b, self.rules.notations[1])
@@ -153,11 +146,11 @@ class ValueCheck:
         decidable = ~(x.undecidable | y.undecidable)
         return equal & decidable, different & decidable
 
-    def _loose(self, x: _Read, y: _Read) -> Mask:
+    def _loose(self, x: _ReadValues, y: _ReadValues) -> Mask:
         loose: Mask = (x.tags == Tag.CELL) | (y.tags == Tag.CELL) | self.rules.options.fuzzy
         return loose
 
-    def _by_text(self, x: _Read, y: _Read) -> tuple[Mask, Mask]:
+    def _by_text(self, x: _ReadValues, y: _ReadValues) -> tuple[Mask, Mask]:
         options, loose = self.rules.options, self._loose(x, y)
         x_text, y_text = is_textual(x.tags), is_textual(y.tags)
         both_text = x_text & y_text
@@ -176,7 +169,7 @@ class ValueCheck:
             different |= foreign
         return equal, different & ~equal
 
-    def _by_moment(self, x: _Read, y: _Read) -> tuple[Mask, Mask]:
+    def _by_moment(self, x: _ReadValues, y: _ReadValues) -> tuple[Mask, Mask]:
         x_stamp, y_stamp = x.tags == Tag.TIMESTAMP, y.tags == Tag.TIMESTAMP
         comparable = (x_stamp & y_stamp) | (self._loose(x, y) & (x_stamp | y_stamp))
         if not comparable.any():
@@ -185,7 +178,7 @@ class ValueCheck:
         comparable &= (ours != _NO_MOMENT) & (theirs != _NO_MOMENT)
         return comparable & (ours == theirs), comparable & (ours != theirs) & (self.tolerance is None)
 
-    def _by_number(self, x: _Read, y: _Read) -> tuple[Mask, Mask]:
+    def _by_number(self, x: _ReadValues, y: _ReadValues) -> tuple[Mask, Mask]:
         ours, theirs = Numbers.of(x.texts), Numbers.of(y.texts)
         x_number, y_number = x.tags == Tag.NUMBER, y.tags == Tag.NUMBER
         both_text = is_textual(x.tags) & is_textual(y.tags)

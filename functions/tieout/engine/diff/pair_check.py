@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tieout.comparison.paths import FieldPath, Steps, Tree, merge_paths
+from tieout.comparison.paths import Steps, Tree, merge_paths
 from tieout.comparison.rules import Rules
 from tieout.engine.column_rules.value_check import ValueCheck
 from tieout.formats.columnar.column import Column, Tag
@@ -22,16 +22,10 @@ class PairCheck:
         self._rules, self._a, self._b = rules, a, b
         self._same_bytes_are_same = a == b and isinstance(a, CsvShape | JsonShape) and rules.same_text_is_equal
         self._absence_differs = isinstance(a, CsvShape) and isinstance(b, CsvShape) and not options.fuzzy
-
-        def nested(*names: str) -> list[FieldPath]:
-            return [path for name in names if (path := FieldPath.parse(name, options.dot_notation)).is_nested]
-
-        left_out = nested(*options.skip, *(name for pair in options.key for name in (pair.a, pair.b)))
-        self._nested_paths = left_out + nested(*options.only, *options.tolerance)
-        self._nested_names = {name for path in self._nested_paths for name in (path.name, path.steps[0])}
-        self._left_out = merge_paths(path.steps for path in left_out)
-        self._only = merge_paths(FieldPath.parse(name, options.dot_notation).steps for name in options.only)
-        self._tolerant_inside = {path.steps: path.name for path in nested(*options.tolerance)}
+        self._nested_names = {name for path in rules.nested_paths for name in (path.name, path.steps[0])}
+        self._left_out = merge_paths(path.steps for path in rules.left_out_inside)
+        self._only = merge_paths(path.steps for path in rules.only)
+        self._tolerant_inside = {path.steps: path.name for path in rules.tolerant_inside}
 
     def __call__(self, a: pa.RecordBatch, b: pa.RecordBatch) -> tuple[Mask, Counter[str]]:
         """Row i of `a` pairs with row i of `b`."""
@@ -92,7 +86,7 @@ class PairCheck:
 
     def _is_ambiguous(self, names: set[str]) -> bool:
         """Whether "a.b" is a field's whole name in some rows and a path in others."""
-        return any(path.name in names and path.steps[0] in names for path in self._nested_paths)
+        return any(path.name in names and path.steps[0] in names for path in self._rules.nested_paths)
 
     def _equal_inside(
         self, x: Column, y: Column, identical: Mask, steps: Steps, left_out: Tree | None, only: Tree | None

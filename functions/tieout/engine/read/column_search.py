@@ -22,7 +22,7 @@ def columns_of_sides(
 
     There, looking at every row can double the time, so the search ends once the sides agree.
     """
-    options, fields_of = workspace.rules.options, compared_part(workspace)
+    options, fields_of = workspace.rules.options, fields_picker(workspace)
     may_end_early = (
         options.on_schema_change != "fail"
         and workspace.task.bucket is None
@@ -57,11 +57,11 @@ def names_found(
         for kept in side.blocks:
             if not (wanted := {path for path in missing if known.has(path) is None}):
                 break
-            missing -= paths_in(side.shape, kept.get(), wanted, compared_part(workspace))
+            missing -= paths_in(side.shape, kept.get(), wanted, fields_picker(workspace))
             workspace.clock.advance()
     return {path.name for path in paths if path not in missing}
 
 
-def compared_part(workspace: Workspace) -> FieldsOf | None:
+def fields_picker(workspace: Workspace) -> FieldsOf | None:
     """What picks the compared fields out of a row, or None where that is the whole row."""
     return workspace.rules.fields_of if workspace.rules.options.items else None

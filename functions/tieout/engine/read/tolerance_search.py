@@ -9,7 +9,7 @@ from tieout.comparison.paths import FieldPath
 from tieout.comparison.tolerance import Measure, measure_of
 from tieout.comparison.values.kinds import is_blank
 from tieout.engine.column_rules.text_rules import may_be_dates, may_be_times, trimmed
-from tieout.engine.read.column_search import compared_part
+from tieout.engine.read.column_search import fields_picker
 from tieout.engine.read.loading import LoadedSide
 from tieout.engine.runtime.workspace import Workspace
 from tieout.formats.columnar.column import Column
@@ -39,7 +39,7 @@ def measures_found(workspace: Workspace, side: LoadedSide, index: int) -> dict[s
 
 def _columns(workspace: Workspace, side: LoadedSide, path: FieldPath) -> Iterator[Column]:
     """The field in a few first rows, which usually settle it, and then in every block."""
-    fields_of = compared_part(workspace)
+    fields_of = fields_picker(workspace)
     for number, kept in enumerate(side.blocks):
         batch = kept.get()
         for rows in (batch.slice(0, _FIRST_ROWS), batch)[bool(number) :]:
