@@ -71,7 +71,7 @@ def meetings(formats):
 
 
 def side(format, values, picks, path, read):
-    """A dataset whose row n holds one of the values in `v`, and those values as the rules see them."""
+    """A side whose row n holds one of the values in `v`, and those values as the rules see them."""
     if format == "table":
         column = values.take(pa.array(picks))
         return pa.table({"n": range(len(picks)), "v": column}), values_of(column)

@@ -41,14 +41,14 @@ class Resolver:
         return item
 
 
-def _graft(target: Any, source: Any, steps: Steps) -> Any:
-    """A copy of `target` that has what `source` has at the path: its value, or nothing."""
+def _graft(target: Any, donor: Any, steps: Steps) -> Any:
+    """A copy of `target` that has what `donor` has at the path: its value, or nothing."""
     if not steps:
-        return source
+        return donor
     step = steps[0]
-    grafted = _graft(child(target, step), child(source, step), steps[1:])
+    grafted = _graft(child(target, step), child(donor, step), steps[1:])
     if grafted is not MISSING and (target is MISSING or target is None):
-        target = {} if isinstance(source, dict) else []
+        target = {} if isinstance(donor, dict) else []
     if isinstance(target, dict):
         if grafted is MISSING:
             return {name: value for name, value in target.items() if name != step}

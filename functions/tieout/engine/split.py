@@ -14,12 +14,12 @@ from tieout.comparison.options import CompareOptions
 from tieout.comparison.summary import Tally
 from tieout.comparison.values.kinds import Row
 from tieout.engine.diff.pair_check import PairCheck
-from tieout.engine.diff.pairs import compare_pairs
+from tieout.engine.diff.pairs import diff_pairs
 from tieout.engine.match.alignment import Alignment
 from tieout.engine.match.key_rows import Matches
 from tieout.engine.match.matching import match_keys
 from tieout.engine.read.column_search import columns_of_sides, names_found
-from tieout.engine.read.loading import LoadedSide, read_sides
+from tieout.engine.read.loading import LoadedSide, load_sides
 from tieout.engine.read.opening import open_sides
 from tieout.engine.read.side_reader import SideReader
 from tieout.engine.read.tolerance_search import measures_found
@@ -87,7 +87,7 @@ def _phases(
     readers: tuple[SideReader, SideReader],
     open_outputs: Callable[[Workspace, LoadedSide, LoadedSide], SomeOutputs],
 ) -> tuple[Tally, SomeOutputs]:
-    a, b = read_sides(workspace, *readers, surveyed=workspace.task.output_format not in ("json", "jsonl"))
+    a, b = load_sides(workspace, *readers, surveyed=workspace.task.output_format not in ("json", "jsonl"))
     if max((int(kept.sizes[0]) for kept in (*a.blocks, *b.blocks)), default=0) > 2 * workspace.budget.stretch:
         workspace.workers.in_flight = 1  # Single rows are larger than a job should be.
     notes = notes_of(workspace, a, b)
@@ -101,7 +101,7 @@ def _phases(
     for kept in (*a.failures, *b.failures):
         outputs.write_failures(kept.get().column(0))
     alignment.send_b(outputs)
-    compare_pairs(workspace, alignment, PairCheck(workspace.rules, a.shape, b.shape), outputs)
+    diff_pairs(workspace, alignment, PairCheck(workspace.rules, a.shape, b.shape), outputs)
     workspace.clock.finish()
     tally = Tally(
         rows={"a": a.rows, "b": b.rows},

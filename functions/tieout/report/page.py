@@ -62,8 +62,8 @@ def _template() -> Template:
     return environment.get_template("report.html.jinja")
 
 
-def _share(part: int, whole: int) -> str:
-    percent = 100 * part / whole if whole else 0
+def _share(count: int, whole: int) -> str:
+    percent = 100 * count / whole if whole else 0
     if 0 < percent < 0.1:
         return "under 0.1%"
     return "over 99.9%" if 99.9 < percent < 100 else f"{percent:.1f}".removesuffix(".0") + "%"

@@ -9,7 +9,7 @@ import pytest
 from tieout.comparison.rules import Rules
 from tieout.comparison.values.kinds import Cell
 from tieout.engine.match import matching
-from tieout.engine.read import loading as intake
+from tieout.engine.read import loading
 from tieout.engine.split import split_rows
 
 SPELLINGS = ["1", "01", "1.0", "true", "TRUE", "2", "ox"]
@@ -55,21 +55,21 @@ def test_frequent_keys(make_task, tmp_path, memory, matches, sizes, fuzzy):
 @pytest.mark.parametrize("memory", [None, 50_000])
 @pytest.mark.parametrize("matches", ["first", "all"])
 def test_colliding_hashes_change_nothing(make_task, tmp_path, monkeypatch, memory, matches):
-    hasher = intake.KeyHasher.__call__
-    monkeypatch.setattr(intake.KeyHasher, "__call__", lambda *given: hasher(*given) & np.uint64(7 << 61))
+    hasher = loading.KeyHasher.__call__
+    monkeypatch.setattr(loading.KeyHasher, "__call__", lambda *given: hasher(*given) & np.uint64(7 << 61))
     rng = random.Random(matches)
     a, b = ([str(rng.randrange(60)) for _ in range(40)] for _ in "ab")
     check(make_task, tmp_path, a, b, memory=memory, matches=matches)
 
 
 def test_one_frequent_key_is_never_held_whole(make_task, tmp_path, monkeypatch):
-    sizes, pair_partition = [], matching.pair_partition
+    sizes, pair_bucket = [], matching.pair_bucket
 
     def counted(a, b, hashes, *rest):
         sizes.append(len(hashes))
-        pair_partition(a, b, hashes, *rest)
+        pair_bucket(a, b, hashes, *rest)
 
-    monkeypatch.setattr(matching, "pair_partition", counted)
+    monkeypatch.setattr(matching, "pair_bucket", counted)
     keys = skewed(random.Random(0), 6000, [""])
     check(make_task, tmp_path, keys, keys[::-1], memory=2_000_000)
     assert 0 < max(sizes) < keys.count("") / 4

@@ -7,18 +7,20 @@ import numpy as np
 import pyarrow as pa
 
 from tieout.engine.diff.pair_check import PairCheck
-from tieout.engine.match.alignment import Alignment, Partners
+from tieout.engine.match.alignment import Alignment, LoadPartners, Partners
 from tieout.engine.runtime.shuffle import combined
 from tieout.engine.runtime.workspace import Workspace
 from tieout.engine.write.outputs import OutputRows, Outputs
 from tieout.formats.columnar.vectors import Indices, Mask, take
 
 
-def compare_pairs(workspace: Workspace, alignment: Alignment, check: PairCheck, outputs: Outputs) -> None:
+def diff_pairs(workspace: Workspace, alignment: Alignment, check: PairCheck, outputs: Outputs) -> None:
+    stretches = alignment.stretches
+
     def compared(a: pa.RecordBatch, start: int, partners: Partners, unused: Mask) -> Iterator[OutputRows]:
         """For the partners of one block of A, which starts at that position."""
         low, high = np.searchsorted(partners.a_positions, [start, start + len(a)])
-        step = max(1, min(len(a), workspace.budget.stretch // alignment.a.row_bytes))
+        step = max(1, min(len(a), workspace.budget.stretch // stretches.row_bytes))
         for first in range(low, high, step):
             chosen = slice(first, min(first + step, high))
             rows = partners.a_positions[chosen] - start
@@ -30,21 +32,19 @@ def compare_pairs(workspace: Workspace, alignment: Alignment, check: PairCheck, 
             if len(changed):
                 yield outputs.changed(take(ours, changed), take(theirs, changed), fields)
 
-    def whole_stretch(index: int, loads: list[Callable[[], Partners]]) -> list[OutputRows]:
+    def whole_stretch(index: int, loads: list[LoadPartners]) -> list[OutputRows]:
         partners = [load() for load in loads]
-        pieces, leftovers, start = [], [], int(alignment.a.bounds[index])
-        for kept in alignment.a.release(index):
+        results, leftovers, start = [], [], int(stretches.bounds[index])
+        for kept in stretches.release(index):
             a, unused = kept.get(), np.ones(kept.rows, np.bool_)
-            pieces += [piece for some in partners for piece in compared(a, start, some, unused)]
+            results += [rows for some in partners for rows in compared(a, start, some, unused)]
             leftovers.append(take(a, np.flatnonzero(unused)))
             start += kept.rows
             workspace.clock.advance(kept.rows)
-        return [*pieces, outputs.unchanged("in_a_only", combined(leftovers))]
+        return [*results, outputs.unchanged("in_a_only", combined(leftovers))]
 
-    def crowded_stretch(
-        index: int, loads: Iterator[Callable[[], Partners]]
-    ) -> Iterator[Callable[[], list[OutputRows]]]:
-        a, start = combined([kept.get() for kept in alignment.a.release(index)]), int(alignment.a.bounds[index])
+    def crowded_stretch(index: int, loads: Iterator[LoadPartners]) -> Iterator[Callable[[], list[OutputRows]]]:
+        a, start = combined([kept.get() for kept in stretches.release(index)]), int(stretches.bounds[index])
         unused = np.ones(len(a), np.bool_)
         for partners in (load() for load in loads):
             unused[partners.a_positions - start] = False
@@ -53,17 +53,17 @@ def compare_pairs(workspace: Workspace, alignment: Alignment, check: PairCheck, 
         yield lambda: [outputs.unchanged("in_a_only", take(a, np.flatnonzero(unused)))]
 
     def jobs() -> Iterator[Callable[[], list[OutputRows]]]:
-        for index in range(len(alignment.a.blocks)):
+        for index in range(len(stretches.blocks)):
             loads = alignment.partners(index)
             if isinstance(loads, list):
                 yield partial(whole_stretch, index, loads)
             else:
                 yield from crowded_stretch(index, loads)
 
-    workspace.clock.begin("comparing", int(alignment.a.bounds[-1]))
-    for pieces in workspace.workers.run(jobs()):
-        for piece in pieces:
-            outputs.write(piece)
+    workspace.clock.begin("comparing", int(stretches.bounds[-1]))
+    for results in workspace.workers.run(jobs()):
+        for rows in results:
+            outputs.write(rows)
         workspace.clock.advance()
 
 

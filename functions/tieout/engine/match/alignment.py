@@ -12,8 +12,8 @@ import numpy as np
 import pyarrow as pa
 
 from tieout.engine.read.loading import LoadedSide
-from tieout.engine.runtime.budget import MOST_STRETCHES, way_out
-from tieout.engine.runtime.shuffle import Bucket, Shuffle, combined, in_stretches
+from tieout.engine.runtime.budget import MOST_PILES, way_out
+from tieout.engine.runtime.shuffle import Pile, Shuffle, combined, grouped_by_size
 from tieout.engine.runtime.spill import Kept
 from tieout.engine.runtime.workspace import Workspace
 from tieout.engine.write.outputs import OutputRows, Outputs
@@ -24,53 +24,64 @@ from tieout.settings import format_size
 
 _MOST_SPLITS = 256
 
+LoadPartners = Callable[[], "Partners"]
+
 
 @dataclass(frozen=True)
-class Stretches:
+class RowRanges:
     blocks: list[list[Kept]]
     bounds: Indices
     """The position of each one's first row, and then the count of rows."""
     row_bytes: int
 
     @classmethod
-    def of(cls, side: LoadedSide, size: int) -> "Stretches":
-        blocks = in_stretches(side.blocks, (int(kept.sizes[0]) for kept in side.blocks), size)
+    def of(cls, side: LoadedSide, size: int) -> "RowRanges":
+        blocks = grouped_by_size(side.blocks, (int(kept.sizes[0]) for kept in side.blocks), size)
         side.blocks.clear()
-        bounds = np.array([0, *accumulate(sum(kept.rows for kept in stretch) for stretch in blocks)])
+        bounds = np.array([0, *accumulate(sum(kept.rows for kept in group) for group in blocks)])
         return cls(blocks, bounds, max(1, side.size // max(side.rows, 1)))
 
     def release(self, index: int) -> list[Kept]:
         """Hand over a stretch, so that its space is free once the taker is done."""
-        stretch, self.blocks[index] = self.blocks[index], []
-        return stretch
+        blocks, self.blocks[index] = self.blocks[index], []
+        return blocks
+
+
+@dataclass(frozen=True)
+class Partners:
+    rows: pa.RecordBatch
+    order: Indices
+    """Of the rows, as the outputs have them."""
+    a_positions: Indices
+    """In that order."""
 
 
 class Alignment:
     def __init__(self, workspace: Workspace, a: LoadedSide, b: LoadedSide) -> None:
         self._workspace = workspace
         larger = max(a.size, b.size)
-        if larger > MOST_STRETCHES * workspace.budget.stretch > 1 << 30:
+        if larger > MOST_PILES * workspace.budget.stretch > 1 << 30:
             raise TooLarge(f"A side of {format_size(larger)} is too large for this much memory. {way_out('memory')}")
-        self._size = workspace.budget.stretch_for(larger, len(b.shape.schema) if isinstance(b.shape, TableShape) else 1)
+        self._size = workspace.budget.job_size(larger, len(b.shape.schema) if isinstance(b.shape, TableShape) else 1)
         # Where B is the larger, A's stretches shrink so that their partners still fit.
-        self.a = Stretches.of(a, max(1, self._size * a.size // max(larger, 1)))
-        self._b = Stretches.of(b, self._size)
+        self.stretches = RowRanges.of(a, max(1, self._size * a.size // max(larger, 1)))
+        self._b = RowRanges.of(b, self._size)
         self._a_bits, self._b_bits = a.rows.bit_length(), b.rows.bit_length()
         self._pairs = Shuffle(workspace.spill, len(self._b.blocks))
-        self._partners = Shuffle(workspace.spill, len(self.a.blocks))
+        self._partners = Shuffle(workspace.spill, len(self.stretches.blocks))
 
     def keep_pairs(self, a: Indices, b: Indices) -> None:
         if len(a):
             pairs = np.sort(b << self._a_bits | a)
             bounds = np.searchsorted(pairs, self._b.bounds << self._a_bits)
-            self._pairs.runs.append(self._pairs.cut(pa.record_batch({"pair": pairs}), bounds))
+            self._pairs.dealt.append(self._pairs.cut(pa.record_batch({"pair": pairs}), bounds))
 
     def send_b(self, outputs: Outputs) -> None:
         """Rows with no partner go to In B Only on the way."""
         self._workspace.clock.begin("aligning", len(self._b.blocks))
         jobs = (partial(self._send, index, outputs) for index in range(len(self._b.blocks)))
-        for piece in self._workspace.workers.run(jobs):
-            outputs.write(piece)
+        for unpaired in self._workspace.workers.run(jobs):
+            outputs.write(unpaired)
             self._workspace.clock.advance(1)
         self._pairs = Shuffle(self._workspace.spill, 0)
 
@@ -87,54 +98,45 @@ class Alignment:
                 unused[ours] = False
                 sent = take(rows, ours)
                 sent = sent.add_column(0, pa.field("pair", pa.int64()), pa.array(pairs))
-                bounds = np.searchsorted(pairs, self.a.bounds << self._b_bits)
-                self._partners.runs.append(self._partners.cut(sent, bounds))
+                bounds = np.searchsorted(pairs, self.stretches.bounds << self._b_bits)
+                self._partners.dealt.append(self._partners.cut(sent, bounds))
                 self._workspace.clock.advance()
         return outputs.unchanged("in_b_only", take(rows, np.flatnonzero(unused)))
 
-    def partners(self, index: int) -> list[Callable[[], "Partners"]] | Iterator[Callable[[], "Partners"]]:
+    def partners(self, index: int) -> list[LoadPartners] | Iterator[LoadPartners]:
         """The partners of a stretch of A. A list means that they fit in memory together."""
-        bucket = self._partners[index]
-        if self._fits(bucket):
-            return [partial(self._load, bucket)] if bucket.size else []
-        return self._divided(bucket)
+        pile = self._partners[index]
+        if self._fits(pile):
+            return [partial(self._load, pile)] if pile.size else []
+        return self._divided(pile)
 
-    def _fits(self, bucket: Bucket) -> bool:
-        a_bytes = bucket.size * self.a.row_bytes // (self._b.row_bytes + 8)
-        return max(bucket.size, a_bytes) <= 2 * self._workspace.budget.stretch
+    def _fits(self, pile: Pile) -> bool:
+        a_bytes = pile.size * self.stretches.row_bytes // (self._b.row_bytes + 8)
+        return max(pile.size, a_bytes) <= 2 * self._workspace.budget.stretch
 
-    def _divided(self, bucket: Bucket) -> Iterator[Callable[[], "Partners"]]:
+    def _divided(self, pile: Pile) -> Iterator[LoadPartners]:
         """Cut the range of its pairs into smaller ones."""
-        ends = np.array([(pairs.min(), pairs.max()) for pairs in map(_pairs_of, bucket.pieces())])
+        ends = np.array([(pairs.min(), pairs.max()) for pairs in map(_pairs_of, pile.sections())])
         low, high = int(ends.min()), int(ends.max())
         if low == high:
-            yield partial(self._load, bucket)
+            yield partial(self._load, pile)
             return
-        shuffle = Shuffle(self._workspace.spill, min(_MOST_SPLITS, 2 + 2 * bucket.size // self._size))
+        shuffle = Shuffle(self._workspace.spill, min(_MOST_SPLITS, 2 + 2 * pile.size // self._size))
         step = (high - low) // shuffle.count + 1
-        for batch in bucket.batches(self._size):
-            shuffle.runs.append(shuffle.deal(batch, (_pairs_of(batch) - low) // step))
+        for batch in pile.batches(self._size):
+            shuffle.dealt.append(shuffle.deal(batch, (_pairs_of(batch) - low) // step))
             self._workspace.clock.advance()
         for index in range(shuffle.count):
-            if not self._fits(part := shuffle[index]):
-                yield from self._divided(part)
-            elif part.size:
-                yield partial(self._load, part)
+            if not self._fits(smaller := shuffle[index]):
+                yield from self._divided(smaller)
+            elif smaller.size:
+                yield partial(self._load, smaller)
 
-    def _load(self, bucket: Bucket) -> "Partners":
-        batch = combined(list(bucket.pieces()))
+    def _load(self, pile: Pile) -> Partners:
+        batch = combined(list(pile.sections()))
         pairs = _pairs_of(batch)
         order = np.argsort(pairs)
         return Partners(batch.remove_column(0), order, pairs[order] >> self._b_bits)
-
-
-@dataclass(frozen=True)
-class Partners:
-    rows: pa.RecordBatch
-    order: Indices
-    """Of the rows, as the outputs have them."""
-    a_positions: Indices
-    """In that order."""
 
 
 def _pairs_of(batch: pa.RecordBatch) -> Indices:

@@ -6,19 +6,18 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from tieout.comparison.keys import SideName
+from tieout.comparison.keys import SIDES
 from tieout.engine.column_rules.key_hash import Hashes, mixed
 from tieout.engine.match.frequent_key import pair_frequent_key
 from tieout.engine.match.key_rows import KeyRows, Matches
-from tieout.engine.match.pairing import pair_partition
+from tieout.engine.match.pairing import pair_bucket
 from tieout.engine.read.loading import LoadedSide
-from tieout.engine.runtime.budget import MOST_STRETCHES
-from tieout.engine.runtime.shuffle import Bucket, Shuffle, combined, in_stretches
+from tieout.engine.runtime.budget import MOST_PILES
+from tieout.engine.runtime.shuffle import Pile, Shuffle, combined, grouped_by_size
 from tieout.engine.runtime.spill import Kept
 from tieout.engine.runtime.workspace import Workspace
 from tieout.formats.columnar.vectors import Indices, flags
 
-_SIDES: tuple[SideName, SideName] = ("a", "b")
 _PAIR_BYTES = 16
 
 
@@ -30,41 +29,41 @@ class _Matching:
     def __init__(self, workspace: Workspace, sides: Sequence[LoadedSide], matches: Matches) -> None:
         self._workspace, self._sides, self._matches = workspace, sides, matches
         self._total = sum(int(kept.sizes[0]) + 8 * kept.rows for side in sides for kept in side.keys)
-        self._size = max(1, min(workspace.budget.stretch_for(self._total, 0), workspace.budget.stretch // 2))
+        self._size = max(1, min(workspace.budget.job_size(self._total, 0), workspace.budget.stretch // 2))
         self._most_pairs = max(1, self._size // _PAIR_BYTES)
 
     def run(self) -> None:
         workspace = self._workspace
         workspace.clock.begin("matching", 2 * self._total)
-        shuffles = [self._partition(side) for side in self._sides]
+        shuffles = [self._into_buckets(side) for side in self._sides]
         for size in workspace.workers.run(self._jobs(shuffles, level=1)):
             workspace.clock.advance(size)
 
     def _count_for(self, size: int) -> int:
-        return min(MOST_STRETCHES, 1 + size // self._size)
+        return min(MOST_PILES, 1 + size // self._size)
 
-    def _partition(self, side: LoadedSide) -> Shuffle:
+    def _into_buckets(self, side: LoadedSide) -> Shuffle:
         shuffle = Shuffle(self._workspace.spill, self._count_for(self._total))
 
-        def deal(stretch: list[Kept], start: int) -> Kept:
-            batch = combined([kept.get() for kept in stretch])
+        def deal(group: list[Kept], start: int) -> Kept:
+            batch = combined([kept.get() for kept in group])
             whole = flags(batch["whole"])
             batch = batch.set_column(1, "position", pa.array(np.arange(start, start + len(batch))))
             batch = batch if whole.all() else batch.filter(whole)
-            return shuffle.deal(batch, _spread(_hashes(batch), 0, shuffle.count))
+            return shuffle.deal(batch, _bucket_numbers(_hashes(batch), 0, shuffle.count))
 
         def jobs() -> Iterator[Callable[[], Kept]]:
-            stretches = in_stretches(side.keys, (int(kept.sizes[0]) for kept in side.keys), self._size)
+            groups = grouped_by_size(side.keys, (int(kept.sizes[0]) for kept in side.keys), self._size)
             side.keys.clear()
             start = 0
-            while stretches:
-                rows = sum(kept.rows for kept in stretches[0])
-                yield partial(deal, stretches.pop(0), start)
+            while groups:
+                rows = sum(kept.rows for kept in groups[0])
+                yield partial(deal, groups.pop(0), start)
                 start += rows
 
-        for run in self._workspace.workers.run(jobs()):
-            shuffle.runs.append(run)
-            self._workspace.clock.advance(int(run.sizes.sum()))
+        for kept in self._workspace.workers.run(jobs()):
+            shuffle.dealt.append(kept)
+            self._workspace.clock.advance(int(kept.sizes.sum()))
         return shuffle
 
     def _jobs(self, shuffles: Sequence[Shuffle], level: int) -> Iterator[Callable[[], int]]:
@@ -76,7 +75,7 @@ class _Matching:
             elif size:
                 yield partial(self._pair, buckets)
 
-    def _divided(self, buckets: Sequence[Bucket], level: int) -> Iterator[Callable[[], int]]:
+    def _divided(self, buckets: Sequence[Pile], level: int) -> Iterator[Callable[[], int]]:
         """The commonest hash is set apart, and the rest is partitioned again."""
         sample = next(max(buckets, key=lambda bucket: bucket.size).batches(self._size))
         values, counts = np.unique(_hashes(sample), return_counts=True)
@@ -88,28 +87,28 @@ class _Matching:
             for batch in bucket.batches(self._size):
                 is_frequent = _hashes(batch) == commonest
                 alike, batch = batch.filter(is_frequent), batch.filter(~is_frequent)
-                frequent.runs.append(frequent.cut(alike, np.array([0, len(alike)])))
-                rest.runs.append(rest.deal(batch, _spread(_hashes(batch), level, count)))
+                frequent.dealt.append(frequent.cut(alike, np.array([0, len(alike)])))
+                rest.dealt.append(rest.deal(batch, _bucket_numbers(_hashes(batch), level, count)))
                 self._workspace.clock.advance()
         yield partial(self._pair_frequent, [shuffle[0] for shuffle in apart])
         yield from self._jobs(others, level + 1)
 
-    def _pair(self, buckets: Sequence[Bucket]) -> int:
+    def _pair(self, buckets: Sequence[Pile]) -> int:
         batches = [bucket.load() for bucket in buckets]
         a, b = (self._rows(batch, index) for index, batch in enumerate(batches))
         hashes = np.concatenate([_hashes(batch) for batch in batches if batch is not None])
-        pair_partition(a, b, hashes, self._workspace.rules, self._matches, self._most_pairs)
+        pair_bucket(a, b, hashes, self._workspace.rules, self._matches, self._most_pairs)
         return sum(bucket.size for bucket in buckets)
 
-    def _pair_frequent(self, buckets: Sequence[Bucket]) -> int:
+    def _pair_frequent(self, buckets: Sequence[Pile]) -> int:
         a, b = (map(partial(self._rows, index=index), it.batches(self._size)) for index, it in enumerate(buckets))
         pair_frequent_key(self._workspace, a, b, self._matches, self._most_pairs)
         return sum(bucket.size for bucket in buckets)
 
     def _rows(self, batch: pa.RecordBatch | None, index: int) -> KeyRows:
         if batch is None:
-            return KeyRows(_SIDES[index], np.zeros(0, np.int64), [])
-        return KeyRows.of(batch, _SIDES[index], self._sides[index].key_types)
+            return KeyRows(SIDES[index], np.zeros(0, np.int64), [])
+        return KeyRows.of(batch, SIDES[index], self._sides[index].key_types)
 
 
 def _hashes(batch: pa.RecordBatch) -> Hashes:
@@ -117,7 +116,7 @@ def _hashes(batch: pa.RecordBatch) -> Hashes:
     return hashes
 
 
-def _spread(hashes: Hashes, level: int, count: int) -> Indices:
+def _bucket_numbers(hashes: Hashes, level: int, count: int) -> Indices:
     """By the low bits, since pairing sorts by the high ones."""
     low = (mixed(hashes + np.uint64(level)) if level else hashes) & np.uint64(0xFFFFFFFF)
     return (low * np.uint64(count) >> np.uint64(32)).view(np.int64)

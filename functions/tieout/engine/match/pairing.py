@@ -27,14 +27,14 @@ class _Groups:
 
     def members(self, groups: Indices, skipped: int = 0) -> tuple[Indices, Indices]:
         """The groups' rows after the first `skipped` of each, and the group of each of them."""
-        owners, ranks = _spread(self.counts[groups] - skipped)
+        owners, ranks = _owners_and_ranks(self.counts[groups] - skipped)
         return self.order[self.starts[groups][owners] + ranks + skipped], groups[owners]
 
     def first(self, groups: Indices) -> Indices:
         return self.order[self.starts[groups]]
 
 
-def pair_partition(a: KeyRows, b: KeyRows, hashes: Hashes, rules: Rules, matches: Matches, most_pairs: int) -> None:
+def pair_bucket(a: KeyRows, b: KeyRows, hashes: Hashes, rules: Rules, matches: Matches, most_pairs: int) -> None:
     """`hashes` are A's and then B's. Pairs are handed over about `most_pairs` at a time."""
     ours, theirs = _grouped(a, b, hashes)
     irregular = _varied(ours) | _varied(theirs)
@@ -46,7 +46,7 @@ def pair_partition(a: KeyRows, b: KeyRows, hashes: Hashes, rules: Rules, matches
     if rules.options.matches == "all":
         _pair_all(ours, theirs, matching, matches, most_pairs)
     else:
-        owners, ranks = _spread(np.minimum(ours.counts[matching], theirs.counts[matching]))
+        owners, ranks = _owners_and_ranks(np.minimum(ours.counts[matching], theirs.counts[matching]))
         matches.keep_pairs(*(it.rows.positions[it.order[it.starts[matching][owners] + ranks]] for it in (ours, theirs)))
     if irregular.any():
         _pair_by_rules(ours, theirs, np.flatnonzero(irregular), rules, matches, most_pairs)
@@ -68,7 +68,7 @@ def _grouped(a: KeyRows, b: KeyRows, hashes: Hashes) -> tuple[_Groups, _Groups]:
     )
 
 
-def _spread(counts: Indices) -> tuple[Indices, Indices]:
+def _owners_and_ranks(counts: Indices) -> tuple[Indices, Indices]:
     """For counts 2 and 1: the owners 0, 0, 1 and the ranks 0, 1, 0."""
     if (counts == 1).all():
         return np.arange(len(counts)), np.zeros(len(counts), np.int64)
@@ -115,12 +115,12 @@ def _pair_by_rules(
     a_keys, b_keys = ours.rows.keys(a_rows, keys), theirs.rows.keys(b_rows, keys)
     matches.add_duplicates(ours.rows, a_rows[keys.repeats(a_keys)], keys)
     matches.add_duplicates(theirs.rows, b_rows[keys.repeats(b_keys)], keys)
-    parts = 1
+    turns = 1
     if rules.options.matches == "all":
         count = keys.count_pairs(a_keys, b_keys)
         matches.expect_pairs(count)
-        parts += count // max(most_pairs, len(b_keys))
-    for part in range(parts):
-        pairs = np.array(keys.pair(a_keys[part::parts], b_keys), np.int64).reshape(-1, 2)
-        a_positions = ours.rows.positions[a_rows[part::parts][pairs[:, 0]]]
+        turns += count // max(most_pairs, len(b_keys))
+    for turn in range(turns):
+        pairs = np.array(keys.pair(a_keys[turn::turns], b_keys), np.int64).reshape(-1, 2)
+        a_positions = ours.rows.positions[a_rows[turn::turns][pairs[:, 0]]]
         matches.keep_pairs(a_positions, theirs.rows.positions[b_rows[pairs[:, 1]]])

@@ -51,24 +51,24 @@ def no_key_field(place: str, name: str, rows: Iterable[Row]) -> BadInput:
     return BadInput(f'{place}: no row has a field "{name}" to match on.{hint}')
 
 
-def read_sides(workspace: Workspace, a: SideReader, b: SideReader, surveyed: bool) -> tuple[LoadedSide, LoadedSide]:
+def load_sides(workspace: Workspace, a: SideReader, b: SideReader, surveyed: bool) -> tuple[LoadedSide, LoadedSide]:
     """Both at once, since cutting blocks, unpacking and downloading each take one thread."""
     hasher = KeyHasher(workspace.rules, a.shape, b.shape)
     given_up = threading.Event()
-    read_a, read_b = (_Reader(workspace, *side, hasher, surveyed, given_up).read for side in ((a, "a"), (b, "b")))
+    load_a, load_b = (_SideLoader(workspace, *side, hasher, surveyed, given_up).load for side in ((a, "a"), (b, "b")))
     workspace.clock.begin("reading", a.stored_bytes + b.stored_bytes)
     # A caller's table may be tied to the caller's thread.
     if workspace.budget.workers == 1 or b.side.table is not None:
-        return read_a(), read_b()
+        return load_a(), load_b()
     with ThreadPoolExecutor(1, "tieout") as pool:
         try:
-            second = pool.submit(read_b)
-            return read_a(), second.result()
+            second = pool.submit(load_b)
+            return load_a(), second.result()
         finally:
             given_up.set()
 
 
-class _Reader:
+class _SideLoader:
     def __init__(
         self,
         workspace: Workspace,
@@ -85,63 +85,63 @@ class _Reader:
         self._paths = workspace.rules.keys.paths[side]
         self._unseen = set(self._paths)
 
-    def read(self) -> LoadedSide:
+    def load(self) -> LoadedSide:
         workspace = self._workspace
-        whole = LoadedSide(self._reader.shape, survey=self._reader.side.survey or Survey())
+        total = LoadedSide(self._reader.shape, survey=self._reader.side.survey or Survey())
         with closing(self._reader.blocks()) as blocks:
-            for part, source_bytes in workspace.workers.run(partial(self._take_in, read) for read in blocks):
-                whole.blocks += part.blocks
-                whole.keys += part.keys
-                whole.key_types = part.key_types or whole.key_types
-                whole.rows += part.rows
-                whole.size += part.size
-                whole.failed_rows += part.failed_rows
-                whole.failures += part.failures
-                whole.survey.merge(part.survey)
-                whole.notes.add(part.notes)
-                workspace.clock.advance(source_bytes)
+            for loaded, bytes_read in workspace.workers.run(partial(self._load_block, read) for read in blocks):
+                total.blocks += loaded.blocks
+                total.keys += loaded.keys
+                total.key_types = loaded.key_types or total.key_types
+                total.rows += loaded.rows
+                total.size += loaded.size
+                total.failed_rows += loaded.failed_rows
+                total.failures += loaded.failures
+                total.survey.merge(loaded.survey)
+                total.notes.add(loaded.notes)
+                workspace.clock.advance(bytes_read)
                 workspace.spill.require_disk(workspace.clock.share)
                 if self._given_up.is_set():
-                    return whole
-        if whole.rows and self._unseen and workspace.task.bucket is None:
-            raise self._no_key(whole, next(path for path in self._paths if path in self._unseen))
-        return whole
+                    return total
+        if total.rows and self._unseen and workspace.task.bucket is None:
+            raise self._no_key(total, next(path for path in self._paths if path in self._unseen))
+        return total
 
-    def _take_in(self, read: Callable[[], Block]) -> tuple[LoadedSide, float]:
+    def _load_block(self, read: Callable[[], Block]) -> tuple[LoadedSide, float]:
         block, on_error = read(), self._workspace.rules.options.on_error
-        part = LoadedSide(
+        loaded = LoadedSide(
             self._reader.shape, rows=len(block.data), size=block.data.nbytes, failed_rows=len(block.failed)
         )
-        part.notes = with_keys(block.notes, self._workspace.rules, self._side)
+        loaded.notes = with_keys(block.notes, self._workspace.rules, self._side)
         if block.failed and on_error == "stop":
             raise block.failed[0].error()
         if block.failed and on_error == "port":
             lines = text_array(dump_json(failed.record(self._side)) + "\n" for failed in block.failed)
-            part.failures.append(self._row_shelf.keep(batch_of(lines)))
-        if part.rows:
+            loaded.failures.append(self._row_shelf.keep(batch_of(lines)))
+        if loaded.rows:
             present = [column.present() for column in block.keys]
             self._unseen.difference_update([path for path, it in zip(self._paths, present, strict=True) if it.any()])
             arrays = [pa.array(self._hasher(block.keys, self._side)), pa.array(np.logical_and.reduce(present))]
             arrays += [column.array for column in block.keys]
             names = ["hash", "whole", *map(str, range(len(block.keys)))]
-            part.keys.append(self._key_shelf.keep(pa.RecordBatch.from_arrays(arrays, names)))
-            part.key_types = [type(column) for column in block.keys]
+            loaded.keys.append(self._key_shelf.keep(pa.RecordBatch.from_arrays(arrays, names)))
+            loaded.key_types = [type(column) for column in block.keys]
             shelf, again = self._row_shelf, block.read_again
-            part.blocks.append(KeptInFile(block.data, again, shelf) if again else shelf.keep(block.data))
+            loaded.blocks.append(KeptInFile(block.data, again, shelf) if again else shelf.keep(block.data))
             if self._surveyed:
-                self._survey(part, block.data)
-        return part, block.source_bytes
+                self._survey(loaded, block.data)
+        return loaded, block.source_bytes
 
-    def _survey(self, part: LoadedSide, data: pa.RecordBatch) -> None:
+    def _survey(self, loaded: LoadedSide, data: pa.RecordBatch) -> None:
         needs_types = self._workspace.task.output_format == "parquet"
-        if not needs_types and (columns := part.shape.columns(data)) is not None:
-            part.survey.add([dict.fromkeys(columns)])
+        if not needs_types and (columns := loaded.shape.columns(data)) is not None:
+            loaded.survey.add([dict.fromkeys(columns)])
             return
         for (some,) in in_small_slices(data):
-            part.survey.add(part.shape.rows(some))
+            loaded.survey.add(loaded.shape.rows(some))
 
-    def _no_key(self, whole: LoadedSide, path: FieldPath) -> BadInput:
-        rows = map(self._workspace.rules.fields_of, whole.shape.rows(whole.blocks[0].get().slice(0, 100)))
+    def _no_key(self, total: LoadedSide, path: FieldPath) -> BadInput:
+        rows = map(self._workspace.rules.fields_of, total.shape.rows(total.blocks[0].get().slice(0, 100)))
         return no_key_field(self._reader.side.name, path.name, rows)
 
 

@@ -22,12 +22,12 @@ from tieout.formats.columnar.vectors import flags
 
 def notes_of(workspace: Workspace, a: LoadedSide, b: LoadedSide) -> dict[str, Notes]:
     """Each side's notes, with what the rows' keys say about its last lines. Matching uses those keys up."""
-    loaded_sides: dict[SideName, LoadedSide] = {"a": a, "b": b}
+    sides: dict[SideName, LoadedSide] = {"a": a, "b": b}
     notes: dict[str, Notes] = {}
-    for (side, loaded), given in zip(loaded_sides.items(), (workspace.task.a, workspace.task.b), strict=True):
+    for (side, loaded), given in zip(sides.items(), (workspace.task.a, workspace.task.b), strict=True):
         notes[side] = loaded.notes
         if given.read.skip_last:
-            lines = _looked_up(side, loaded_sides, workspace.rules)
+            lines = _looked_up(side, sides, workspace.rules)
             notes[side] = replace(loaded.notes, last_lines=lines, key_forms=_key_forms(loaded))
     return notes
 
@@ -39,15 +39,15 @@ def _key_forms(loaded: LoadedSide) -> tuple[KeyForm, ...]:
     return tuple(forms)
 
 
-def _looked_up(side: SideName, loaded_sides: Mapping[SideName, LoadedSide], rules: Rules) -> list[LastLine]:
+def _looked_up(side: SideName, sides: Mapping[SideName, LoadedSide], rules: Rules) -> list[LastLine]:
     """The side's last lines, with `key_in` set."""
-    lines = list(loaded_sides[side].notes.last_lines)
+    lines = list(sides[side].notes.last_lines)
     sought = [index for index, line in enumerate(lines) if line.likeness and all(it is not MISSING for it in line.key)]
     if not sought:
         return lines
-    hasher = KeyHasher(rules, loaded_sides["a"].shape, loaded_sides["b"].shape)
+    hasher = KeyHasher(rules, sides["a"].shape, sides["b"].shape)
     numbers = hasher(key_columns([lines[index] for index in sought]), side).tolist()
-    for name, loaded in loaded_sides.items():
+    for name, loaded in sides.items():
         unfound: dict[int, dict[int, Key]] = defaultdict(dict)
         for index, number in zip(sought, numbers, strict=True):
             unfound[number][index] = rules.keys.from_values(lines[index].key, side)

@@ -8,8 +8,8 @@ from typing import Self
 from tieout.engine.task import Task
 
 DEFAULT_MEMORY = 2_000_000_000
-MOST_STRETCHES = 2048
-"""Each stretch of B has a piece for each stretch of A, and the index of those pieces is kept in memory."""
+MOST_PILES = 2048
+"""Each stretch of B has a section for each stretch of A, and the index of those pieces is kept in memory."""
 
 _INTERPRETER_BYTES = 200_000_000
 _BYTES_PER_REQUEST = 50_000_000  # Ranges and parts of 8 MiB, for two inputs and the outputs.
@@ -72,10 +72,10 @@ class Budget:
         """Small enough to stay in the processor's cache, and large enough to repay the calls for each column."""
         return max(1, min(self.stretch // 2, _LARGEST_BLOCK * max(1, columns // 50)))
 
-    def stretch_for(self, total: int, columns: int) -> int:
+    def job_size(self, total: int, columns: int) -> int:
         """Smaller stretches suit the cache and share out better, but their pieces grow in number by the square."""
-        piece = 128_000 + 8_000 * columns
-        return min(self.stretch, max(_LARGEST_BLOCK, math.isqrt(total * piece)))
+        section = 128_000 + 8_000 * columns
+        return min(self.stretch, max(_LARGEST_BLOCK, math.isqrt(total * section)))
 
 
 def _cores() -> int:

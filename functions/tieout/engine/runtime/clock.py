@@ -8,9 +8,9 @@ from tieout.engine.runtime.budget import way_out
 from tieout.engine.task import Task
 from tieout.errors import TooLarge
 
-Phase = Literal["reading", "matching", "aligning", "comparing"]
+Activity = Literal["reading", "matching", "aligning", "comparing"]
 
-_SPANS: dict[Phase, tuple[float, float]] = {
+_SPANS: dict[Activity, tuple[float, float]] = {
     "reading": (0.0, 0.4),
     "matching": (0.4, 0.5),
     "aligning": (0.5, 0.65),
@@ -28,19 +28,19 @@ class Clock:
         self._lock = threading.Lock()
         self.begin("reading", 0)
 
-    def begin(self, phase: Phase, work: float) -> None:
-        self._phase, self._work, self._done = phase, work, 0.0
+    def begin(self, activity: Activity, work: float) -> None:
+        self._activity, self._work, self._done = activity, work, 0.0
         self._began = monotonic()
 
     @property
     def share(self) -> float:
-        """Of the current phase."""
+        """Of the current activity."""
         return min(1.0, self._done / self._work) if self._work else 0.0
 
     def advance(self, work: float = 0) -> None:
         with self._lock:
             self._done += work
-            start, end = _SPANS[self._phase]
+            start, end = _SPANS[self._activity]
             if self._report:
                 self._report(start + (end - start) * self.share)
         if self._seconds_left:
@@ -52,11 +52,11 @@ class Clock:
 
     def _require_time(self, left: float) -> None:
         if left <= 0:
-            raise TooLarge(f"Time ran out with {self.share:.0%} of the {self._phase} done. {way_out('time')}")
+            raise TooLarge(f"Time ran out with {self.share:.0%} of the {self._activity} done. {way_out('time')}")
         spent = monotonic() - self._began
         needed = spent * (1 - self.share) / self.share if self.share else 0
         if spent > _SECONDS_TO_JUDGE_BY and needed > left * _SURELY:
             raise TooLarge(
-                f"The {self._phase} alone would take about {needed:,.0f} more seconds, and {left:,.0f} are left. "
+                f"The {self._activity} alone would take about {needed:,.0f} more seconds, and {left:,.0f} are left. "
                 + way_out("time")
             )

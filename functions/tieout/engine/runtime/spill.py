@@ -160,9 +160,9 @@ class Kept:
         self._places = np.zeros((len(self.sizes), 2), np.int64)
         for index, (start, end) in enumerate(pairwise(bounds.tolist())):
             if end > start:
-                piece = batch.slice(start, end - start)
-                data = piece.serialize() if segment else None
-                self.sizes[index] = max(1, piece.nbytes if data is None else data.size)
+                section = batch.slice(start, end - start)
+                data = section.serialize() if segment else None
+                self.sizes[index] = max(1, section.nbytes if data is None else data.size)
                 self._places[index] = segment.append(data) if segment else (start, end - start)
 
     def get(self, index: int = 0) -> pa.RecordBatch:
