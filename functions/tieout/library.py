@@ -117,7 +117,7 @@ class CompareKeywords(TypedDict, total=False):
 
 
 class Comparison:
-    """The four outputs, each a list of dicts, and the summary."""
+    """What `compare()` returns: the four outputs, each a list of dicts, and the summary."""
 
     def __init__(self, summary: Summary, loaders: Mapping[str, Callable[[], Iterable[Row]]]) -> None:
         self.summary = summary
@@ -204,7 +204,7 @@ def _side(given: Any, name: str, streamed: bool) -> Side:
     if isinstance(given, str | os.PathLike):
         return side_at(os.fspath(given), {})
     if hasattr(given, "__arrow_c_stream__"):
-        # One DuckDB connection serves one stream at a time, so A is read to its end where memory is no concern.
+        # A DuckDB connection serves one stream at a time, so without `out` A is read whole before B is opened.
         return Side(name, table=_batches(given, name) if streamed else _batches(given, name).read_all())
     if isinstance(given, Mapping) and isinstance(given.get("path"), str | os.PathLike):
         return side_at(os.fspath(given["path"]), {option: it for option, it in given.items() if option != "path"})

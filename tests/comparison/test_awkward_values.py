@@ -64,7 +64,7 @@ FORMATS = [
 
 
 def meetings(formats):
-    """Each typed column meets text, and of the other typed columns just its neighbours, which are most like it."""
+    """The pairs of columns to compare. A typed column meets all text, but of typed ones only its like neighbours."""
     if formats == ("table", "table"):
         return [*zip(ARRAYS, ARRAYS, strict=True), *pairwise(ARRAYS)]
     return product(*map(SOURCES.get, formats))

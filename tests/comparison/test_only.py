@@ -1,4 +1,4 @@
-"""An `only` that checks nothing would make every pair Same."""
+"""An `only` that checks nothing is refused, since it would make every pair Same."""
 
 import pytest
 

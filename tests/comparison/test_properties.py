@@ -28,7 +28,7 @@ def pick(choices, *seed):
 
 
 def cases(formats, folder, seeds=SEEDS, rows=30):
-    """Those that the definition refuses are checked here, and left out."""
+    """Yields random cases. One that the definition refuses is not yielded: tieout must refuse it too."""
     for seed in seeds:
         case = random_case(seed, *formats, rows=rows)
         here = folder / str(seed)
@@ -101,7 +101,7 @@ def test_spilling_batch_size_and_concurrency_change_nothing(formats, tmp_path, t
 
 @pytest.mark.parametrize("formats", FORMAT_PAIRS[:9], ids="-".join)
 def test_no_row_is_lost_or_repeated(formats, tmp_path, tiny_budgets):
-    """Needs no definition: each row carries its own number, so every pair is Different and shows both."""
+    """Each row carries its own number, so every pair is Different and shows which two rows it joined."""
     for seed in SEEDS[::6]:
         case = random_case(2000 + seed, *formats, rows=120)
         for name, side in (("a", case.a), ("b", case.b)):

@@ -12,7 +12,7 @@ import tieout
 
 
 def is_same(a, b, **options):
-    """For one row a side."""
+    """Whether A's one row and B's one row come out as Same."""
     counts = tieout.compare(a, b, "k", **options).summary.counts
     assert counts["same"] + counts["different"] == 1
     return counts["same"] == 1

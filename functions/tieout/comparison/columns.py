@@ -1,18 +1,18 @@
-"""The columns of each side, and how they differ: what `on_schema_change` judges, and what an option may name."""
+"""Each side's columns, and how they differ. `on_schema_change` and the checks of options' field names use these."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel
 
 from tieout.comparison.paths import FieldPath, Steps, list_index
 from tieout.comparison.values.kinds import Kind
 
 ITEMS = "[]"
-"""In a column's path, the step into a list."""
+"""The step in a column's path that enters a list's items."""
 ENTRIES = "{}"
-"""Likewise into a map, whose names only its rows can tell."""
+"""The step that enters a map's entries. Their names are in the rows, and not in the schema."""
 
 _TEXT_IN_JSON = {Kind.BYTES, Kind.TIMESTAMP, Kind.DATE, Kind.TIME, Kind.OTHER}
 
@@ -22,11 +22,11 @@ class Columns:
     """One side's columns. A side with no header, schema or rows has none."""
 
     kinds: dict[Steps, set[Kind]] = field(default_factory=dict)
-    """The kinds of value in each column, and where a schema declares them, inside it. Cells and nulls have no kind."""
+    """By path, the kinds of value in each column and each declared member of one. Cells and nulls have no kind."""
     declared: bool = True
-    """Whether headers and schemas name them all. Otherwise they were gathered from rows."""
+    """True if headers and schemas name all the columns, and False if they were gathered from rows."""
     partial: set[Steps] = field(default_factory=set)
-    """Those that some part files declare and others do not."""
+    """The columns that some of the side's parts declare and others do not."""
 
     @classmethod
     def union(cls, several: Iterable["Columns"]) -> Self:
@@ -42,7 +42,7 @@ class Columns:
         self.partial |= other.partial
 
     def has(self, path: FieldPath) -> bool | None:
-        """Whether a name or path leads to a column. None where it takes the rows to tell."""
+        """Whether a name or path leads to a column, or None if only the rows can tell."""
         if (path.name,) in self.kinds:
             return True
         if not self.declared:
@@ -58,10 +58,8 @@ class Columns:
         return True
 
 
-class SchemaChange(BaseModel):
+class SchemaChange(BaseModel, frozen=True, defer_build=True):
     """One entry of summary.json's `schema_changes`."""
-
-    model_config = ConfigDict(frozen=True, defer_build=True)
 
     column: str
     change: Literal["in_a_only", "in_b_only", "not_in_every_part", "kind"]
@@ -78,12 +76,12 @@ class SchemaChange(BaseModel):
 
 
 def name_of(path: Steps) -> str:
-    """As messages write it, like `lines[].price`."""
+    """A column's path as messages write it, like `lines[].price`."""
     return path[0] + "".join(step if step in (ITEMS, ENTRIES) else f".{step}" for step in path[1:])
 
 
 def changes_between(a: Columns, b: Columns) -> Iterator[tuple[Steps, SchemaChange]]:
-    """Every difference, in checked columns or not. A side that has no columns differs from none."""
+    """Yield each column that differs, whether or not it is checked. Nothing, if either side has no columns."""
     if not a.kinds or not b.kinds:
         return
     opened = _with_members(a) & _with_members(b)
@@ -100,7 +98,10 @@ def changes_between(a: Columns, b: Columns) -> Iterator[tuple[Steps, SchemaChang
 
 
 def change_of_kind(a: Columns, b: Columns, in_a: Steps, in_b: Steps) -> SchemaChange | None:
-    """Rows may mix kinds as they please, so a column that was gathered from them changes only if they share none."""
+    """The change of kind from column `in_a` to column `in_b`, or None.
+
+    Rows may mix kinds freely, so a column that was gathered from rows has changed only if the sides share no kind.
+    """
     ours, theirs = a.kinds.get(in_a, set()), b.kinds.get(in_b, set())
     changed = ours != theirs if a.declared and b.declared else _as_in_json(ours).isdisjoint(_as_in_json(theirs))
     if not (ours and theirs and changed):
@@ -114,7 +115,7 @@ def _as_in_json(kinds: set[Kind]) -> set[Kind]:
 
 
 def _with_members(columns: Columns) -> set[tuple[Steps, str]]:
-    """The columns whose insides are declared. Only those of one sort can be held against each other."""
+    """Each column whose members are declared, with its `_way_in`. Members are compared only where both agree."""
     return {(path[:-1], _way_in(path)) for path in columns.kinds}
 
 

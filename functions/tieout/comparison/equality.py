@@ -1,4 +1,4 @@
-"""When two values are equal: strictly, or by the table that fuzzy comparison and untyped cells share."""
+"""Decides whether two values are equal: strictly, or loosely, as under `fuzzy` and for untyped cells."""
 
 import re
 from dataclasses import dataclass
@@ -30,7 +30,7 @@ class Equality:
     ignore_case: bool = False
 
     def read(self, value: Any, notation: Notation) -> Any:
-        """A key or a top-level value, made ready for `equal`."""
+        """A key or top-level value made ready for `equal`: text is trimmed, and respelled by its side's notation."""
         if not isinstance(value, str):
             return value
         if self.trim:
@@ -38,6 +38,7 @@ class Equality:
         return value if notation.is_standard else notation.respell(value)
 
     def fold(self, text: str) -> str:
+        """The text as it is compared: without outer spaces under `trim`, and without case under `ignore_case`."""
         if self.trim:
             text = text.strip()
         return text.casefold() if self.ignore_case else text
@@ -80,7 +81,7 @@ class Equality:
         return False
 
     def _same_original(self, respelled: str, other: str) -> bool:
-        """Text that only looks like one side's notation, such as the list "1,2", still equals itself."""
+        """Whether text equals what `respelled` was before. So the list "1,2" equals itself despite a decimal comma."""
         return (
             isinstance(respelled, Respelled)
             and self.fold(respelled.original) == self.fold(other)
@@ -90,7 +91,7 @@ class Equality:
         )
 
     def _same_foreign(self, foreign: Any, other: Any) -> bool:
-        """Text like the version "1.10" equals itself, unless the two sides can mean different values by it."""
+        """Whether `other` is the same text, like the version "1.10", and the sides cannot mean two values by it."""
         if not (isinstance(foreign, Foreign) and isinstance(other, str)) or isinstance(other, Respelled):
             return False
         return self.fold(foreign) == self.fold(other) and (
@@ -109,6 +110,7 @@ class Equality:
         return self._equal_as_written(x, y)
 
     def _equal_as_written(self, x: Any, y: Any) -> bool:
+        """Strict equality, except that a value that JSON lacks, like a date, equals the text written for it."""
         return self.strictly_equal(x, y) or self.strictly_equal(retyped(x, y), retyped(y, x))
 
     def _spells(self, text: str, value: Any) -> bool:

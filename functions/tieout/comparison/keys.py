@@ -1,7 +1,7 @@
-"""Which rows describe the same record.
+"""Decides which rows have matching keys, and pairs them.
 
-Loose equality is not transitive, so a key has no one canonical form. Keys that could match share a coarse
-bucket, and pairs are confirmed inside it.
+Loose equality is not transitive, so a key has no one canonical form. Keys that could match share a coarse text, and
+each pair with the same coarse text is then confirmed.
 """
 
 from collections import defaultdict, deque
@@ -45,11 +45,12 @@ class Keys:
         self._equality = Equality(options.trim, options.ignore_case)
 
     def values(self, row: Row, side: SideName) -> list[Any]:
+        """The row's key fields as they are written, with MISSING for each that it lacks."""
         fields = row["json"] if self._options.items else row
         return [path.get(fields) for path in self.paths[side]]
 
     def of(self, row: Row, side: SideName) -> Key | None:
-        """None for a row that lacks a key field, and so matches nothing."""
+        """A row's key, or None if the row lacks a key field and so matches nothing."""
         values = self.values(row, side)
         return None if any(value is MISSING for value in values) else self.from_values(values, side)
 
@@ -60,10 +61,11 @@ class Keys:
         return all(self._equality.equal(p, q, self._options.fuzzy) for p, q in zip(x, y, strict=True))
 
     def _coarse_key(self, key: Key) -> str:
-        """The same text for keys that match, and for a few that do not."""
+        """A text that is the same for keys that match, and for a few that do not."""
         return "\x1f".join([self.coarse(value) for value in key])
 
     def coarse(self, value: Any) -> str:
+        """A text that is the same for values that could match, however loosely, like 7, 7.0 and "007"."""
         if isinstance(value, str):
             return self._coarse_text(value)
         if is_blank(value):
@@ -91,7 +93,7 @@ class Keys:
         return pairs
 
     def count_pairs(self, a_keys: Sequence[Key | None], b_keys: Sequence[Key | None]) -> int:
-        """How many pairs there are when every match counts."""
+        """How many pairs `matches = "all"` gives."""
         return sum(len(group) for _, groups in self._candidates(a_keys, b_keys) for group in groups)
 
     def repeats(self, keys: Sequence[Key | None]) -> list[int]:
@@ -101,7 +103,7 @@ class Keys:
     def _candidates(
         self, a_keys: Sequence[Key | None], b_keys: Sequence[Key | None]
     ) -> Iterator[tuple[int, list[deque[int]]]]:
-        """For each A key, the groups of B positions that match it. One confirmation serves all keys of a spelling."""
+        """Yield each A key's position with the groups of B positions that match it. Each spelling is checked once."""
         groups: dict[Hashable, deque[int]] = {}
         by_coarse_key: dict[str, list[tuple[Key, deque[int]]]] = defaultdict(list)
         for index, key in enumerate(b_keys):
@@ -134,14 +136,14 @@ class Keys:
         return str(text)
 
     def _read_structure(self, folded: str) -> Any:
-        """JSON spells two of its numbers with capitals, which `ignore_case` has taken away."""
+        """Parse folded text as JSON, after restoring the capitals of NaN and Infinity that `ignore_case` removed."""
         if self._options.ignore_case:
             folded = folded.replace("nan", "NaN").replace("infinity", "Infinity")
         return read_structure(folded)
 
 
 def spelling_of(value: Any) -> Hashable:
-    """Equal only for keys, or values in them, that match just the same other keys."""
+    """A hashable form of a key, or of a value in one. Two with the same spelling match just the same other keys."""
     if isinstance(value, str):
         return type(value), str(value), value.original if isinstance(value, Respelled) else None
     kind = kind_of(value)

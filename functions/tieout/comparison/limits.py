@@ -11,7 +11,7 @@ _COUNT = re.compile(r"[0-9]{1,18}")
 
 
 def parse_limit(value: object) -> int | str:
-    """A count of rows, or a percentage as text."""
+    """Read a limit as a count of rows, or as a percentage like "2%". Raises ValueError for anything else."""
     text = str(value).strip()
     if _COUNT.fullmatch(text):
         return int(text)
@@ -39,12 +39,13 @@ def passed_limits(limits: Mapping[str, int | str], counts: Mapping[str, int], ro
 
 
 def _whole(output: str, counts: Mapping[str, int], rows: Mapping[str, int]) -> tuple[int, str]:
+    """The count that an output's percentage is of, and whose rows those are."""
     if output == "error":
         return rows["a"] + rows["b"] + counts.get("error", 0), "both sides'"
     return (rows["b"], "B's") if output == "in_b_only" else (rows["a"], "A's")
 
 
 def _percentage_above(share: Fraction, limit: Fraction) -> str:
-    """With enough decimals that it does not read as equal to the limit."""
+    """The share as text, with enough decimals that it does not read as equal to the limit."""
     places = next((places for places in range(1, 15) if round(share, places) > limit), 15)
     return f"{float(share):.{places}f}".removesuffix(".0") + "%"

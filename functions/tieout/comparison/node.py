@@ -1,4 +1,4 @@
-"""The options that a Compare Datasets node's JSON stands for."""
+"""Translates the JSON of a BusyBot or n8n Compare Datasets node into options."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -18,7 +18,7 @@ _ON_ERROR = {
     "continueErrorOutput": "port",
 }
 _ERROR_MODE_NAMES = ("onError", "errorMode", "errorHandling")
-_SHARED = ("fuzzyCompare", "skipFields")  # n8n has these beside `options`, and the reference inside it.
+_SHARED = ("fuzzyCompare", "skipFields")  # n8n has these beside `options`, and BusyBot inside it.
 _OPTIONS = (*_SHARED, "disableDotNotation", "multipleMatches")
 _PARAMETERS = (
     *("mergeByFields", "resolve", "preferWhenMix", "exceptWhenMix", "options", "maxConcurrency"),
@@ -51,7 +51,7 @@ def _options(document: object) -> dict[str, Any]:
         options["key"] = _key(given["mergeByFields"])
     if "resolve" in given:
         options["resolve"] = _choice(given, "resolve", _RESOLVE)
-    # The editor hides these two for other strategies, but keeps what they were last set to.
+    # The node's editor hides these two unless `resolve` is "mix", but keeps what they were last set to.
     if options.get("resolve") == "mix" and "preferWhenMix" in given:
         options["prefer"] = _choice(given, "preferWhenMix", _PREFER)
     if options.get("resolve") == "mix" and "exceptWhenMix" in given:
@@ -75,7 +75,7 @@ def _options(document: object) -> dict[str, Any]:
 
 
 def _n8n_defaults(node: Mapping[str, Any]) -> dict[str, Any]:
-    """n8n exports no parameter that is at its default, and two of its defaults are not the reference's."""
+    """The two defaults in which an n8n node differs from BusyBot's. n8n exports no parameter at its default."""
     if not str(node.get("type")).endswith("compareDatasets"):
         return {}
     early = node.get("typeVersion", 1) in (1, 2)

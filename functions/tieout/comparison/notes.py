@@ -1,4 +1,4 @@
-"""What reading a side showed besides its rows. Each block of a file has its own notes, and the engines add them up."""
+"""What reading a side showed besides its rows. Each block has its own notes, and the engines add them up."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -8,7 +8,7 @@ from typing import Any, Self
 from tieout.comparison.values.kinds import Row
 
 MAX_LINES_OF_A_FILE = 1_000
-"""Of the titles, and of the lines that `skip_last` drops. Any more are only counted."""
+"""The most titles, and the most lines dropped by `skip_last`, that are noted for one file. The rest are counted."""
 MAX_LINES_SHOWN = 10_000
 _LONGEST_TEXT = 200
 
@@ -45,7 +45,7 @@ class DroppedLine:
 
 
 class Likeness(IntEnum):
-    """How much a line looks like a row, before its key is looked at."""
+    """How much a line looks like a row, going by its shape and not yet by its key."""
 
     NONE = 0
     PART = 1
@@ -56,7 +56,7 @@ class Likeness(IntEnum):
 
 
 class KeyForm(IntEnum):
-    """How strictly some values of a key field are spelled. Each form is a case of those before it."""
+    """How strictly a key field's values are spelled. Each form is a special case of those before it."""
 
     ANY = 0
     FILLED = 1
@@ -66,17 +66,17 @@ class KeyForm(IntEnum):
 
 @dataclass(frozen=True)
 class LastLine:
-    """What tells whether a line that `skip_last` dropped is a trailer or a row."""
+    """A line that `skip_last` dropped, with the facts that tell whether it is a trailer or a row."""
 
     place: Place
     from_end: int
     """1 for the file's last line."""
     likeness: Likeness
     label: str
-    """Its first value, with a 0 for each number: the part of a trailer that is the same every day."""
+    """Its first value, with a 0 for each number. In a trailer, this is the same every day."""
     filled_cells: int
     fields: Row | None
-    """As the reader found them. The engine keeps just `key` and `key_forms`."""
+    """The line read as a row, if it can be. The engine replaces this with `key` and `key_forms`."""
     key: tuple[Any, ...] = ()
     key_forms: tuple[KeyForm, ...] = ()
     key_in: frozenset[str] = frozenset()
@@ -86,10 +86,10 @@ class LastLine:
 @dataclass
 class Notes:
     doubts: dict[str, Doubt] = field(default_factory=dict)
-    """By the sentences that explain them, which hold no row values."""
+    """Keyed by the sentence that explains each. The sentences hold no row values."""
     dropped_count: int = 0
     dropped: list[DroppedLine] = field(default_factory=list)
-    """At most MAX_LINES_SHOWN."""
+    """The first MAX_LINES_SHOWN of the dropped lines."""
     last_lines: list[LastLine] = field(default_factory=list)
     key_forms: tuple[KeyForm, ...] = ()
     """For each key field, the form that every row has. Known only for a side with `skip_last`."""
@@ -113,6 +113,7 @@ class Notes:
         self.key_forms = tuple(map(min, self.key_forms or other.key_forms, other.key_forms or self.key_forms))
 
     def doubt(self, message: str, first: Place, count: int = 1) -> None:
+        """Note `count` places that may have been misread. All with one message become one warning."""
         known = self.doubts.get(message, Doubt(first, 0))
         self.doubts[message] = Doubt(min(known.first, first), known.count + count)
 

@@ -44,6 +44,8 @@ FieldNames = Annotated[tuple[FieldName, ...], BeforeValidator(_as_list)]
 
 
 class KeyPair(Settings):
+    """One field of the key, by its name in A and its name in B."""
+
     a: FieldName
     b: FieldName
 
@@ -135,7 +137,7 @@ class CompareOptions(Settings):
 
 
 def _with_dotted_names(table: dict[Any, Any]) -> dict[Any, Any]:
-    """TOML reads `box.width = 0.1` as a table inside a table."""
+    """Flatten nested tables into dotted names, since TOML reads `box.width = 0.1` as a table inside a table."""
     flat: dict[Any, Any] = {}
     for name, value in table.items():
         if isinstance(value, dict) and value:

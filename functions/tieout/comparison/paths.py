@@ -1,4 +1,4 @@
-"""Names that may point inside a row: `a.b`, `a.0` and `a[0]`. A top-level field of exactly that name wins."""
+"""Field names that may point inside a row: `a.b`, `a.0` and `a[0]`. A top-level field of exactly that name wins."""
 
 import re
 from collections.abc import Iterable
@@ -9,7 +9,7 @@ from tieout.comparison.values.kinds import MISSING, Row
 
 Steps = tuple[str, ...]
 Tree = dict[str, "Tree | None"]
-"""Several paths merged. None marks where one ends."""
+"""Several paths merged into nested dicts of their steps. None marks where a path ends."""
 
 _BRACKETED_INDEX = re.compile(r"\[([0-9]+)\]")
 _INDEX = re.compile(r"0|[1-9][0-9]{0,17}")
@@ -51,6 +51,7 @@ def list_index(step: str) -> int | None:
 
 
 def child(value: Any, step: str) -> Any:
+    """The member or list item that `step` names, or MISSING."""
     if isinstance(value, dict):
         return value.get(step, MISSING)
     if isinstance(value, list | tuple) and (index := list_index(step)) is not None and index < len(value):
@@ -92,6 +93,6 @@ def without(value: Any, tree: Tree | None, partner: Any) -> Any:
             rest.pop()
     else:
         return value
-    # {} must not differ from a partner whose only member is left out.
+    # What was empty all along counts as absent too if its partner has members, as those may all be left out.
     emptied = not rest and (value or (isinstance(partner, type(rest)) and partner))
     return MISSING if emptied else rest

@@ -1,4 +1,4 @@
-"""The one row that stands for a pair in the Different output."""
+"""Builds the row that stands for a pair in the Different output, as `resolve` says."""
 
 from typing import Any
 

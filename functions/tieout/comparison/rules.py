@@ -21,7 +21,7 @@ class Rules:
         self.resolve = Resolver(options)
         self._equality = Equality(options.trim, options.ignore_case)
         self.same_text_is_equal = a == b
-        """False where the sides' notations can give one text two meanings."""
+        """False if the sides have different notations, so that one text can have two meanings."""
 
         self.left_out = options.paths(*options.skip, *options.key_names)
         self._left_out_names = frozenset(path.name for path in self.left_out)
@@ -34,7 +34,7 @@ class Rules:
         """Top-level fields that an option reaches into. Only `differences` can judge these."""
 
     def is_checked(self, name: str) -> bool:
-        """Whether a top-level field, or some part of it, can make a pair differ."""
+        """Whether a top-level field, or something inside it, can make a pair differ."""
         named = not self.only or any(name in (path.name, path.steps[0]) for path in self.only)
         return named and name not in self._left_out_names
 
@@ -54,7 +54,7 @@ class Rules:
         return self._equality.read(x, self.notations[0]), self._equality.read(y, self.notations[1])
 
     def field_equal(self, name: str, x: Any, y: Any) -> bool:
-        """For the values that A and B have in a top-level field."""
+        """Whether A's value `x` and B's value `y` of a top-level field are equal, or within its tolerance."""
         return self._equal(name, x, y, self.options.fuzzy)
 
     def differences(self, a: Row, b: Row) -> list[str]:
@@ -74,12 +74,12 @@ class Rules:
         return differing
 
     def fields_of(self, row: Row) -> Row:
-        """The part of a row that is compared."""
+        """The fields that are compared: the row itself, or its "json" under `items`."""
         fields: Row = row["json"] if self.options.items else row
         return fields
 
     def item_fault(self, row: Row) -> str | None:
-        """Why a row is not an item, where items are expected."""
+        """Why a row is not an item. None if it is one, or if `items` is off."""
         if not self.options.items:
             return None
         if not isinstance(row.get("json"), dict):
@@ -101,7 +101,7 @@ class Rules:
         return list(differing)
 
     def _differs(self, name: str, x: Any, y: Any, fuzzy: bool, both: tuple[Row, Row]) -> bool:
-        # An empty cell is the only way for CSV to say "absent". Between two such files, a column is missing.
+        # An empty cell equals an absent field, but not between two CSV rows: there, one file lacks the column.
         if (x is MISSING) != (y is MISSING) and not fuzzy and all(map(_has_cells, both)):
             return True
         return not self._equal(name, x, y, fuzzy)
@@ -111,6 +111,7 @@ class Rules:
         return self._equality.equal(x, y, fuzzy) or (name in self.tolerances and self.tolerances[name].allows(x, y))
 
     def _without_inner_fields(self, a: Row, b: Row) -> tuple[Row, Row]:
+        """The rows without their nested values that are left out or are within a tolerance."""
         for path in (*self.left_out_inside, *self.tolerant_inside):
             a, b = self._opened(a, b, path.steps[0])
         left_out = self.left_out_inside + [path for path in self.tolerant_inside if self._tolerated(path, a, b)]
@@ -122,7 +123,7 @@ class Rules:
         return self.tolerances[path.name].allows(*self.read(path.get(a), path.get(b)))
 
     def _opened(self, a: Row, b: Row, name: str) -> tuple[Row, Row]:
-        """Read JSON that stands opposite a structure as that structure's types, so that a path reaches into both."""
+        """The rows with JSON text in field `name` parsed, if the other has a structure there, so paths reach both."""
 
         def opened(row: Row, other: Row) -> Row:
             value, model = row.get(name), other.get(name)

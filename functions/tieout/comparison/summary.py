@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel
 
 from tieout.comparison.columns import Columns, SchemaChange
 from tieout.comparison.notes import Notes
@@ -40,25 +40,23 @@ class Tally:
     warnings: list[str] = field(default_factory=list)
     """What reading the files showed. These hold no row values."""
     notes: dict[str, Notes] = field(default_factory=dict)
-    """Under "a" and "b"."""
+    """What reading showed besides the rows, under "a" and "b"."""
 
     def steps_of(self, path: FieldPath) -> Steps:
         """The path's steps, or its whole name as one step if either side has a column of just that name."""
         return (path.name,) if any((path.name,) in side.kinds for side in self.columns.values()) else path.steps
 
 
-class InputVersion(BaseModel):
-    model_config = ConfigDict(frozen=True, defer_build=True)
+class InputVersion(BaseModel, frozen=True, defer_build=True):
+    """The version of one of a side's files that was compared."""
 
     location: str
     size: int
     etag: str
 
 
-class Change(BaseModel):
+class Change(BaseModel, frozen=True, defer_build=True):
     """One field of one pair, as text for people to read."""
-
-    model_config = ConfigDict(frozen=True, defer_build=True)
 
     key: str
     field: str
@@ -66,8 +64,8 @@ class Change(BaseModel):
     b: str
 
 
-class Summary(BaseModel):
-    model_config = ConfigDict(frozen=True, defer_build=True)
+class Summary(BaseModel, frozen=True, defer_build=True):
+    """The content of summary.json, as attributes."""
 
     schema_version: int = 1
     status: Literal["accepted", "rejected"]

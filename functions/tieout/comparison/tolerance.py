@@ -9,13 +9,13 @@ from typing import Any, Literal, Self
 from tieout.comparison.values.spelling import moment_in, number_in, read_number, span_in
 from tieout.comparison.values.temporal import DAY, SECOND, as_nanos
 
-# Bounded, so that 1e999999999 - 1 is quick. Rounding up never brings a gap within a tolerance.
+# The precision is bounded, so that 1e999999999 - 1 is quick. Rounding up never brings a gap within a tolerance.
 _ARITHMETIC = Context(prec=200, rounding=ROUND_UP, Emax=MAX_EMAX, Emin=MIN_EMIN, traps=[])
 _NANOS = {"ns": 1, "µs": 10**3, "us": 10**3, "ms": 10**6, "s": SECOND, "m": 60 * SECOND, "h": 3600 * SECOND, "d": DAY}
 _DURATION_PART = re.compile(rf"(\d{{1,30}}(?:\.\d{{1,30}})?|\.\d{{1,30}}) ?({'|'.join(_NANOS)}) ?", re.ASCII)
 
 Measure = Literal["numbers", "times", "other"]
-"""What a value is to a tolerance."""
+"""Which sort of tolerance can apply to a value: a number or percentage, a duration, or none."""
 
 
 def gap(a: Decimal, b: Decimal) -> Decimal:
@@ -23,7 +23,7 @@ def gap(a: Decimal, b: Decimal) -> Decimal:
 
 
 def duration_text(duration: timedelta) -> str:
-    """As a tolerance is written, in the largest unit that is exact."""
+    """A duration written as a tolerance, like "90s", in the largest unit that is exact."""
     nanos = as_nanos(duration)
     return next(f"{nanos // _NANOS[unit]}{unit}" for unit in reversed(_NANOS) if not nanos % _NANOS[unit])
 
@@ -58,7 +58,7 @@ class Tolerance:
         return "times" if self.is_duration else "numbers"
 
     def allows(self, x: Any, y: Any) -> bool:
-        """For values as their sides read them."""
+        """Whether A's value `x` and B's value `y`, as `Rules.read` gives them, are within the tolerance."""
         measured = _times(x, y) if self.is_duration else _numbers(x, y)
         if measured is None or not all(number.is_finite() for number in measured):
             return False
@@ -69,7 +69,7 @@ class Tolerance:
 
 
 def measure_of(value: Any) -> Measure:
-    """For a value that is not blank, as its side reads it."""
+    """The measure of a value that is not blank, as `Rules.read` gives it."""
     return "times" if _times(value, value) else "numbers" if _numbers(value, value) else "other"
 
 

@@ -1,4 +1,4 @@
-"""Why a finished comparison is rejected. The sentences reach alerts, so they hold no row values."""
+"""Decides whether a finished comparison is rejected. The reasons reach alerts, so they hold no row values."""
 
 from collections.abc import Iterator, Sequence
 
@@ -12,7 +12,7 @@ from tieout.comparison.summary import Tally
 def reasons_to_reject(
     tally: Tally, options: CompareOptions, changes: Sequence[SchemaChange], resent_from: str | None
 ) -> Iterator[str]:
-    """`resent_from` is the date of an earlier delivery that has just the bytes of B."""
+    """Yield a sentence for each reason. `resent_from` is the date of an earlier delivery with B's very bytes."""
     yield from passed_limits(options.fail_over, tally.counts, tally.rows)
     if changes and options.on_schema_change == "fail":
         yield f'The columns changed, and on_schema_change is "fail": {listed(list(map(str, changes)))}.'

@@ -1,9 +1,9 @@
-"""Split two sides into the four outputs, in a fixed amount of memory.
+"""The Arrow engine: splits two sides into the four outputs, in a fixed amount of memory. It has four phases.
 
-1. `intake` reads each side once. Text rows stay as their own bytes, and only their keys are parsed.
-2. `matching` pairs the keys, which yields positions. Whole rows never go through a join.
-3. `alignment` deals B's rows into buckets by the position of their partner in A.
-4. `comparing` walks through A and meets one bucket at a time, so the outputs need no sort.
+1. `read` loads each side once. Text rows stay as their own bytes, and only their keys are parsed.
+2. `match` pairs the keys, then sends each B row to its partner's stretch of A. Whole rows never go through a join.
+3. `diff` walks through A one stretch at a time and checks each pair, so the outputs need no sort.
+4. `write` encodes the rows as `match` and `diff` hand them over, and commits the files at the end.
 """
 
 from collections.abc import Callable, Iterator
@@ -35,9 +35,12 @@ from tieout.engine.write.outputs import FileOutputs, ListOutputs, Outputs
 from tieout.errors import TooLarge
 
 SomeOutputs = TypeVar("SomeOutputs", bound=Outputs)
+OpenOutputs = Callable[[Workspace, LoadedSide, LoadedSide], SomeOutputs]
+Readers = tuple[SideReader, SideReader]
 
 
-def split(task: Task, readers: tuple[SideReader, SideReader] | None = None) -> Tally:
+def split(task: Task, readers: Readers | None = None) -> Tally:
+    """Write the outputs to `task.out` and return the tally. Pass `readers` if the sides are already open."""
     with ExitStack() as cleanup:
         tally, outputs = _run(task, lambda workspace, a, b: FileOutputs(workspace, a, b, cleanup), readers)
         outputs.finish()
@@ -48,13 +51,13 @@ def split(task: Task, readers: tuple[SideReader, SideReader] | None = None) -> T
 
 
 def split_rows(task: Task) -> tuple[Tally, dict[str, list[Row]]]:
-    """The outputs as rows, with no files written."""
+    """As `split`, but returns each output's rows and writes no files."""
     tally, outputs = _run(task, ListOutputs)
     return tally, outputs.rows
 
 
 def read_rows(side: Side) -> Iterator[Row]:
-    """A side's rows in order. One that cannot be read is BadInput."""
+    """Yield a side's rows in order. Raises BadInput at a row that cannot be read."""
     budget = Budget.of(Task(side, side, CompareOptions.model_construct(key=()), "", "jsonl"))
     with closing(Workers(1)) as workers:
         reader = SideReader(side, (), None, budget, workers)
@@ -66,9 +69,7 @@ def read_rows(side: Side) -> Iterator[Row]:
 
 
 def _run(
-    task: Task,
-    open_outputs: Callable[[Workspace, LoadedSide, LoadedSide], SomeOutputs],
-    readers: tuple[SideReader, SideReader] | None = None,
+    task: Task, open_outputs: OpenOutputs[SomeOutputs], readers: Readers | None = None
 ) -> tuple[Tally, SomeOutputs]:
     rules = task.rules()
     budget, clock = Budget.of(task), Clock(task)
@@ -83,13 +84,11 @@ def _run(
 
 
 def _phases(
-    workspace: Workspace,
-    readers: tuple[SideReader, SideReader],
-    open_outputs: Callable[[Workspace, LoadedSide, LoadedSide], SomeOutputs],
+    workspace: Workspace, readers: Readers, open_outputs: OpenOutputs[SomeOutputs]
 ) -> tuple[Tally, SomeOutputs]:
     a, b = load_sides(workspace, *readers, surveyed=workspace.task.output_format not in ("json", "jsonl"))
     if max((int(kept.sizes[0]) for kept in (*a.blocks, *b.blocks)), default=0) > 2 * workspace.budget.stretch:
-        workspace.workers.in_flight = 1  # Single rows are larger than a job should be.
+        workspace.workers.in_flight = 1  # Some rows are larger than a job should be, so run one job at a time.
     notes = notes_of(workspace, a, b)
     columns = columns_of_sides(workspace, readers, (a, b))
     found_names = names_found(workspace, readers, (a, b), list(columns.values()))

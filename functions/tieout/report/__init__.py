@@ -1,0 +1,1 @@
+"""Renders report.html from a comparison's summary and sample rows."""

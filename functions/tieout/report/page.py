@@ -1,4 +1,4 @@
-"""report.html: one page that needs no other file and runs no script."""
+"""Renders report.html: one page that needs no other file and runs no script."""
 
 from collections.abc import Mapping
 from functools import cache

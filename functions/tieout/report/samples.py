@@ -1,4 +1,4 @@
-"""Sample rows, laid out as tables."""
+"""Lays out sample rows as the report's tables."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -45,7 +45,7 @@ def table_of_changes(pairs: Sequence[tuple[Row, Row]], rules: Rules) -> SampleTa
 
 
 def _columns(records: Sequence[Row], rules: Rules, changed: Iterable[str]) -> tuple[list[str], int]:
-    """Keys and changed fields come first, so that they are in view however wide the rows are."""
+    """The columns to show, and how many are left out. Keys and changed fields come first, to stay in view."""
     present = dict.fromkeys(name for record in records for name in record)
     paths = (*rules.keys.paths["a"], *rules.keys.paths["b"])
     keys = [path.name if path.name in present else path.steps[0] for path in paths]

@@ -24,7 +24,7 @@ TIGHT = 1_000_000
 
 @pytest.fixture
 def data(tmp_path):
-    """Its line ends change on reading, so its rows have to be kept."""
+    """A CSV file with CRLF line ends. Reading changes those, so its rows are kept and not read again."""
     path = tmp_path / "a.csv"
     path.write_text("k,v\n" + "".join(f"{k},{'text ' * 20}\n" for k in range(ROWS)), newline="\r\n")
     return path

@@ -1,4 +1,4 @@
-"""What the options make of the two sides' columns: schema changes, and names that lead nowhere."""
+"""Checks the two sides' columns against the options: finds schema changes, and names that match no field."""
 
 from collections.abc import Collection, Iterator, Sequence
 
@@ -32,6 +32,7 @@ def schema_warnings(changes: Sequence[SchemaChange]) -> Iterator[str]:
 
 
 def listed(texts: Sequence[str]) -> str:
+    """The first few texts, joined by commas, and a count of the rest."""
     more = f" and {len(texts) - _MOST_NAMED:,} more" if len(texts) > _MOST_NAMED else ""
     return ", ".join(texts[:_MOST_NAMED]) + more
 
@@ -78,7 +79,7 @@ def unknown_names(tally: Tally, options: CompareOptions) -> Iterator[str]:
 
 
 def _may_be_json_text(path: FieldPath, a: Columns, b: Columns) -> bool:
-    """A path reaches into JSON in a cell, where the other side has a structure in that column."""
+    """Whether the path may reach into JSON text: its column is text on one side, and typed on the other."""
     kinds = [side.kinds[path.steps[:1]] for side in (a, b) if path.steps[:1] in side.kinds]
     return path.is_nested and any(it <= {Kind.TEXT} for it in kinds) and any(it - {Kind.TEXT} for it in kinds)
 

@@ -1,4 +1,4 @@
-"""From an engine's tally to what the summary says about it."""
+"""Turns an engine's tally into the summary's warnings and examples."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -20,6 +20,7 @@ _MOST_VALUES_READ = 50_000
 
 
 def refuse_duplicates(tally: Tally, options: CompareOptions, names: Mapping[str, str]) -> None:
+    """Raise BadInput if a side repeats a key and `on_duplicate` is "fail"."""
     faults = [
         f"{names[side]}: {_repeats(count)} the key of an earlier row."
         for side, count in tally.duplicate_keys.items()

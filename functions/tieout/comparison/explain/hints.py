@@ -1,4 +1,4 @@
-"""Explain the diff: find, from a sample, the one option under which most differences would vanish.
+"""Finds, from a sample, the one option under which most differences would vanish.
 
 The warnings name fields and options, and never a row's values.
 """
@@ -31,6 +31,8 @@ _DATE_FORMATS = (
 
 @dataclass(frozen=True)
 class _Remedy:
+    """A change of options to try, with the words for the cause that it removes and for how to set it."""
+
     cause: str
     advice: str
     options: dict[str, Any] = field(default_factory=dict)
@@ -51,7 +53,7 @@ _TRIM_AND_IGNORE_CASE = _Remedy(
 
 
 def explain_fields(changes: Mapping[str, list[tuple[Row, Row]]], rules: Rules) -> Iterator[str]:
-    """`changes` has some pairs that differ in each field."""
+    """Yield a warning for each field that one option would mostly mend. `changes` has sample pairs by field."""
     for name, pairs in islice(changes.items(), _MOST_FIELDS):
         narrowed = [(_just(name, rules.fields_of(a)), _just(name, rules.fields_of(b))) for a, b in pairs[:_MOST_PAIRS]]
         if warning := _explain_field(name, narrowed, rules):
@@ -74,6 +76,7 @@ def _explain_field(name: str, pairs: list[tuple[Row, Row]], rules: Rules) -> str
 
 
 def explain_keys(tally: Tally, rules: Rules) -> Iterator[str]:
+    """Yield a warning if no keys match, or if one option would match most of those that do not."""
     rows = {side: [rules.fields_of(row) for row in tally.samples.get(f"in_{side}_only", [])] for side in SIDES}
     if not rows["a"] or not rows["b"]:
         return
@@ -101,7 +104,7 @@ def explain_keys(tally: Tally, rules: Rules) -> Iterator[str]:
 
 
 def _remedy_by_looks(a: list[Any], b: list[Any], remedies: list[_Remedy], rules: Rules) -> _Remedy | None:
-    """Samples of two large files in different orders share no records, so only the look of their keys can tell."""
+    """Guess a remedy from how the keys look. Samples of large files in different orders share no rows to try."""
 
     def looks(value: Any) -> dict[str, bool]:
         text = value if isinstance(value, str) else ""
@@ -124,7 +127,7 @@ def _remedy_by_looks(a: list[Any], b: list[Any], remedies: list[_Remedy], rules:
 
 
 def _remedies(a_values: list[Any], b_values: list[Any], rules: Rules, key_fields: int = 1) -> Iterator[_Remedy]:
-    """The narrowest first, since the first of equally good ones is named."""
+    """Yield the remedies worth trying, the narrowest first, since the first of equally good ones is named."""
     yield from (_TRIM, _IGNORE_CASE, _FUZZY, _TRIM_AND_IGNORE_CASE)
     formats: dict[str, list[str]] = {}
     for side, values, notation in zip(SIDES, (a_values, b_values), rules.notations, strict=True):

@@ -1,4 +1,4 @@
-"""Telling rounding from real change. Any two numbers are within some tolerance, so few deserve one suggested."""
+"""Tells rounding from real change. Any two numbers are within some tolerance, so one is suggested only for rounding."""
 
 from collections.abc import Sequence
 from decimal import Decimal
@@ -19,7 +19,7 @@ def tolerance_for(pairs: Sequence[tuple[Decimal, Decimal]], sample_size: int) ->
     gaps = sorted(gap(a, b) for a, b in close)
     if gaps[-1] > _LAST_DIGIT_NOISE and all(_is_float_noise(a, b) for a, b in close):
         return f"{(_FLOAT_NOISE * 100).normalize():e}%"
-    # Not the widest gap: a few real changes look like rounding by chance.
+    # Leave the widest gaps uncovered, since a few real changes look like rounding by chance.
     return _round_up(gaps[int(len(gaps) * _SHARE_TO_COVER)])
 
 
@@ -30,7 +30,7 @@ def _looks_rounded(a: Decimal, b: Decimal) -> bool:
     apart = gap(a, b)
     if _is_float_noise(a, b) or apart <= min(_LAST_DIGIT_NOISE, abs(a) * _LAST_DIGIT_NOISE):
         return more != 0
-    # 4.5 against 4.53 is as likely a new price, with a trailing zero dropped.
+    # Short decimals do not count: 4.5 against 4.53 is as likely a new price, with 4.50's zero dropped.
     return (fewer >= 2 or more >= 4) and more > fewer >= 0 and apart <= Decimal(5).scaleb(-fewer - 1)
 
 
@@ -39,7 +39,7 @@ def _is_float_noise(a: Decimal, b: Decimal) -> bool:
 
 
 def _round_up(amount: Decimal) -> str:
-    """To one or five times a power of ten, and no finer than 1e-9."""
+    """The amount as text, rounded up to one or five times a power of ten, and no finer than 1e-9."""
     amount = max(amount, Decimal("1e-9"))
     steps = (Decimal(digit).scaleb(amount.adjusted()).normalize() for digit in (1, 5, 10))
     rounded = next(step for step in steps if step >= amount)

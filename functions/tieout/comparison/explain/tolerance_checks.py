@@ -1,4 +1,4 @@
-"""Tolerances that have nothing to act on, judged by all that their fields hold."""
+"""Refuses, or warns of, a tolerance that cannot apply to any value in its field."""
 
 from collections.abc import Iterator, Mapping
 

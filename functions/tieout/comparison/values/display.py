@@ -1,4 +1,4 @@
-"""Values as short text for people, with nothing hidden that could be the difference."""
+"""Shows values as short text for people, without hiding anything that could be the difference."""
 
 from os.path import commonprefix
 from typing import Any
@@ -11,7 +11,7 @@ _CONTEXT = 12
 
 
 def printable(text: str) -> str:
-    """Control characters and invisible marks as escapes, so that they show and a terminal does not obey them."""
+    """The text with control characters and invisible marks escaped, so that they show and no terminal obeys them."""
     if text.isprintable():
         return text
     return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in text)
@@ -22,7 +22,7 @@ def show(value: Any, width: int) -> str:
 
 
 def show_pair(x: Any, y: Any, width: int) -> tuple[str, str]:
-    """Two values that differ, cut to the part where they do."""
+    """Two differing values as text of about `width` characters, cut so that their first difference is in view."""
     quoted = isinstance(x, str) != isinstance(y, str) and to_text(x) == to_text(y)
     first, second = _spell(x, quoted), _spell(y, quoted)
     shared = len(commonprefix([first, second]))  # noqa: RUF071 (these are not paths)

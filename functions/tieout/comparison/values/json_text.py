@@ -1,4 +1,4 @@
-"""JSON text to values and back, with every number's spelling kept."""
+"""Converts between JSON text and values, and keeps every number's spelling."""
 
 import json
 from base64 import b64encode
@@ -27,7 +27,7 @@ _decode = json.JSONDecoder(parse_float=_read_fraction, parse_int=_read_integer).
 
 
 def parse_json(text: str | bytes) -> Any:
-    """Raises ValueError, with a cause that quotes none of the text."""
+    """Parse one JSON value. Raises ValueError, with a cause that quotes none of the text."""
     try:
         return _decode(text if isinstance(text, str) else text.decode())
     except json.JSONDecodeError as error:
@@ -90,9 +90,9 @@ def to_text(value: Any) -> str:
 
 
 def retyped(value: Any, model: Any) -> Any:
-    """`value` with the types that JSON lacks given back, wherever it has the very text that is written for `model`.
+    """`value` with each text that is just what tieout writes for the same place in `model` replaced by that original.
 
-    Those are dates, times, binary values and the like, and the keys of a map that are not text.
+    This gives back the types that JSON lacks: dates, times, binary values and the like, and map keys that are not text.
     """
     if isinstance(value, dict) and isinstance(model, dict):
         typed_names = {to_text(name): name for name in model if not isinstance(name, str) and name not in value}

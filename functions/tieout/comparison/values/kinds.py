@@ -33,7 +33,7 @@ class Cell(str):
 
 
 class FolderCell(Cell):
-    """Text from a folder's name, like the 1 of `shop=1`. It says nothing of whether the rest of its row has types."""
+    """Text from a folder's name, like the 1 of `shop=1`. Unlike a plain Cell, it can stand in a row of typed values."""
 
     __slots__ = ()
 

@@ -1,4 +1,4 @@
-"""What a piece of text spells. Each reader returns None for text that does not spell its kind of value."""
+"""Reads numbers, booleans, times and JSON from text. Each `read_` function returns None if the text is not one."""
 
 import re
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from tieout.comparison.values.temporal import DAY, SECOND, FarDate, TimeOfDay, T
 NUMBER = r"[+-]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?|inf(?:inity)?|nan)"
 COMMA_NUMBER = r"[+-]?\d*,\d+(?:[eE][+-]?\d+)?"
 GROUPED = r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}"
-"""Like 1.750 and 1,750, whose mark is a decimal one on one side and may group thousands on the other."""
+"""Matches text like 1.750 and 1,750, whose mark is a decimal one on one side and may group thousands on the other."""
 
 _NUMBER = re.compile(NUMBER, re.ASCII | re.IGNORECASE)
 _COMMA_NUMBER = re.compile(COMMA_NUMBER, re.ASCII)
@@ -126,10 +126,14 @@ class Notation:
 
     @property
     def reads_iso_dates(self) -> bool:
-        """A side has one `date_format` for all its fields, so ISO 8601 is read too, unless that looks just the same."""
+        """Whether ISO 8601 dates are read besides `date_format`, which is one for all of a side's fields.
+
+        They are, unless the format looks like ISO 8601 with the day and month swapped.
+        """
         return not (self.date_format or "").startswith("%Y-%d-%m")
 
     def respell(self, text: str) -> str:
+        """The text as Respelled if it is in this notation, as Foreign if this notation rules it out, or as it is."""
         if self.decimal == "," and _COMMA_NUMBER.fullmatch(text):
             standard: str | None = text.replace(",", ".")
         else:
@@ -155,7 +159,7 @@ def _iso_text(text: str, date_format: str) -> str | None:
         moment = datetime.strptime(text, date_format)  # noqa: DTZ007 (no zone means UTC)
     except ValueError:
         return None
-    # strptime does without leading zeros even where nothing parts the numbers, and takes 202611 for 20260101.
+    # Require leading zeros where numbers touch. strptime does not, and would take 202611 for 20260101.
     if any(moment.strftime(codes) not in text for codes in _JOINED_CODES.findall(date_format)):
         return None
     return moment.isoformat().removesuffix("T00:00:00")

@@ -17,7 +17,7 @@ _CYCLE_YEARS, _CYCLE_DAYS = 400, 146_097  # The calendar repeats itself after th
 
 @dataclass(frozen=True)
 class Temporal:
-    """Its `str` is the text that outputs hold."""
+    """A count of nanoseconds. Each subclass's `str` is the text that outputs hold."""
 
     nanos: int
 
@@ -101,7 +101,7 @@ def duration_of(nanos: int) -> timedelta | Span:
 
 
 def as_nanos(value: date | time | timedelta | Temporal) -> int:
-    """A timestamp counts from 1970 in UTC, a date is its midnight, and a time counts from midnight."""
+    """The value in nanoseconds. A timestamp or a date's midnight counts from 1970 in UTC, and a time from midnight."""
     if isinstance(value, Temporal):
         return value.nanos
     # pandas keeps its nanoseconds beside the fields of a datetime or a timedelta.

@@ -1,4 +1,4 @@
-"""A number for each row's key. Keys that match get the same number, and so do a few that do not."""
+"""Hashes each row's key. Keys that match get the same hash, and so do a few that do not."""
 
 import zlib
 from collections.abc import Callable, Sequence
@@ -44,19 +44,19 @@ _SPELLS_A_VALUE = rf"(?i)^(?:(?:{NUMBER}|true|false|{MOMENT_OR_SPAN})$|[\s{{\[])
 
 
 def mixed(numbers: Hashes) -> Hashes:
-    """SplitMix64's last step: every bit comes to depend on every other."""
+    """The numbers scrambled so that every bit depends on every other. This is SplitMix64's last step."""
     numbers = (numbers ^ (numbers >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     numbers = (numbers ^ (numbers >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return numbers ^ (numbers >> np.uint64(31))
 
 
 def coarse_hashes(columns: Sequence[Column], rules: Rules, side: SideName) -> Hashes:
-    """The same in every process, whatever the types on either side are."""
+    """Key hashes that are the same in every process, whatever types either side has. Spark deals rows by these."""
     return _combined([_by_text(column, rules, side, loose=True) for column in columns])
 
 
 class KeyHasher:
-    """Quicker and finer than `coarse_hashes`, since it knows what the two sides hold."""
+    """Hashes the keys of two known sides. Knowing their types makes it faster than `coarse_hashes`, and finer."""
 
     def __init__(self, rules: Rules, a: Shape, b: Shape) -> None:
         self._hashers = [
@@ -81,6 +81,7 @@ def _type_in(shape: Shape, name: str) -> pa.DataType:
 
 
 def _hasher(rules: Rules, shapes: Sequence[Shape], names: Sequence[str]) -> Callable[..., Hashes]:
+    """The fastest hash function that suits one key field, which has these `names` in A and B."""
     types = list(map(_type_in, shapes, names))
     for alike in (pa.types.is_integer, pa.types.is_timestamp, pa.types.is_date32, pa.types.is_floating):
         if all(map(alike, types)):
@@ -106,9 +107,9 @@ def _by_bits(column: TypedColumn, side: SideName) -> Hashes:
 
 
 def _by_text(column: Column, rules: Rules, side: SideName, loose: bool) -> Hashes:
-    """Without `loose`, text matches only text, and so stands for itself."""
+    """Hash each value's canonical text. With `loose`, text hashes like the value that it spells, so "007" like 7."""
     if isinstance(column, JsonColumn) and _plain_digits(column.array).all():
-        return _text_hashes(column.array)  # JSON has one spelling for these.
+        return _text_hashes(column.array)  # JSON allows no leading zeros, so these are already canonical.
     tags = column.tags()
     textual = is_textual(tags)
     settled = tags <= Tag.NULL
@@ -145,7 +146,7 @@ def _without_zeros(texts: pa.Array, integers: Indices) -> pa.Array:
 
 
 def _ordinary(texts: pa.Array, rows: Indices) -> Indices:
-    """Those of the rows whose text spells no other value."""
+    """Those of `rows` whose text is only text: it spells no number, boolean, time or JSON."""
     doubtful = np.flatnonzero(_STARTS_A_VALUE[first_bytes(texts)[rows]])
     if not len(doubtful):
         return rows
@@ -153,6 +154,8 @@ def _ordinary(texts: pa.Array, rows: Indices) -> Indices:
 
 
 def _coarse_texts(column: Column, rules: Rules, side: SideName, loose: bool) -> pa.Array:
+    """Each value's canonical text, from the rules. That is slow, so it is done once for each distinct value."""
+
     def coarse(value: object) -> str:
         if value is MISSING:
             return ""
@@ -166,6 +169,7 @@ def _coarse_texts(column: Column, rules: Rules, side: SideName, loose: bool) -> 
 
 
 def _text_hashes(texts: pa.Array) -> Hashes:
+    """Hash all the texts together, eight bytes at a time. Long ones are hashed one by one."""
     data, offsets = spans(texts)
     padded = np.append(data, np.zeros(8, np.uint8))
     words = np.ndarray((len(data) + 1,), "<u8", padded, strides=(1,))

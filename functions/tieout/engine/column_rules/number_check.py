@@ -1,4 +1,4 @@
-"""Exact answers about decimal numbers from doubles, where the rounding cannot matter."""
+"""Compares decimal numbers as doubles, and answers only where rounding cannot change the answer."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -20,11 +20,14 @@ _SLACK = 1e-14
 
 @dataclass(frozen=True)
 class Numbers:
+    """An array of texts, read as numbers."""
+
     spelled: Mask
     """False where the text is surely no number."""
     known: Mask
-    """Where `values` holds the nearest double, far from overflow and underflow."""
+    """True where `values` holds the nearest double, and that is far from overflow and underflow."""
     exact: Mask
+    """True where the text is also so short that equal doubles mean equal numbers."""
     values: NDArray[np.float64]
 
     @classmethod
@@ -48,7 +51,7 @@ def within(a: Numbers, b: Numbers, tolerance: Tolerance) -> tuple[Mask, Mask]:
     slack = _SLACK * (np.abs(a.values) + np.abs(b.values) + allowed)
     inside, outside = gap + slack < allowed, gap - slack > allowed
 
-    # Prices a cent apart, with a tolerance of a cent, sit right on the edge: count those in whole steps.
+    # Doubles cannot decide a gap that equals the tolerance, like one cent. So count in whole cents, or the like.
     places = max(0, -int(tolerance.amount.as_tuple().exponent))
     if not relative and places <= _EXACT_DIGITS:
         scale, on_grid = 10.0**places, a.exact & b.exact

@@ -1,4 +1,4 @@
-"""What the rules do to text, for a whole array at once."""
+"""Trims, folds and recognises text as the rules do, for a whole array at once."""
 
 import re
 from functools import cache
@@ -32,12 +32,14 @@ def may_be_times(texts: pa.Array) -> Mask:
 
 
 def may_be_dates(texts: pa.Array, date_format: str | None) -> Mask:
-    """True for every text that the format can read, and for few others."""
+    """True for every text that `date_format` can read, and for few others."""
     return matching(texts, _outline(date_format)) if date_format else np.zeros(len(texts), np.bool_)
 
 
 @cache
 def _outline(date_format: str) -> str:
+    """A loose regular expression for the texts that `date_format` can read."""
+
     def loosely(token: re.Match[str]) -> str:
         if re.fullmatch(r"%[dmyYHIMSfj]", token[0]):
             return r"[\p{Nd} ]+"

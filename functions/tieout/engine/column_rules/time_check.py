@@ -1,4 +1,4 @@
-"""Timestamps, dates, times and durations as whole arrays of exact counts, for a tolerance that is a duration."""
+"""Applies a tolerance that is a duration to whole columns of timestamps, dates, times and durations."""
 
 import calendar
 import re
@@ -35,16 +35,18 @@ _WORDS = {"b": calendar.month_abbr[1:], "B": calendar.month_name[1:], "p": ["AM"
 
 @dataclass(frozen=True)
 class Times:
+    """A column of times, each as exact whole seconds plus nanoseconds."""
+
     moment: Mask
-    """Where the value is known to be a timestamp or a date, counted from 1970."""
+    """True where the value is known to be a timestamp or a date, counted from 1970."""
     span: Mask
-    """Where it is known to be a time of day or a duration."""
+    """True where it is known to be a time of day or a duration."""
     seconds: Indices
     nanos: Indices
 
     @classmethod
     def of(cls, column: Column, notation: Notation, options: CompareOptions) -> Self:
-        """Unusual spellings stay unknown, and so are left to the rules."""
+        """Read a column. A value with an unusual spelling is neither `moment` nor `span`, and is left to the rules."""
         if isinstance(column, TypedColumn) and is_temporal(column.array.type):
             return cls._of_typed(column)
         count = len(column)
@@ -127,14 +129,14 @@ class _Captures:
         return self._integers(pc.ascii_lpad(self._group(name), 1, "0"))
 
     def fraction(self) -> Indices:
-        """In nanoseconds."""
+        """The fraction of a second, in nanoseconds."""
         return self._integers(pc.ascii_rpad(self._group("f"), 9, "0"))
 
     def sign(self, name: str) -> Indices:
         return np.where(flags(pc.equal(self._group(name), "-")), -1, 1)
 
     def word(self, name: str) -> Indices:
-        """Its place among the code's words, from 1."""
+        """The number of a month's name, or of AM or PM, counted from 1."""
         words = pa.array(["", *map(str.lower, _WORDS[name])])
         return self._integers(pc.index_in(pc.utf8_lower(self._group(name)), words).fill_null(0))
 
@@ -149,8 +151,8 @@ class _Captures:
 
 @cache
 def _pattern_of(date_format: str) -> str | None:
-    """What strptime reads, or nearly all of it. None for a format with a rare code, like the day of the year."""
-    # Where two numbers touch, only their widths part them.
+    """A regular expression for nearly all that strptime reads with the format. None if it has a rare code, like %j."""
+    # Where two numbers touch, as in %Y%m%d, each must have its full width.
     digits = r"\d\d" if re.search(r"(?:%[YymdHIMSf]|\d){2}", date_format) else r"\d\d?"
     codes = {
         **{code: f"(?P<{code}>{digits})" for code in "mdHIMS"},

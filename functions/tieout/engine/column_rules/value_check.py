@@ -1,4 +1,4 @@
-"""Where two columns differ. Whole arrays settle what they can prove, and the rules themselves decide the rest."""
+"""Finds where two columns differ. Array operations settle what they can prove, and the rules decide the rest."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -34,9 +34,11 @@ class _ReadValues:
     tags: Bytes
     texts: pa.Array
     respelled: Mask
+    """True where a decimal comma was turned into a point."""
     foreign: Mask
-    """Where the text has a decimal point, on a side that writes commas."""
+    """True where the text has a decimal point, on a side that writes commas."""
     undecidable: Mask
+    """True where only the rules can judge, as for a nested value or a date in the side's `date_format`."""
 
     def take(self, rows: Indices) -> "_ReadValues":
         if len(rows) == len(self.tags):
@@ -49,7 +51,7 @@ class _ReadValues:
 class ValueCheck:
     rules: Rules
     equal: Callable[[Any, Any], bool]
-    """The definition, for one value of A and one of B."""
+    """The rule for one value of A and one of B, which decides whatever the arrays cannot prove."""
     tolerance: Tolerance | None = None
 
     def differs(self, x: Column, y: Column) -> Mask:
@@ -68,7 +70,7 @@ class ValueCheck:
         return differs
 
     def identical(self, x: Column, y: Column) -> Mask:
-        """Where the values are the same, and are read in the same way."""
+        """True where the values are the same, and both sides' notations read them in the same way."""
         same = x.identical(y)
         if self.rules.same_text_is_equal or not same.any():
             return same
@@ -114,6 +116,7 @@ class ValueCheck:
         return doubtful
 
     def _identity_decides(self, x: Column, y: Column) -> bool:
+        """Whether values that are not identical surely differ, as in two number columns of one type."""
         if self.tolerance or not (isinstance(x, TypedColumn) and isinstance(y, TypedColumn)):
             return False
         kind = x.array.type
@@ -137,6 +140,7 @@ class ValueCheck:
         return _ReadValues(tags, texts, respelled, foreign, undecidable)
 
     def _by_spelling(self, a: Column, b: Column) -> tuple[Mask, Mask]:
+        """As `_prove`, from the values' text. Each step returns the same two masks, for the rows still open."""
         x, y = self._read(a, self.rules.notations[0]), self._read(b, self.rules.notations[1])
         equal, different = self._by_text(x, y)
         for step in (self._by_moment, self._by_number):
@@ -147,6 +151,7 @@ class ValueCheck:
         return equal & decidable, different & decidable
 
     def _loose(self, x: _ReadValues, y: _ReadValues) -> Mask:
+        """True where values of different types can be equal: under `fuzzy`, or if either is an untyped cell."""
         loose: Mask = (x.tags == Tag.CELL) | (y.tags == Tag.CELL) | self.rules.options.fuzzy
         return loose
 
@@ -191,7 +196,7 @@ class ValueCheck:
         equal = known & by_value & ~apart & ours.exact & theirs.exact
         different = known & (apart | ~by_value)
         if self.tolerance and self.tolerance.is_duration:
-            different[:] = False  # The rules refuse such a pair.
+            different[:] = False  # A duration does not apply to numbers, so leave these to the rules.
         elif self.tolerance:
             inside, outside = within(ours, theirs, self.tolerance)
             equal, different = equal | (known & inside), known & outside
@@ -209,10 +214,11 @@ def _may_be_redated(texts: pa.Array, notation: Notation) -> Mask:
 
 
 def _micros(texts: pa.Array) -> Indices:
+    """Each ISO 8601 timestamp as microseconds since 1970, and _NO_MOMENT for any other text."""
     micros = np.full(len(texts), _NO_MOMENT)
     for pattern, kind in _MOMENT_FORMS:
         rows = np.flatnonzero(micros == _NO_MOMENT)
         rows = rows[matching(take(texts, rows), pattern)]
-        with suppress(pa.ArrowInvalid):  # Such as the 30th of February.
+        with suppress(pa.ArrowInvalid):  # An impossible date, like 30 February, leaves all these to the rules.
             micros[rows] = take(texts, rows).cast(kind).view(pa.int64()).to_numpy()
     return micros

@@ -1,0 +1,1 @@
+"""The third phase: find out which pairs differ, and in which fields."""

@@ -1,4 +1,4 @@
-"""Which pairs differ, and in which fields."""
+"""Checks batches of pairs, column by column where it can, and otherwise row by row with the rules."""
 
 from collections import Counter
 from functools import partial
@@ -28,7 +28,7 @@ class PairCheck:
         self._tolerant_inside = {path.steps: path.name for path in rules.tolerant_inside}
 
     def __call__(self, a: pa.RecordBatch, b: pa.RecordBatch) -> tuple[Mask, Counter[str]]:
-        """Row i of `a` pairs with row i of `b`."""
+        """Where row i of `a` differs from row i of `b`, and how many pairs differ in each field."""
         if not self._same_bytes_are_same:
             return self._by_fields(a, b)
         differs = flags(pc.not_equal(a.column(0), b.column(0)))
@@ -57,7 +57,7 @@ class PairCheck:
         return differs, fields
 
     def _by_columns(self, a: pa.RecordBatch, b: pa.RecordBatch) -> tuple[dict[str, Mask], Mask]:
-        """Where each field differs, and the pairs that the rules must see whole."""
+        """For each field, where it differs. And a mask of the pairs that must be checked row by row instead."""
         rules = self._rules
         ours = None if rules.options.items else self._a.columns(a, self._matters)
         theirs = None if ours is None else self._b.columns(b, self._matters)
@@ -68,7 +68,7 @@ class PairCheck:
             x, y = (columns[name] if name in columns else absent_column(len(a)) for columns in (ours, theirs))
             check = self._check_of(name)
             if name in rules.nested_fields:
-                # A value that `only` picks out is read in its side's notation, so one text can have two meanings.
+                # A value that `only` picks out is read in its side's notation, so equal text may still differ.
                 whole |= bool(self._only.get(name)) and not rules.same_text_is_equal
                 trees = self._left_out.get(name), self._only.get(name)
                 whole |= ~self._equal_inside(x, y, check.identical(x, y), (name,), *trees)
@@ -85,13 +85,13 @@ class PairCheck:
         return name in self._nested_names or self._rules.is_checked(name)
 
     def _is_ambiguous(self, names: set[str]) -> bool:
-        """Whether "a.b" is a field's whole name in some rows and a path in others."""
+        """Whether an option's name like "a.b" may be a whole field name in some rows and a path in others."""
         return any(path.name in names and path.steps[0] in names for path in self._rules.nested_paths)
 
     def _equal_inside(
         self, x: Column, y: Column, identical: Mask, steps: Steps, left_out: Tree | None, only: Tree | None
     ) -> Mask:
-        """Where the values are identical or tolerated, or are objects that are so in every member that is checked."""
+        """True where nested values are identical or tolerated in each checked member. False proves nothing."""
         if steps in self._tolerant_inside:
             identical = identical | self._tolerated(x, y, ~identical, self._tolerant_inside[steps])
         reached_into = left_out or only or any(it[: len(steps)] == steps != it for it in self._tolerant_inside)

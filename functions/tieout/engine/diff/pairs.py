@@ -1,4 +1,4 @@
-"""The last phase: walk through A, meet each row's partner, and write the three outputs that follow A's order."""
+"""Walks through A, checks each row against its partners, and writes In A only, Same and Different in A's order."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -18,7 +18,7 @@ def diff_pairs(workspace: Workspace, alignment: Alignment, check: PairCheck, out
     stretches = alignment.stretches
 
     def compared(a: pa.RecordBatch, start: int, partners: Partners, unused: Mask) -> Iterator[OutputRows]:
-        """For the partners of one block of A, which starts at that position."""
+        """Yield Same and Different rows for a batch of A at position `start`, and clear its paired rows in `unused`."""
         low, high = np.searchsorted(partners.a_positions, [start, start + len(a)])
         step = max(1, min(len(a), workspace.budget.stretch // stretches.row_bytes))
         for first in range(low, high, step):
@@ -44,6 +44,7 @@ def diff_pairs(workspace: Workspace, alignment: Alignment, check: PairCheck, out
         return [*results, outputs.unchanged("in_a_only", combined(leftovers))]
 
     def crowded_stretch(index: int, loads: Iterator[LoadPartners]) -> Iterator[Callable[[], list[OutputRows]]]:
+        """Jobs for a stretch whose partners do not fit in memory together."""
         a, start = combined([kept.get() for kept in stretches.release(index)]), int(stretches.bounds[index])
         unused = np.ones(len(a), np.bool_)
         for partners in (load() for load in loads):
@@ -68,7 +69,7 @@ def diff_pairs(workspace: Workspace, alignment: Alignment, check: PairCheck, out
 
 
 def _picked(batch: pa.RecordBatch, rows: Indices) -> pa.RecordBatch:
-    """`rows` are in order. Unless one repeats, a filter can copy whole runs of them."""
+    """The batch's `rows`, which ascend. Unless one repeats this filters, which is faster as it copies whole runs."""
     wanted = np.zeros(len(batch), np.bool_)
     wanted[rows] = True
     if np.count_nonzero(wanted) < len(rows):

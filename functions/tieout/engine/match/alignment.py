@@ -1,6 +1,7 @@
-"""The third phase: send each B row to the stretch of A that holds its partner.
+"""Sends each B row to the stretch of A that holds its partner. A stretch is consecutive rows that fit in memory.
 
-A pair is one integer, with A's position in the high bits and B's in the low, so pairs sort into the outputs' order.
+A pair is packed into one integer, so that one sort orders pairs by both positions. B's position is in the high bits
+until B's rows are fetched. From then on A's is, which gives the outputs' order.
 """
 
 from collections.abc import Callable, Iterator
@@ -29,9 +30,11 @@ LoadPartners = Callable[[], "Partners"]
 
 @dataclass(frozen=True)
 class RowRanges:
+    """A side's blocks, grouped into ranges of consecutive rows that each fit in memory."""
+
     blocks: list[list[Kept]]
     bounds: Indices
-    """The position of each one's first row, and then the count of rows."""
+    """The position of each range's first row, and then the side's count of rows."""
     row_bytes: int
 
     @classmethod
@@ -42,21 +45,25 @@ class RowRanges:
         return cls(blocks, bounds, max(1, side.size // max(side.rows, 1)))
 
     def release(self, index: int) -> list[Kept]:
-        """Hand over a stretch, so that its space is free once the taker is done."""
+        """Return a range's blocks and forget them, so that their space is free once the caller is done."""
         blocks, self.blocks[index] = self.blocks[index], []
         return blocks
 
 
 @dataclass(frozen=True)
 class Partners:
+    """The B rows that pair with some rows of A, one for each pair."""
+
     rows: pa.RecordBatch
     order: Indices
-    """Of the rows, as the outputs have them."""
+    """The indices that put `rows` into the outputs' order."""
     a_positions: Indices
-    """In that order."""
+    """The position in A of each row's partner, in the outputs' order."""
 
 
 class Alignment:
+    """Brings paired rows together, in three steps: `keep_pairs`, `send_b`, and `partners` for each stretch."""
+
     def __init__(self, workspace: Workspace, a: LoadedSide, b: LoadedSide) -> None:
         self._workspace = workspace
         larger = max(a.size, b.size)
@@ -71,13 +78,14 @@ class Alignment:
         self._partners = Shuffle(workspace.spill, len(self.stretches.blocks))
 
     def keep_pairs(self, a: Indices, b: Indices) -> None:
+        """Store pairs of positions in A and B, each with the range that holds its B row."""
         if len(a):
             pairs = np.sort(b << self._a_bits | a)
             bounds = np.searchsorted(pairs, self._b.bounds << self._a_bits)
             self._pairs.dealt.append(self._pairs.cut(pa.record_batch({"pair": pairs}), bounds))
 
     def send_b(self, outputs: Outputs) -> None:
-        """Rows with no partner go to In B Only on the way."""
+        """Deal B's rows to their partners' stretches, and write those with no partner to In B only."""
         self._workspace.clock.begin("aligning", len(self._b.blocks))
         jobs = (partial(self._send, index, outputs) for index in range(len(self._b.blocks)))
         for unpaired in self._workspace.workers.run(jobs):
@@ -88,7 +96,7 @@ class Alignment:
     def _send(self, index: int, outputs: Outputs) -> OutputRows:
         rows = combined([kept.get() for kept in self._b.release(index)])
         unused = np.ones(len(rows), np.bool_)
-        # Rounded up, so that rows that pair only once travel together.
+        # At least the whole range, so that it is sent in one go unless its rows pair more than once.
         most = max(len(rows), self._size // self._b.row_bytes)
         for batch in self._pairs[index].batches(max(self._size, 16 * most)):
             for start in range(0, len(batch), most):
@@ -104,7 +112,7 @@ class Alignment:
         return outputs.unchanged("in_b_only", take(rows, np.flatnonzero(unused)))
 
     def partners(self, index: int) -> list[LoadPartners] | Iterator[LoadPartners]:
-        """The partners of a stretch of A. A list means that they fit in memory together."""
+        """Functions that load the partners of a stretch: a list if all fit in memory at once, else an iterator."""
         pile = self._partners[index]
         if self._fits(pile):
             return [partial(self._load, pile)] if pile.size else []
@@ -115,7 +123,7 @@ class Alignment:
         return max(pile.size, a_bytes) <= 2 * self._workspace.budget.stretch
 
     def _divided(self, pile: Pile) -> Iterator[LoadPartners]:
-        """Cut the range of its pairs into smaller ones."""
+        """Divide a pile that is too large for memory into smaller ones, which follow the outputs' order."""
         ends = np.array([(pairs.min(), pairs.max()) for pairs in map(_pairs_of, pile.sections())])
         low, high = int(ends.min()), int(ends.max())
         if low == high:

@@ -1,4 +1,4 @@
-"""Pairing the rows of one hash that are too many for memory, such as a null key in half of a file."""
+"""Pairs the rows of one hash when they are too many for memory, as with a null key in half of a file."""
 
 from collections import deque
 from collections.abc import Hashable, Iterable, Iterator
@@ -37,7 +37,7 @@ class _Spelling:
 def pair_frequent_key(
     workspace: Workspace, a: Iterable[KeyRows], b: Iterable[KeyRows], matches: Matches, most: int
 ) -> None:
-    """Each side's rows come in order. Pairs are handed over `most` at a time."""
+    """Pair the rows, which must come in each side's order, and give `matches` about `most` pairs at a time."""
     keys = workspace.rules.keys
     ours, theirs = _spellings(workspace, a, matches), _spellings(workspace, b, matches)
     partners = [[other for other in theirs if keys.match(spelling.key, other.key)] for spelling in ours]
@@ -62,6 +62,7 @@ def pair_frequent_key(
 
 
 def _spellings(workspace: Workspace, batches: Iterable[KeyRows], matches: Matches) -> list[_Spelling]:
+    """Group one side's rows by how they spell the key, and report the duplicates to `matches`."""
     keys, shelf = workspace.rules.keys, workspace.spill.shelf()
     found: dict[Hashable, _Spelling] = {}
     for rows in batches:
@@ -85,7 +86,7 @@ def _spellings(workspace: Workspace, batches: Iterable[KeyRows], matches: Matche
 
 
 def _by_spelling(rows: KeyRows) -> list[Indices]:
-    """In the order of their first rows."""
+    """The indices of the rows with each spelling. The groups are in the order of their first rows."""
     everywhere_first = np.zeros(len(rows.positions), np.int64)
     if all(column.identical(column.take(everywhere_first)).all() for column in rows.columns):
         return [np.arange(len(rows.positions))]
@@ -105,7 +106,7 @@ def _every_pair(ours: _Spelling, theirs: _Spelling, most: int) -> Iterator[tuple
 
 
 def _first_pairs(waiting: list[tuple[_Spelling, list[_Spelling]]]) -> Iterator[tuple[Indices, Indices]]:
-    """Each A row in order takes the earliest B row that it matches. That goes on in runs while the spellings last."""
+    """Pair each A row, in order, with the earliest unused B row that it matches. Yields many pairs at a time."""
     while waiting := [(ours, left) for ours, all_ in waiting if len(ours.peek()) and (left := _not_empty(all_))]:
         ours, a_run = _earliest([spelling for spelling, _ in waiting])
         theirs, b_run = _earliest(next(partners for spelling, partners in waiting if spelling is ours))
@@ -117,6 +118,6 @@ def _not_empty(spellings: list[_Spelling]) -> list[_Spelling]:
 
 
 def _earliest(spellings: list[_Spelling]) -> tuple[_Spelling, int]:
-    """The one whose row comes next, and how many of its rows come before any other's."""
+    """The spelling whose row comes next, and how many of its rows come before any other spelling's."""
     first, *others = sorted(spellings, key=lambda spelling: spelling.front[0])
     return first, int(first.front.searchsorted(others[0].front[0])) if others else len(first.front)

@@ -1,4 +1,4 @@
-"""Keys on their way to being paired, and what pairing them yields."""
+"""What pairing takes (`KeyRows`), and where it puts its results (`Matches`)."""
 
 import threading
 from collections.abc import Callable, Sequence
@@ -14,15 +14,17 @@ from tieout.formats.columnar.column import Column
 from tieout.formats.columnar.vectors import Indices
 
 MAX_PAIRS = 200_000_000
-"""Beyond one for each row of the larger side, under `matches = "all"`."""
+"""How many more pairs than the larger side has rows `matches = "all"` may give."""
 MOST_EXAMPLES = 5
 
 
 @dataclass(frozen=True)
 class KeyRows:
+    """The key fields of some rows of one side."""
+
     side: SideName
     positions: Indices
-    """Ascending."""
+    """Each row's position in its side, ascending."""
     columns: list[Column]
 
     @classmethod
@@ -35,17 +37,18 @@ class KeyRows:
 
 
 class Matches:
-    """Collects from any thread."""
+    """Receives the pairs and the duplicate keys that pairing finds, from any thread."""
 
     def __init__(self, rows: int, keep_pairs: Callable[[Indices, Indices], None]) -> None:
         self.keep_pairs = keep_pairs
-        """Takes the positions in A and in B."""
+        """Call this with the pairs' positions in A and in B."""
         self.duplicates = {"a": 0, "b": 0}
         self._examples: dict[str, list[tuple[int, Key]]] = {"a": [], "b": []}
         self._pairs, self._most_pairs = 0, MAX_PAIRS + rows
         self._lock = threading.Lock()
 
     def expect_pairs(self, count: int) -> None:
+        """Count pairs before they are made, and raise TooLarge once there would be too many."""
         with self._lock:
             self._pairs += count
             if self._pairs > self._most_pairs:

@@ -1,4 +1,4 @@
-"""The second phase: partition the keys by hash until each part fits in memory, and pair them."""
+"""Deals both sides' keys into buckets by hash until each bucket fits in memory, and pairs the keys in each."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -22,6 +22,7 @@ _PAIR_BYTES = 16
 
 
 def match_keys(workspace: Workspace, a: LoadedSide, b: LoadedSide, matches: Matches) -> None:
+    """Report every pair and duplicate key to `matches`. This empties both sides' `keys`."""
     _Matching(workspace, (a, b), matches).run()
 
 
@@ -76,7 +77,7 @@ class _Matching:
                 yield partial(self._pair, buckets)
 
     def _divided(self, buckets: Sequence[Pile], level: int) -> Iterator[Callable[[], int]]:
-        """The commonest hash is set apart, and the rest is partitioned again."""
+        """Jobs for a bucket that is too large. Its commonest hash is paired apart, and the rest is dealt again."""
         sample = next(max(buckets, key=lambda bucket: bucket.size).batches(self._size))
         values, counts = np.unique(_hashes(sample), return_counts=True)
         commonest = values[counts.argmax()]
@@ -117,6 +118,6 @@ def _hashes(batch: pa.RecordBatch) -> Hashes:
 
 
 def _bucket_numbers(hashes: Hashes, level: int, count: int) -> Indices:
-    """By the low bits, since pairing sorts by the high ones."""
+    """Each hash's bucket, from its low bits, since pairing sorts by the high ones. Each level deals differently."""
     low = (mixed(hashes + np.uint64(level)) if level else hashes) & np.uint64(0xFFFFFFFF)
     return (low * np.uint64(count) >> np.uint64(32)).view(np.int64)

@@ -1,7 +1,7 @@
-"""Pairing the keys of one partition, which fits in memory.
+"""Pairs the keys of one bucket, which fits in memory.
 
-Rows are grouped by hash. A group pairs by counting when each side spells its key in one way and the two match.
-Any other group, a collision included, is left to the rules.
+Rows are grouped by hash. If each side of a group spells its key in one way and the two match, the group's rows pair by
+their order alone. Any other group, as after a hash collision, is paired by the rules in `tieout.comparison.keys`.
 """
 
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ from tieout.formats.columnar.vectors import Indices, Mask
 
 @dataclass(frozen=True)
 class _Groups:
-    """One side's rows by group, and within a group by position."""
+    """One side's rows, sorted by hash group and then by position. Both sides number the groups alike."""
 
     rows: KeyRows
     order: Indices
@@ -35,7 +35,7 @@ class _Groups:
 
 
 def pair_bucket(a: KeyRows, b: KeyRows, hashes: Hashes, rules: Rules, matches: Matches, most_pairs: int) -> None:
-    """`hashes` are A's and then B's. Pairs are handed over about `most_pairs` at a time."""
+    """Give `matches` the bucket's pairs, about `most_pairs` at a time. `hashes` holds A's and then B's."""
     ours, theirs = _grouped(a, b, hashes)
     irregular = _varied(ours) | _varied(theirs)
     shared = np.flatnonzero((ours.counts > 0) & (theirs.counts > 0) & ~irregular)
@@ -69,7 +69,7 @@ def _grouped(a: KeyRows, b: KeyRows, hashes: Hashes) -> tuple[_Groups, _Groups]:
 
 
 def _owners_and_ranks(counts: Indices) -> tuple[Indices, Indices]:
-    """For counts 2 and 1: the owners 0, 0, 1 and the ranks 0, 1, 0."""
+    """Each member's group and its rank there. Group sizes 2 and 1 give the owners 0, 0, 1 and the ranks 0, 1, 0."""
     if (counts == 1).all():
         return np.arange(len(counts)), np.zeros(len(counts), np.int64)
     owners = np.repeat(np.arange(len(counts)), counts)
@@ -77,6 +77,7 @@ def _owners_and_ranks(counts: Indices) -> tuple[Indices, Indices]:
 
 
 def _varied(groups: _Groups) -> Mask:
+    """True for each group whose rows spell the key in more than one way."""
     varied = np.zeros(len(groups.counts), np.bool_)
     later, owners = groups.members(np.flatnonzero(groups.counts > 1), skipped=1)
     for column in groups.rows.columns if len(later) else ():
@@ -85,6 +86,8 @@ def _varied(groups: _Groups) -> Mask:
 
 
 def _match(ours: _Groups, theirs: _Groups, shared: Indices, rules: Rules) -> Mask:
+    """True for each of the `shared` groups whose first key in A matches its first key in B."""
+
     def equal(x: Any, y: Any) -> bool:
         return rules.keys.match(rules.keys.from_values([x], "a"), rules.keys.from_values([y], "b"))
 

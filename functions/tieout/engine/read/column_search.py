@@ -1,4 +1,4 @@
-"""Finding a side's columns in its rows, where no header or schema names them."""
+"""Finds a side's columns by looking at its rows, where no header or schema names them."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -18,9 +18,10 @@ _LARGE_SIDE_BYTES = 32_000_000
 def columns_of_sides(
     workspace: Workspace, readers: Sequence[SideReader], sides: Sequence[LoadedSide]
 ) -> dict[str, Columns]:
-    """The fields of every row, except between two large JSON sides whose columns decide no verdict.
+    """Each side's columns: those that it declares, or else the fields of all its rows.
 
-    There, looking at every row can double the time, so the search ends once the sides agree.
+    Between two large JSON sides, looking at every row can double the time. So unless a schema change would reject the
+    result, that search ends as soon as the sides agree.
     """
     options, fields_of = workspace.rules.options, fields_picker(workspace)
     may_end_early = (
@@ -63,5 +64,5 @@ def names_found(
 
 
 def fields_picker(workspace: Workspace) -> FieldsOf | None:
-    """What picks the compared fields out of a row, or None where that is the whole row."""
+    """A function that picks the compared fields out of a row, or None if the whole row is compared."""
     return workspace.rules.fields_of if workspace.rules.options.items else None

@@ -1,4 +1,4 @@
-"""The first phase: read each side once, and put its rows and their keys aside."""
+"""Reads each side once, and keeps its rows and their keys for the later phases."""
 
 import threading
 from collections.abc import Callable, Iterable
@@ -30,34 +30,38 @@ from tieout.formats.columnar.vectors import text_array
 
 @dataclass
 class LoadedSide:
-    """All that later phases know of one side."""
+    """A side once it has been read: all that later phases know of it."""
 
     shape: Shape
     blocks: list[Kept] = field(default_factory=list)
     keys: list[Kept] = field(default_factory=list)
-    """For each block: every row's hash, whether it has its whole key, and the key's fields."""
+    """A batch for each block, with each row's "hash", whether its key is "whole", and the key's fields."""
     key_types: list[type[Column]] = field(default_factory=list)
     rows: int = 0
     size: int = 0
     failed_rows: int = 0
     failures: list[Kept] = field(default_factory=list)
-    """Lines for the error output."""
+    """The lines of error.jsonl, under `on_error = "port"`."""
     survey: Survey = field(default_factory=Survey)
     notes: Notes = field(default_factory=Notes)
 
 
 def no_key_field(place: str, name: str, rows: Iterable[Row]) -> BadInput:
+    """The error for a key field that no row has. It suggests the nearest name in the sample `rows`."""
     hint = did_you_mean(name, _paths_in(Survey().add(rows))) or " Check the key's name."
     return BadInput(f'{place}: no row has a field "{name}" to match on.{hint}')
 
 
 def load_sides(workspace: Workspace, a: SideReader, b: SideReader, surveyed: bool) -> tuple[LoadedSide, LoadedSide]:
-    """Both at once, since cutting blocks, unpacking and downloading each take one thread."""
+    """Read both sides. With `surveyed`, note the fields of schemaless rows, for outputs that need a header or schema.
+
+    The two are read at once where possible, since cutting blocks, unpacking and downloading each take only one thread.
+    """
     hasher = KeyHasher(workspace.rules, a.shape, b.shape)
     given_up = threading.Event()
     load_a, load_b = (_SideLoader(workspace, *side, hasher, surveyed, given_up).load for side in ((a, "a"), (b, "b")))
     workspace.clock.begin("reading", a.stored_bytes + b.stored_bytes)
-    # A caller's table may be tied to the caller's thread.
+    # B is read on a second thread, unless it is a caller's table, which may work only on the caller's thread.
     if workspace.budget.workers == 1 or b.side.table is not None:
         return load_a(), load_b()
     with ThreadPoolExecutor(1, "tieout") as pool:
@@ -108,6 +112,7 @@ class _SideLoader:
         return total
 
     def _load_block(self, read: Callable[[], Block]) -> tuple[LoadedSide, float]:
+        """Read one block and keep it. Returns it as a side of its own, and the bytes of the file that it took."""
         block, on_error = read(), self._workspace.rules.options.on_error
         loaded = LoadedSide(
             self._reader.shape, rows=len(block.data), size=block.data.nbytes, failed_rows=len(block.failed)

@@ -1,4 +1,4 @@
-"""Whether the fields that have a tolerance hold numbers, times or neither."""
+"""Finds out whether the fields that have a tolerance hold numbers, times or neither."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -21,7 +21,7 @@ _MAY_BE_A_NUMBER = r"(?i)^[+-]?(?:[\d.,]+(?:e[+-]?\d+)?|inf(?:inity)?|nan)$"
 
 
 def measures_found(workspace: Workspace, side: LoadedSide, index: int) -> dict[str, set[Measure]]:
-    """For side A (0) or B (1). The search of a field ends at the first value that suits its tolerance."""
+    """What each such field holds in side A (`index` 0) or B (1), up to the first value that suits its tolerance."""
     rules, found = workspace.rules, dict[str, set[Measure]]()
     for name, tolerance in rules.tolerances.items():
         found[name] = set()
@@ -38,7 +38,7 @@ def measures_found(workspace: Workspace, side: LoadedSide, index: int) -> dict[s
 
 
 def _columns(workspace: Workspace, side: LoadedSide, path: FieldPath) -> Iterator[Column]:
-    """The field in a few first rows, which usually settle it, and then in every block."""
+    """Yield the field's column in the first few rows, which usually settle the question, and then in every block."""
     fields_of = fields_picker(workspace)
     for number, kept in enumerate(side.blocks):
         batch = kept.get()

@@ -1,4 +1,4 @@
-"""The keys of the lines that `skip_last` dropped."""
+"""Works out the keys of the lines that `skip_last` dropped."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -31,10 +31,12 @@ def _with_key(line: LastLine, rules: Rules, side: SideName) -> LastLine:
 
 
 def key_columns(lines: Sequence[LastLine]) -> list[Column]:
+    """The lines' keys as one column for each key field, ready for hashing."""
     return [PickledColumn.of(values) for values in zip(*(line.key for line in lines), strict=True)]
 
 
 def form_of(texts: pa.Array) -> KeyForm:
+    """The strictest form that all the texts have."""
     if flags(pc.ascii_is_decimal(texts)).all():
         return KeyForm.DIGITS
     if matching(texts, r"^\S*\d\S*$").all():

@@ -1,4 +1,4 @@
-"""The keys of the lines that `skip_last` dropped, set against the keys of all the rows."""
+"""Looks for the keys of the lines that `skip_last` dropped among the keys of both sides' rows."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -21,7 +21,7 @@ from tieout.formats.columnar.vectors import flags
 
 
 def notes_of(workspace: Workspace, a: LoadedSide, b: LoadedSide) -> dict[str, Notes]:
-    """Each side's notes, with what the rows' keys say about its last lines. Matching uses those keys up."""
+    """Each side's notes, with `key_in` and `key_forms` filled in. Call it before matching, which drops the keys."""
     sides: dict[SideName, LoadedSide] = {"a": a, "b": b}
     notes: dict[str, Notes] = {}
     for (side, loaded), given in zip(sides.items(), (workspace.task.a, workspace.task.b), strict=True):
@@ -57,7 +57,7 @@ def _looked_up(side: SideName, sides: Mapping[SideName, LoadedSide], rules: Rule
 
 
 def _found_in(loaded: LoadedSide, side: SideName, unfound: Mapping[int, dict[int, Key]], rules: Rules) -> Iterator[int]:
-    """`unfound` has the sought keys by their hash and then their index. Those that are found are taken out of it."""
+    """Yield the index of each sought key that the side has, and delete it from `unfound[hash][index]`."""
     for hashes, columns in _whole_keys(loaded):
         wanted = pa.array([number for number, keys in unfound.items() if keys], pa.uint64())
         rows = np.flatnonzero(flags(pc.is_in(hashes, wanted)))

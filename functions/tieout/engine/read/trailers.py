@@ -1,7 +1,7 @@
-"""Whether the lines that `skip_last` dropped were trailers. A file that is cut short has rows in their place.
+"""Checks that the lines that `skip_last` dropped were trailers. In a file that was cut short, they are rows.
 
-One file cannot tell, since a trailer may hold anything. So each dropped line is set against the one that looks least
-like a row among those at the same place in every file of both sides.
+One file alone cannot show that, since a trailer may hold anything. So the lines at the same distance from the end of
+every file of both sides are compared, and the one that looks least like a row is taken to be a true trailer.
 """
 
 import re
@@ -23,7 +23,7 @@ _LOOKS_LIKE_A_ROW = (
     "`skip_last` drops this line, which looks like a row and not a trailer. Check that the file is not cut short."
 )
 _LONGEST_COUNT = 18
-# Only to spare a warning. No line is refused, or let through, for its words.
+# A line with one of these words can be spared a warning. Words never decide whether a file is refused.
 _TRAILER_WORD = re.compile(r"(?<![a-z])(end|eof|totals?|sum|trailer|tr?l?r?|footer|count|rows|records)(?![a-z])", re.I)
 
 
@@ -32,26 +32,26 @@ class _Dropped:
     side: str
     line: LastLine
     fits: bool
-    """Its key is spelled as every row's key is."""
+    """Whether its key has the form that every row's key has, such as all digits."""
 
     @property
     def is_missed(self) -> bool:
-        """Just the other side has a row with its key, so that row would look added or deleted."""
+        """Whether only the other side has a row with its key, so that this row would look added or deleted."""
         return bool(self.line.key_in) and self.side not in self.line.key_in
 
     @property
     def is_unended(self) -> bool:
-        """It is short of cells and has no line end, as when a file is cut within a row."""
+        """Whether it is short of cells and has no line end, as when a file is cut within a row."""
         return self.line.likeness == Likeness.PART and self.line.place.unit == "line"
 
     @property
     def rank(self) -> tuple[object, ...]:
-        """Least for the line that looks least like a row."""
+        """A sort key that puts first the line that looks least like a row."""
         return max(self.line.likeness, Likeness.PART), self.fits, self.is_missed, self.line.place
 
 
 def check_trailers(tally: Tally, sides: Mapping[str, Side]) -> list[str]:
-    """Raises BadInput for a file that is shown to be cut short, and gives warnings about those that may be.
+    """Raise BadInput for a file that is shown to be cut short, and return warnings about those that may be.
 
     A delivery that was already released is never refused: nobody can mend it, and the next one restores its rows.
     """
@@ -67,7 +67,7 @@ def check_trailers(tally: Tally, sides: Mapping[str, Side]) -> list[str]:
     for from_end, lines in sorted(by_place.items(), reverse=True):
         trailer = min(lines, key=lambda it: it.rank)
         labels = Counter(it.line.label for it in lines)
-        # One side drops more lines than the other, which then has none to set against these.
+        # One side drops more lines than the other, which then has none to compare these with.
         is_extra = any(0 < side.read.skip_last < from_end for side in sides.values())
         for it in (it for it in lines if it.line.likeness):
             proof = _proof_of_row(it, trailer, strictly_spelled) or (_missed(it) if is_extra and it.is_missed else "")
@@ -93,7 +93,7 @@ def _fits(line: LastLine, forms: tuple[KeyForm, ...]) -> bool:
 
 
 def _proof_of_row(it: _Dropped, trailer: _Dropped, strictly_spelled: bool) -> str:
-    """Why a line is a row, if `trailer` is what a whole file has in its place."""
+    """A sentence that shows the line to be a row, given that whole files have `trailer` in its place. Or ""."""
     ours, theirs = it.line, trailer.line
     if ours.likeness == Likeness.BROKEN_OFF and theirs.likeness != Likeness.BROKEN_OFF:
         return f"This line breaks off within an object, unlike {theirs.place}"
@@ -108,7 +108,10 @@ def _proof_of_row(it: _Dropped, trailer: _Dropped, strictly_spelled: bool) -> st
 
 
 def _proof_of_cut(it: _Dropped, unlike: Sequence[_Dropped], sides: Mapping[str, Side]) -> str:
-    """Another sender may end its files in another way, so only the same side or its previous delivery counts."""
+    """A sentence that shows a line with no line end to be cut off, by one of the `unlike` lines. Or "".
+
+    Another sender may end its files in another way, so only the same side or its previous delivery counts.
+    """
     for other in unlike:
         if other.line.likeness == Likeness.NONE and (other.side == it.side or sides[other.side].is_released):
             return f"This line has no line end, and is not the trailer that {other.line.place} is"
@@ -120,18 +123,21 @@ def _missed(it: _Dropped) -> str:
 
 
 def _are_one_trailer(x: LastLine, y: LastLine) -> bool:
-    """A spreadsheet pads `END,3` to `END,3,,`, which has a cell for every column."""
+    """Whether two lines are the same trailer but for padding. A spreadsheet pads `END,3` to a full row, `END,3,,`."""
     return (x.label, x.filled_cells) == (y.label, y.filled_cells) and any(map(str.isalpha, x.label))
 
 
 def _row_count_offsets(line: LastLine) -> set[int]:
-    """A count of rows can equal a row's key by chance. It lies at the same distance from its line number every day."""
+    """The line's number minus each whole number in its key.
+
+    A trailer's count of rows can equal a row's key by chance. It shows as a count by having one offset in every file.
+    """
     texts = map(to_text, line.key)
     return {line.place.line - int(text) for text in texts if text.isdecimal() and len(text) <= _LONGEST_COUNT}
 
 
 def _check_lengths(tally: Tally, sides: Mapping[str, Side]) -> Iterator[str]:
-    """For files that end before `skip_last` has dropped all that it should."""
+    """Refuse, or warn of, each file that has fewer lines than `skip_last` drops."""
     short: dict[str, list[str]] = defaultdict(list)
     whole = []
     for name, side in sides.items():

@@ -9,10 +9,10 @@ from tieout.engine.task import Task
 
 DEFAULT_MEMORY = 2_000_000_000
 MOST_PILES = 2048
-"""Each stretch of B has a section for each stretch of A, and the index of those pieces is kept in memory."""
+"""The most piles in one shuffle. Each dealt batch has a section for each pile, and their index stays in memory."""
 
 _INTERPRETER_BYTES = 200_000_000
-_BYTES_PER_REQUEST = 50_000_000  # Ranges and parts of 8 MiB, for two inputs and the outputs.
+_BYTES_PER_REQUEST = 50_000_000  # A buffer of 8 MiB for each of the two sides and the four outputs.
 _MOST_REQUESTS = 4
 _JOB_BYTES = 140_000_000
 _COPIES_IN_A_JOB = 6
@@ -22,13 +22,13 @@ _LARGEST_STRETCH = 128_000_000
 
 
 def function_memory() -> int | None:
-    """Lambda's setting, when running there."""
+    """The Lambda function's memory in bytes, or None outside Lambda."""
     mebibytes = os.environ.get("AWS_LAMBDA_FUNCTION_MEMORY_SIZE")
     return int(mebibytes) << 20 if mebibytes else None
 
 
 def way_out(setting: str) -> str:
-    """What to do about a lack of "memory", "disk" or "time"."""
+    """A sentence that tells the user what to do about a lack of "memory", "disk" or "time"."""
     if function_memory():
         change = {
             "memory": "Raise `memory` under [function]",
@@ -48,11 +48,11 @@ def way_out(setting: str) -> str:
 class Budget:
     workers: int
     requests: int
-    """In flight for each file on S3."""
+    """How many requests may be in flight for each file on S3."""
     held: int
     """Rows and keys wait in memory up to this many bytes, and then on disk."""
     stretch: int
-    """The most that one job takes on. It needs several times that while it runs."""
+    """The bytes of the largest stretch, and the most that any job takes on. A job needs several times that to run."""
 
     @classmethod
     def of(cls, task: Task) -> Self:
@@ -61,7 +61,7 @@ class Budget:
         requests = max(1, min(options.concurrency, _MOST_REQUESTS, memory // (6 * _BYTES_PER_REQUEST)))
         remote = any("://" in location for location in (task.out, *(file.location for file in files)))
         working = memory - _INTERPRETER_BYTES - remote * requests * _BYTES_PER_REQUEST
-        # A budget below what Python itself takes cannot be met, and should not make a large input crawl.
+        # A budget below what Python itself takes cannot be met, and should not make a large side crawl.
         working = max(working, memory // 4, min(sum(file.size for file in files), _ALWAYS_AVAILABLE))
         workers = min(options.concurrency, _cores(), max(2, working // _JOB_BYTES))
         for_jobs = max(working * 7 // 20, min(working * 3 // 4, _JOB_BYTES * (workers + 1)))
@@ -69,11 +69,14 @@ class Budget:
         return cls(workers, requests, held=working - for_jobs, stretch=stretch)
 
     def block(self, columns: int) -> int:
-        """Small enough to stay in the processor's cache, and large enough to repay the calls for each column."""
+        """The bytes in a block: few enough for the processor's cache, and enough to repay the calls for each column."""
         return max(1, min(self.stretch // 2, _LARGEST_BLOCK * max(1, columns // 50)))
 
     def job_size(self, total: int, columns: int) -> int:
-        """Smaller stretches suit the cache and share out better, but their pieces grow in number by the square."""
+        """How many of `total` bytes one job should deal into piles.
+
+        Smaller jobs suit the cache and share out better, but twice as many jobs make four times as many sections.
+        """
         section = 128_000 + 8_000 * columns
         return min(self.stretch, max(_LARGEST_BLOCK, math.isqrt(total * section)))
 

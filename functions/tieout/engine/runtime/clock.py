@@ -1,4 +1,4 @@
-"""Progress, and giving up with a reason before the time limit ends the process without one."""
+"""Reports progress, and raises TooLarge with advice before a time limit would end the process without any."""
 
 import threading
 from time import monotonic
@@ -9,6 +9,7 @@ from tieout.engine.task import Task
 from tieout.errors import TooLarge
 
 Activity = Literal["reading", "matching", "aligning", "comparing"]
+"""What progress and messages call the work. Matching and aligning are the two halves of the match phase."""
 
 _SPANS: dict[Activity, tuple[float, float]] = {
     "reading": (0.0, 0.4),
@@ -16,9 +17,9 @@ _SPANS: dict[Activity, tuple[float, float]] = {
     "aligning": (0.5, 0.65),
     "comparing": (0.65, 1.0),
 }
-_MOST_RESERVED_SECONDS = 20  # To abort uploads, or to write the report and publish.
+_MOST_RESERVED_SECONDS = 20  # Held back to abort uploads, or to write the report and publish.
 _SECONDS_TO_JUDGE_BY = 20
-_SURELY = 1.25
+_ESTIMATE_MARGIN = 1.25
 
 
 class Clock:
@@ -34,10 +35,11 @@ class Clock:
 
     @property
     def share(self) -> float:
-        """Of the current activity."""
+        """How much of the current activity is done, from 0 to 1."""
         return min(1.0, self._done / self._work) if self._work else 0.0
 
     def advance(self, work: float = 0) -> None:
+        """Count `work` as done, in the unit given to `begin`. Raises TooLarge if the time left will not suffice."""
         with self._lock:
             self._done += work
             start, end = _SPANS[self._activity]
@@ -55,7 +57,7 @@ class Clock:
             raise TooLarge(f"Time ran out with {self.share:.0%} of the {self._activity} done. {way_out('time')}")
         spent = monotonic() - self._began
         needed = spent * (1 - self.share) / self.share if self.share else 0
-        if spent > _SECONDS_TO_JUDGE_BY and needed > left * _SURELY:
+        if spent > _SECONDS_TO_JUDGE_BY and needed > left * _ESTIMATE_MARGIN:
             raise TooLarge(
                 f"The {self._activity} alone would take about {needed:,.0f} more seconds, and {left:,.0f} are left. "
                 + way_out("time")

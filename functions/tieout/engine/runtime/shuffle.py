@@ -1,4 +1,4 @@
-"""Rows dealt into piles, to be picked up one bucket at a time."""
+"""Deals rows into numbered piles, to be picked up one pile at a time. Piles spill to disk as needed."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -10,16 +10,19 @@ from tieout.formats.columnar.vectors import Indices, take
 
 
 class Pile:
+    """The rows that a shuffle dealt to one number: a section of each dealt batch."""
+
     def __init__(self, dealt: Sequence[Kept], index: int) -> None:
         self._dealt = [kept for kept in dealt if kept.sizes[index]]
         self._index = index
         self.size = sum(int(kept.sizes[index]) for kept in self._dealt)
 
     def sections(self) -> Iterator[pa.RecordBatch]:
-        """In the order in which they were added."""
+        """The rows from each dealt batch, in the order in which those were added."""
         return (kept.get(self._index) for kept in self._dealt)
 
     def batches(self, size: int) -> Iterator[pa.RecordBatch]:
+        """The sections joined into batches of up to `size` bytes."""
         for group in grouped_by_size(self._dealt, (int(kept.sizes[self._index]) for kept in self._dealt), size):
             yield combined([kept.get(self._index) for kept in group])
 
@@ -28,13 +31,15 @@ class Pile:
 
 
 class Shuffle:
+    """`count` piles. Fill them with `deal` or `cut`, and then pick up each with `shuffle[index]`."""
+
     def __init__(self, spill: Spill, count: int) -> None:
         self.count = count
         self.dealt: list[Kept] = []
         self._shelf = spill.shelf()
 
     def deal(self, batch: pa.RecordBatch, piles: Indices) -> Kept:
-        """A kept for `dealt`, in which each bucket's rows stay in their order."""
+        """Store a batch with each row in its pile, keeping their order. The caller adds the result to `dealt`."""
         order = np.argsort(piles.astype(np.uint16), kind="stable")
         return self.cut(take(batch, order), np.append(0, np.cumsum(np.bincount(piles, minlength=self.count))))
 
@@ -51,7 +56,7 @@ def combined(batches: Sequence[pa.RecordBatch]) -> pa.RecordBatch:
 
 
 def grouped_by_size(kept: Iterable[Kept], sizes: Iterable[int], most: int) -> list[list[Kept]]:
-    """Runs of neighbours that together stay within `most` bytes, or that stand alone."""
+    """Group consecutive batches so that each group is within `most` bytes. A larger batch is a group by itself."""
     groups: list[list[Kept]] = []
     held = 0
     for one, size in zip(kept, sizes, strict=True):

@@ -1,6 +1,6 @@
-"""Batches that wait for a later phase: in memory while the budget lasts, and then on disk.
+"""Keeps batches for a later phase: in memory while the budget lasts, and then on disk.
 
-The files have no names, so the system frees them however the process ends, a time-out's kill included.
+The files have no names, so the system frees them however the process ends, even if it is killed at a time-out.
 """
 
 import mmap
@@ -31,12 +31,14 @@ _BYTES_TO_JUDGE_BY = 200_000_000
 
 
 class Spill:
+    """Accounts for one comparison's memory and temporary disk. Batches are stored through its shelves."""
+
     def __init__(self, room: int, stored_bytes: int, expected_bytes: int) -> None:
-        """The inputs take `stored_bytes` where they are, and perhaps `expected_bytes` once read."""
+        """`room` is the bytes for batches in memory. The sides take `stored_bytes`, or `expected_bytes` once read."""
         self._room = room
-        # Allocators and Parquet's pages can take as much again as the batches, so the process is watched too.
+        # Allocators and Parquet's pages can take as much again as the batches, so the process's size is capped too.
         self._most_resident = _resident_bytes() + room + min(room // 3, _SCRATCH_BYTES)
-        self._lock = threading.RLock()  # The collector can release a batch in the middle of `reserve`.
+        self._lock = threading.RLock()  # Garbage collection can call `release` in the middle of `reserve`.
         self._closers: list[weakref.finalize[[], _Segment]] = []
         self._written = 0
         self._free: int | None = None
@@ -48,10 +50,11 @@ class Spill:
             raise self._too_large(f"The inputs take {format_size(stored_bytes)}")
 
     def shelf(self) -> "Shelf":
-        """For batches that will be let go at about the same time, so that their files can go too."""
+        """A new shelf, for batches that will be dropped at about the same time, so that its files can go too."""
         return Shelf(self)
 
     def require_disk(self, share_read: float) -> None:
+        """Raise TooLarge if, going by what was spilled for `share_read` of the sides, the disk will fill up."""
         if self._free is not None and self._written > _BYTES_TO_JUDGE_BY and self._is_tight and share_read:
             needed = self._written / share_read
             if needed > self._free:
@@ -62,6 +65,7 @@ class Spill:
             close()
 
     def reserve(self, size: int) -> bool:
+        """Claim `size` bytes of memory for a batch. False if it must go to disk."""
         with self._lock:
             fits = size <= min(self._room, self._most_resident - _resident_bytes())
             self._room -= size * fits
@@ -87,6 +91,7 @@ class Spill:
 
     @contextmanager
     def explained(self) -> Iterator[None]:
+        """Turn a temporary file's OSError into an error that says what to do."""
         try:
             yield
         except OSError as error:
@@ -105,7 +110,7 @@ class Spill:
 
 
 def _resident_bytes() -> int:
-    """Zero where the system does not tell."""
+    """The memory that the process occupies now, or zero where the system does not tell."""
     with suppress(OSError):
         return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE
     return 0
@@ -116,6 +121,8 @@ def _free_bytes() -> int:
 
 
 class _Segment:
+    """One temporary file. It is closed once no batch in it is needed."""
+
     def __init__(self, spill: Spill, capacity: int, compressed: bool) -> None:
         self.file = tempfile.TemporaryFile(buffering=0, prefix="tieout-")  # noqa: SIM115 (Spill closes it)
         self._spill, self._capacity, self._compressed = spill, capacity, compressed
@@ -150,7 +157,7 @@ class _Segment:
 
 
 class Kept:
-    """A batch in pieces that can be fetched one at a time. Dropping it frees its place."""
+    """A batch in memory or on disk, in sections that can be fetched one at a time. Dropping it frees its space."""
 
     def __init__(self, batch: pa.RecordBatch, bounds: Indices, segment: _Segment | None) -> None:
         self.rows = len(batch)
@@ -174,7 +181,7 @@ class Kept:
 
 
 class KeptInFile(Kept):
-    """Lines that still stand in their input file, so that only their offsets need a place."""
+    """Lines that are read again from the side's own file when needed, so that only their offsets are kept."""
 
     def __init__(self, lines: pa.RecordBatch, read_again: Callable[[], Bytes], shelf: "Shelf") -> None:
         self.rows, self.sizes = len(lines), np.array([lines.nbytes])
@@ -186,13 +193,15 @@ class KeptInFile(Kept):
 
 
 class Shelf:
+    """Keeps batches in memory, or else in temporary files that no other shelf shares."""
+
     def __init__(self, spill: Spill) -> None:
         self._spill = spill
         self._segment: _Segment | None = None
         self._lock = threading.Lock()
 
     def keep(self, batch: pa.RecordBatch, bounds: Indices | None = None) -> Kept:
-        """`bounds` are the rows at which pieces start, and then the end."""
+        """Store a batch. `bounds` are the rows at which its sections start, and then the end. Default: one section."""
         bounds = np.array([0, len(batch)]) if bounds is None else bounds
         size = batch.get_total_buffer_size()
         if self._spill.reserve(size):

@@ -14,14 +14,14 @@ _LARGEST_REUSED_BYTES = 31 << 20
 
 class Workers:
     def __init__(self, count: int) -> None:
-        # Once glibc has seen a block this large freed, it reuses smaller ones. Until then it gives numpy's
+        # Allocating and freeing one large array makes glibc keep and reuse smaller ones. Otherwise it gives numpy's
         # scratch arrays back to the system after every job, and faulting them in again costs as much as the work.
         np.empty(_LARGEST_REUSED_BYTES, np.uint8)
         self._pool = ThreadPoolExecutor(count, "tieout")
         self.in_flight = count + 1
 
     def run(self, jobs: Iterable[Callable[[], T]]) -> Iterator[T]:
-        """The results in order. So are the errors: one from making a job waits for those of earlier jobs."""
+        """Yield the jobs' results in order. Errors keep that order too, even one from iterating over `jobs`."""
         running: deque[Future[T]] = deque()
         waiting = iter(jobs)
         while True:
