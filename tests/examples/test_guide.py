@@ -26,6 +26,7 @@ from tests.support.pipelines import four_counts
 from tests.support.tools import ROOT, lambda_python, output_of
 
 LOCAL, DEPLOYMENT = (ROOT / "docs/guide.md").read_text("utf-8").split("\n## 4. Deploy it\n")
+AWS_CLI = "awscli==1.46.3"
 COUNTS = {"2026-03-02": (0, 0, 0, 20), "2026-03-03": (2, 16, 2, 1), "2026-03-04": (0, 18, 1, 0)}
 
 _BLOCK = re.compile(r"(?:Save this as `(\S+)`:\n\n)?^```(\w+)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
@@ -64,11 +65,8 @@ def is_as_shown(printed, shown):
 
 def follow(commands, clone):
     """Runs the commands in one shell, in a stand-in for a fresh clone. Returns the folder that the guide makes."""
-    for name, target in {
-        ".venv": sys.prefix,
-        "examples": ROOT / "examples",
-        "node_modules": ROOT / "node_modules",
-    }.items():
+    links = {".venv": sys.prefix, "examples": ROOT / "examples", "node_modules": ROOT / "node_modules"}
+    for name, target in links.items():
         (clone / name).symlink_to(target)
     script = ["exec 2>&1"]
     for command in commands:
@@ -119,16 +117,20 @@ def test_the_pipeline_synthesizes_and_releases_the_same_nights_on_moto(tutorial,
 @pytest.mark.servers
 def test_the_whole_guide_deploys_on_ministack(tmp_path_factory, monkeypatch):
     clone = tmp_path_factory.mktemp("clone")
-    aws_cli = Command(f'aws() {{ {shlex.quote(find_uv_bin())} tool run -q --from awscli==1.46.3 aws "$@"; }}')
     with ministack(tmp_path_factory.mktemp("ministack")) as url:
         monkeypatch.setenv("AWS_ENDPOINT_URL", url)
+        monkeypatch.setenv("CDK_S3_FORCE_PATH_STYLE", "true")
+        monkeypatch.setenv("CDK_HOME", str(clone / "cdk-home"))
+        monkeypatch.setenv("CDK_REQUIRE_APPROVAL", "never")
         monkeypatch.setenv("PATH", str(lambda_python().parent), prepend=os.pathsep)
-        # The CDK reads its flags from these: nobody is there to approve, and the functions must run on this machine.
-        flags = {"REQUIRE_APPROVAL": "never", "CONTEXT": f"architecture={HERE}", "NOTICES": "false"}
-        for name, value in (flags | {"S3_FORCE_PATH_STYLE": "true", "HOME": str(clone / "cdk-home")}).items():
-            monkeypatch.setenv(f"CDK_{name}", value)
+        # For SQS, this CLI ignores AWS_ENDPOINT_URL and needs the flag. The dead proxy stops any other call to AWS.
+        aws = f"env HTTPS_PROXY=http://127.0.0.1:9 https_proxy=http://127.0.0.1:9 aws --endpoint-url={url}"
+        tools = [
+            Command(f'aws() {{ {shlex.quote(find_uv_bin())} tool run --quiet --from {AWS_CLI} {aws} "$@"; }}'),
+            Command(f'npx() {{ command npx "$@" --no-notices --context architecture={HERE}; }}'),
+        ]
 
-        follow([aws_cli, *commands_in(LOCAL + DEPLOYMENT)], clone)
+        follow(tools + commands_in(LOCAL + DEPLOYMENT), clone)
 
         sqs = boto3.client("sqs")
         queue = sqs.get_queue_url(QueueName="price-changes")["QueueUrl"]
