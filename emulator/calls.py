@@ -1,4 +1,4 @@
-"""What a test sees of the calls that deployed parts make, and the failures that it can put in their way."""
+"""Records of the AWS calls that a stack makes, stand-ins for its steps' targets, and failures for hooks to raise."""
 
 from dataclasses import dataclass, field
 
@@ -24,7 +24,10 @@ class Call:
 
 @dataclass
 class Downstream:
-    """A function, state machine, Glue job, topic or queue outside the stack. It fails when `action` raises."""
+    """Stands in for a function, state machine, Glue job, topic or queue outside the stack.
+
+    It keeps each input and passes it to `action`. If that raises, the step fails.
+    """
 
     action: object = None
     inputs: list = field(default_factory=list)
@@ -35,11 +38,11 @@ class Downstream:
 
 
 class Killed(BaseException):
-    """Raised by a hook, it ends the function as a time-out would: no later call of that invocation reaches AWS."""
+    """Raise this in a hook to end the function as a time-out would. No later call of that invocation reaches moto."""
 
 
 class TaskFailed(Exception):
-    """A state machine's task failed, under this name in the console."""
+    """A Task state failed. `error` and `cause` are what the Step Functions console would show."""
 
     def __init__(self, error, cause):
         super().__init__(error, cause)
@@ -47,7 +50,7 @@ class TaskFailed(Exception):
 
 
 def aws_error(code, status=500):
-    """What boto3 raises once its own retries are used up."""
+    """Return the exception that boto3 raises for this error code once its own retries are used up."""
     response = {
         "Error": {"Code": code, "Message": "Injected by a test"},
         "ResponseMetadata": {"HTTPStatusCode": status},

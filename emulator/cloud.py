@@ -1,4 +1,4 @@
-"""A synthesized stack at work: its state machines on moto, its real handlers in this process, on a virtual clock."""
+"""Runs a synthesized stack: its state machines on moto and its real handlers in this process, on a virtual clock."""
 
 import json
 import tempfile
@@ -28,7 +28,11 @@ def _client(service, url):
 
 
 class Cloud:
-    """Nothing happens between a test's statements: runs move on only within `run`, `wait` and `advance`."""
+    """An emulated AWS account with one stack, for the demo and the tests.
+
+    Executions make progress only while the caller is inside `run`, `wait` or `advance`, so the caller can look at
+    or change anything between those calls without a race.
+    """
 
     def __init__(self, moto_url, now=datetime(2026, 3, 2, 2, tzinfo=UTC)):
         self.timeline = Timeline(now)
@@ -36,7 +40,7 @@ class Cloud:
         self.runs = {}
         """Every execution by ARN, however it was started."""
         self.events = []
-        """What reached EventBridge: status changes, and all that was put there."""
+        """Every EventBridge event: executions' status changes, and those that the stack sent."""
         self.messages = []
         """The parameters of each SNS Publish."""
         self.state_hooks = []
@@ -69,7 +73,7 @@ class Cloud:
         return _client(service, self._url)
 
     def deploy(self, stack):
-        """Create what a stack, or its template, needs on moto. Deploying again updates it."""
+        """Create the buckets, topics, queues and state machines of a stack or template on moto, or update them."""
         deployment = self.deployment = Deployment(stack if isinstance(stack, dict) else synthesize(stack), self._suffix)
         for bucket in deployment.of_type("AWS::S3::Bucket"):
             self.client("s3").create_bucket(Bucket=bucket.name)
@@ -109,7 +113,7 @@ class Cloud:
         self.sleep((self._moment(when) - self.now).total_seconds())
 
     def sleep(self, seconds):
-        """Let time pass. From a hook, this holds up that handler while other runs go on."""
+        """Let virtual time pass. Called from a hook, it delays that handler while other executions go on."""
         with self.functions.set_aside():
             self.timeline.sleep(seconds)
 
@@ -162,7 +166,7 @@ class Cloud:
         return self.functions.invoke(self.deployment.one(FUNCTION, function), event)
 
     def downstream(self, target, action=None):
-        """The stand-in for an ARN, or for a Glue job's name."""
+        """Return the stand-in for a step's target, an ARN or a Glue job's name, and have it call `action`."""
         self.outside[target].action = action
         return self.outside[target]
 
@@ -170,7 +174,7 @@ class Cloud:
     def logs(self):
         return self.functions.logs
 
-    # What moto reports
+    # Callbacks from moto_patches.Interpreter
 
     def on_start(self, execution):
         run = self.runs[execution.exec_arn] = Run(
@@ -204,7 +208,7 @@ class Cloud:
         if any(function.arn == target["Arn"] for function in self.deployment.of_type(FUNCTION)):
             given = json.loads(target["Input"]) if "Input" in target else event
             assert not {"InputPath", "InputTransformer"} & target.keys(), "This harness does not transform events."
-            # A failure here is raised in the test, where on AWS it would go unseen.
+            # If the function fails, the error reaches our caller. On AWS it would go unseen.
             self.timeline.spawn(lambda: self.invoke(target["Arn"], given))
         else:
             self.outside[target["Arn"]](event)

@@ -1,4 +1,4 @@
-"""Keeps this process, and all that it starts, away from real clouds."""
+"""Sets dummy credentials and a loopback endpoint, to keep this process and its children away from real clouds."""
 
 import os
 
@@ -14,12 +14,12 @@ def isolate():
         AWS_EC2_METADATA_DISABLED="true",
         AWS_CONFIG_FILE=os.devnull,
         AWS_SHARED_CREDENTIALS_FILE=os.devnull,
-        # Nothing listens here: a test that forgets to start an emulator fails on loopback.
+        # Nothing listens here: code that forgets to start an emulator fails on loopback.
         AWS_ENDPOINT_URL="http://127.0.0.1:9",
         ALIBABA_CLOUD_ECS_METADATA_DISABLED="true",
         CDK_DISABLE_CLI_TELEMETRY="true",
         CDK_DISABLE_VERSION_CHECK="true",
-        # It takes seconds for each app, so only the app that tests/deploy shares has it.
+        # The CDK's template validation takes seconds for each app. tests/deploy turns it on for one shared app.
         CDK_VALIDATION="false",
         JSII_SILENCE_WARNING_DEPRECATED_NODE_VERSION="true",
         JSII_SILENCE_WARNING_END_OF_LIFE_NODE_VERSION="20,22",

@@ -1,4 +1,4 @@
-"""Lambda in this process: the real handlers, each with its function's environment, and their AWS calls in view."""
+"""Stands in for Lambda: calls each real handler with its function's environment, and records its AWS calls."""
 
 import importlib
 import io
@@ -15,7 +15,7 @@ from unittest import mock
 
 from emulator.calls import Call, Killed, TaskFailed
 
-# A logger keeps the stream that it first saw, so there is one for the life of the process.
+# Collects the handlers' logs. A logger keeps the stream that it first saw, so one buffer serves the whole process.
 _OUTPUT = io.StringIO()
 
 
@@ -78,7 +78,7 @@ class Functions:
 
     @contextmanager
     def running(self, function):
-        """Whatever runs inside has this function's or job's environment, and its calls count as that one's."""
+        """Run the `with` block in this function's or job's environment, and record its AWS calls under that name."""
         invocation = Invocation(function)
         self._enter(invocation)
         try:
@@ -88,7 +88,7 @@ class Functions:
 
     @contextmanager
     def set_aside(self):
-        """Put the running function's environment away while others take their turn."""
+        """Leave the running function's environment during the `with` block, so that other functions can run."""
         invocation = self._running
         if invocation:
             self._leave()
@@ -99,7 +99,7 @@ class Functions:
                 self._enter(invocation)
 
     def watching(self):
-        """Show every boto3 call that a handler makes to the hooks."""
+        """Return a patch that records every boto3 call that a handler makes, and passes it to the hooks."""
         from botocore.client import BaseClient
 
         send = BaseClient._make_api_call
@@ -156,7 +156,7 @@ class Functions:
 
 
 def function_error(error):
-    """An exception as Lambda reports it to Step Functions."""
+    """Convert an exception to the failure that Lambda would report to Step Functions."""
     cause = {
         "errorMessage": str(error),
         "errorType": type(error).__name__,

@@ -1,8 +1,8 @@
-"""All that the tests change inside moto. It depends on moto's pinned version.
+"""Every change that the emulator makes to moto's internals. They depend on moto's pinned version.
 
-moto still interprets each definition. These patches put it on a virtual clock, hand its tasks to the test's Cloud,
-and add what it lacks: redrive, execution name rules, paged history, a few fields of the context object, and that
-nothing catches States.Runtime.
+moto still interprets each definition. These patches put it on a virtual clock and hand its tasks to a Cloud. They
+also add what moto lacks: redrive, the rules for execution names, paged history, a few fields of the context object,
+and the rule that no Catch handles States.Runtime.
 """
 
 import copy
@@ -158,7 +158,7 @@ class Interpreter:
         self._cloud.on_finish(run)
 
     def _run_program(self, program, env):
-        """Run the definition or a branch. A redrive re-enters the state that each was in, or reuses its output."""
+        """Run the definition or a branch. On a redrive, resume at its last state, or reuse its output if it ended."""
         run, first = self._run_of(env), program.start_at.start_at_name
         if not env.is_running():
             return
@@ -194,7 +194,7 @@ class Interpreter:
         env.stack.append(self._task(env, "lambda", "Invoke", parameters, False))
 
     def _task(self, env, service, operation, parameters, waits):
-        self._timeline.sleep(0)  # Other branches and executions get a turn between any two tasks.
+        self._timeline.sleep(0)  # Lets other branches and executions run between any two tasks.
         if not env.is_running():
             return {"Payload": None}
         try:

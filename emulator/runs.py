@@ -1,4 +1,4 @@
-"""One execution of a state machine, as a test sees it."""
+"""A handle on one execution: wait for it, redrive it, stop it, and read its outcome and history."""
 
 import json
 
@@ -10,7 +10,7 @@ class Run:
         self.arn = execution.exec_arn
         self.name = execution.name
         self.redrives = 0
-        # For redrives. The definition and each branch go by the name of their first state.
+        # Where a redrive resumes. The definition and each Parallel branch are identified by their first state's name.
         self.first_state_of = {}
         self.progress = {}
         self.resume_from = {}
@@ -43,7 +43,7 @@ class Run:
 
     @property
     def message(self):
-        """A function's own message, or else the whole cause."""
+        """The error message of the function that failed, or the whole cause if the failure was not a function's."""
         return json.loads(self.cause)["errorMessage"] if '"errorMessage"' in (self.cause or "")[:60] else self.cause
 
     @property

@@ -1,4 +1,4 @@
-"""moto as a real HTTP server on loopback."""
+"""Starts moto as an HTTP server on loopback."""
 
 from contextlib import contextmanager
 

@@ -1,4 +1,4 @@
-"""Step Functions' service integrations, with the results and error names that AWS documents."""
+"""Carries out a Task state's call to another service, with the results and error names that AWS documents."""
 
 import json
 import uuid

@@ -1,4 +1,4 @@
-"""A synthesized template with every reference filled in, as CloudFormation would on deployment."""
+"""Synthesizes a stack, and fills in its template's references as CloudFormation would on deployment."""
 
 import json
 import re
@@ -8,7 +8,7 @@ from functools import cached_property
 ACCOUNT = "123456789012"
 REGION = "us-east-1"
 
-# Type: the property that names it, the rest of its ARN, and what Ref gives.
+# For each resource type: the property that names it, the rest of its ARN, and what Ref gives.
 _KINDS = {
     "AWS::CloudWatch::Alarm": ("AlarmName", "cloudwatch:{here}:alarm:{name}", "name"),
     "AWS::Events::EventBus": ("Name", "events:{here}:event-bus/{name}", "name"),
@@ -81,7 +81,7 @@ class Resource:
 
 
 class Deployment:
-    """`suffix` ends each name that CloudFormation would make up."""
+    """A template's resources, with names and ARNs. `suffix` ends each name that CloudFormation would make up."""
 
     def __init__(self, template, suffix="test"):
         self.template = template

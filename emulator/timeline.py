@@ -1,4 +1,4 @@
-"""A virtual clock, and activities that take turns on it, so that concurrent runs are quick and repeatable."""
+"""A virtual clock that runs threads one at a time, so that concurrent executions are quick and repeatable."""
 
 import heapq
 import itertools
@@ -9,7 +9,11 @@ _STUCK_AFTER_SECONDS = 600
 
 
 class Timeline:
-    """An activity is a thread that runs only while the test's own thread waits for it, until it pauses or ends."""
+    """Schedules actions and activities in virtual time.
+
+    An activity is a thread made by `spawn`. It runs only while the caller's thread is in `sleep` or `wait_for`, and
+    it runs alone until it waits or ends. When nothing can run, the clock jumps to the next timer.
+    """
 
     def __init__(self, now):
         self.now = now

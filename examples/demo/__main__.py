@@ -1,4 +1,4 @@
-"""`make demo`: three nights of the synthesized state machine on moto, with the real handlers and a fast clock."""
+"""`make demo`: runs a pipeline for three nights on an AWS emulator with a fast clock, and prints what happens."""
 
 import argparse
 import logging
@@ -23,11 +23,13 @@ from examples.demo.vendor import as_csv, price_lists
 _OUTPUTS = {"in_a_only": "removed", "same": "unchanged", "different": "changed", "in_b_only": "new"}
 _SECONDS_A_LINE = 0.3
 
-# Handlers' logs take the place of sys.stdout while they run.
+# The emulator redirects sys.stdout while a handler runs, so keep hold of the real one.
 console = Console(file=sys.stdout, highlight=False, markup=False)
 
 
 class Nights:
+    """Plays one night at a time: the vendor uploads a file, the schedule fires, and each event is printed."""
+
     def __init__(self, cloud):
         self._cloud = cloud
         self._first = cloud.now

@@ -29,7 +29,7 @@ def demo_definition():
 
 
 def transitions(definition):
-    """Each as (from, to, label). A Parallel state is passed through: into its branches, and on from their ends."""
+    """Yield each transition as (from, to, label). A Parallel state is replaced by the states of its branches."""
     states = definition["States"]
     for name, state in states.items():
         branches = state.get("Branches", [])
@@ -66,7 +66,7 @@ def _nodes(definition):
 
 
 def _edges(definition):
-    """The way to a release runs straight down, and all else stands beside the state that leads to it."""
+    """Yield Graphviz edges that draw the path to a release straight down, and every other state to the side of it."""
     ways = list(transitions(definition))
     aside = {target for _, target, label in ways if label}
     placed = set()

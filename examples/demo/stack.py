@@ -1,4 +1,4 @@
-"""The pipeline that the demo runs and the diagram shows."""
+"""Synthesizes the pipeline that the demo runs and the diagram shows."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""A made-up vendor's price list, on one night and the next."""
+"""Makes up a vendor's price list for two nights. On the second, a few products have gone, come or changed."""
 
 import csv
 import io
