@@ -18,6 +18,7 @@ from tieout.connectors.files.s3.buckets import unsupported_bucket
 from tieout.errors import BadInput
 from tieout.pipeline.spec.deploy_tables import VpcIds
 from tieout.pipeline.spec.model import PipelineSpec
+from tieout.pipeline.spec.paths import OWN_FOLDERS
 from tieout_cdk._code.functions import function_code, platform_for
 from tieout_cdk._nag import acknowledge, allow
 
@@ -182,7 +183,7 @@ def expire_runs(scope: Construct, bucket: s3.IBucket, spec: PipelineSpec) -> Non
             "and abort incomplete multipart uploads."
         )
         return
-    for folder in ("runs", "results", "state"):
+    for folder in OWN_FOLDERS:
         bucket.add_lifecycle_rule(
             prefix=f"{folder}/{spec.name}/",
             expiration=Duration.days(spec.expire_runs_after.days) if folder == "runs" else None,

@@ -5,7 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
-from tieout.cli.shared import Home, local_context, option, run_input, say
+from tieout.cli.options import Home, local_context, option, run_input
+from tieout.cli.progress import say
 from tieout.errors import BadInput
 
 _STATUSES = {"ready": 0, "not yet": 1, "unreachable": 1, "misconfigured": 2}

@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from tieout.cli.shared import flag, option
+from tieout.cli.options import flag, option
+from tieout.cli.progress import progress_bar
 from tieout.errors import BadInput, TieoutError
 
 Texts = list[str] | None
@@ -71,7 +72,6 @@ def compare(
     Exit status: 0 for no differences, 1 for any, 2 if it could not run. With --fail-over or --on-unchanged fail,
     differences are expected, and 1 means rejected.
     """
-    from tieout.cli.progress import progress_bar
     from tieout.cli.summary_view import print_summary, print_warnings
     from tieout.connectors.files.local.leftovers import temporary_folder
     from tieout.engine.arguments import options_from, side_at

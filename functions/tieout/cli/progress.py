@@ -5,8 +5,14 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+import typer
+
 _QUIET_SECONDS = 1.5
 _SECONDS_BETWEEN_FRAMES = 0.1
+
+
+def say(progress: str) -> None:
+    typer.echo(progress, err=True)
 
 
 @contextmanager

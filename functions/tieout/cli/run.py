@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tieout.cli.shared import Accept, AsJson, At, Date, Home, Release, local_context, run_input, say
+from tieout.cli.options import Accept, AsJson, At, Date, Home, Release, local_context, run_input
+from tieout.cli.progress import progress_bar, say
 from tieout.errors import InternalError, TieoutError
 
 if TYPE_CHECKING:
@@ -72,7 +73,6 @@ def _print_json(fields: dict[str, object]) -> None:
 
 
 def _compare(request: "Request", *, quietly: bool) -> "Summary":
-    from tieout.cli.progress import progress_bar
     from tieout.cli.summary_view import print_summary, print_warnings
     from tieout.pipeline.steps.compare import compare_request
 

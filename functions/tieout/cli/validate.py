@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tieout.cli.shared import Home, local_context, option, run_input, say
+from tieout.cli.options import Home, local_context, option, run_input
+from tieout.cli.progress import say
 
 if TYPE_CHECKING:
     from tieout.pipeline.state.context import Context

@@ -4,7 +4,7 @@ import os
 
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
-from tieout.handlers.common import Json, entry_point, logger
+from tieout.handlers.entry_point import Json, entry_point, logger
 from tieout.pipeline.hosts.alerts import describe_failure, send
 
 

@@ -3,8 +3,9 @@
 from aws_lambda_powertools.metrics import MetricUnit
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
-from tieout.handlers.common import Json, PipelineEvent, entry_point, log_run, put_metrics
-from tieout.pipeline.hosts.metrics import WAIT_METRIC
+from tieout.handlers.entry_point import Json, entry_point, log_run
+from tieout.handlers.event import PipelineEvent
+from tieout.pipeline.hosts.metrics import WAIT_METRIC, put_metrics
 from tieout.pipeline.state import clock
 from tieout.pipeline.state.run import Run
 from tieout.pipeline.steps.check import check_once

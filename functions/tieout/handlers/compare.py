@@ -2,7 +2,8 @@
 
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
-from tieout.handlers.common import Json, entry_point, log_run, put_counts
+from tieout.handlers.entry_point import Json, entry_point, log_run
+from tieout.pipeline.hosts.metrics import put_counts
 from tieout.pipeline.state.request import request_of
 from tieout.pipeline.state.run import Run
 from tieout.pipeline.steps.compare import compare_request

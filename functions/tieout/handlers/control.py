@@ -1,27 +1,26 @@
 """The control function: every step of a run that neither probes a source nor parses a row."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 from aws_lambda_powertools.utilities.typing import LambdaContext
 from pydantic import AwareDatetime
 
-from tieout.handlers.common import Json, PipelineEvent, entry_point, log_run, put_counts
+from tieout.handlers.entry_point import Json, entry_point, log_run
+from tieout.handlers.event import PipelineEvent
+from tieout.pipeline.hosts.metrics import put_counts
 from tieout.pipeline.hosts.step_functions import StepFunctions
-from tieout.pipeline.state import clock, turns
-from tieout.pipeline.state.context import Context
+from tieout.pipeline.state import clock
 from tieout.pipeline.state.run import Run, RunInput
-from tieout.pipeline.steps import spark as spark_step
+from tieout.pipeline.steps.fail_or_resume import fail_or_resume
 from tieout.pipeline.steps.list_inputs import list_inputs
 from tieout.pipeline.steps.publish import publish
+from tieout.pipeline.steps.record import record
+from tieout.pipeline.steps.spark import collect
 from tieout.pipeline.steps.start import start
+from tieout.pipeline.steps.take_turn import take_turn
 
-_STEPS: dict[str, Callable[[Context, Run], Run]] = {
-    "take_turn": turns.take_turn,
-    "list_inputs": list_inputs,
-    "record": turns.record,
-}
+_STEPS = {"take_turn": take_turn, "list_inputs": list_inputs, "record": record}
 # The copies that are under way have this long to end.
 _SPARE_MILLISECONDS = 300_000
 
@@ -70,10 +69,10 @@ def _step(event: Json, function: LambdaContext) -> Run:
             if redrives is None
             else redrives != run.turn.redrives
         )
-        run = turns.fail_or_resume(context, run, event["failed_step"], event["error"], redriven=redriven)
+        run = fail_or_resume(context, run, event["failed_step"], event["error"], redriven=redriven)
         return run.with_turn(redrives=redrives)
     if event["step"] == "collect":
-        run = spark_step.collect(run)
+        run = collect(run)
         put_counts(run)
         return run
     return _STEPS[event["step"]](context, run)

@@ -9,12 +9,13 @@ import pytest
 from tests.support.pipelines import LOADER, deploy, march
 from tieout.pipeline.hosts.local import LocalHost
 from tieout.pipeline.spec.model import PipelineSpec
-from tieout.pipeline.state import turns
 from tieout.pipeline.state.context import Context
 from tieout.pipeline.state.freshness import last_released
 from tieout.pipeline.state.ledger import read_ledger
 from tieout.pipeline.state.run import CheckProgress, RunInput
+from tieout.pipeline.steps.record import record
 from tieout.pipeline.steps.start import start
+from tieout.pipeline.steps.take_turn import take_turn
 
 EARLY, LATE = march(2, 0), march(2, 1)
 
@@ -34,8 +35,8 @@ def pipeline(*checks, **settings):
 def release(home, spec, day, *modified):
     context = Context(spec, str(home), LocalHost())
     run = start(context, RunInput(scheduled_time=march(day), rerun=True), execution="here 1 a", now=march(day))
-    run = turns.take_turn(context, run.but(checks=[CheckProgress(newest_modified=time) for time in modified]))
-    return turns.record(context, run) if run.result.status == "released" else run
+    run = take_turn(context, run.but(checks=[CheckProgress(newest_modified=time) for time in modified]))
+    return record(context, run) if run.result.status == "released" else run
 
 
 def marks(home, spec, day=9):

@@ -18,6 +18,7 @@ from tieout.pipeline.state.ledger import Ledger, Turn, read_ledger
 from tieout.pipeline.state.run import RunInput
 from tieout.pipeline.steps.compare import compare_request
 from tieout.pipeline.steps.start import start
+from tieout.pipeline.steps.take_turn import take_turn
 
 NOW = march(2)
 HERE = socket.gethostname()
@@ -38,7 +39,7 @@ def hold_turn(context, execution, minutes_ago=None):
 
 def must_wait(context):
     run = start(context, RunInput(), execution=LocalHost.new_execution(), now=NOW)
-    return turns.take_turn(context, run).turn.waiting
+    return take_turn(context, run).turn.waiting
 
 
 @pytest.mark.parametrize("minutes_ago", [None, 1])

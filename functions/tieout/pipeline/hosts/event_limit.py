@@ -7,7 +7,7 @@ from math import ceil
 
 from tieout.checks.spec import LONGEST_WAIT
 from tieout.pipeline.spec.model import PipelineSpec
-from tieout.pipeline.state.turns import MOST_TRIES
+from tieout.pipeline.steps.take_turn import MOST_TRIES
 from tieout.settings import format_duration
 
 RETRIES = 3

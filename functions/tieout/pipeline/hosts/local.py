@@ -18,7 +18,9 @@ from tieout.pipeline.state.run import CheckProgress, Result, Run, RunInput
 from tieout.pipeline.steps.check import check_once
 from tieout.pipeline.steps.list_inputs import list_inputs
 from tieout.pipeline.steps.publish import publish
+from tieout.pipeline.steps.record import record
 from tieout.pipeline.steps.start import start
+from tieout.pipeline.steps.take_turn import take_turn
 from tieout.settings import format_duration
 
 _RENEW_EVERY_SECONDS = 60.0
@@ -82,7 +84,7 @@ def run_locally(
     if any(check.skipped for check in checks):
         return run.with_result(status="skipped").result
     with _keeping_turn(context, run):
-        while (run := turns.take_turn(context, run)).turn.waiting:
+        while (run := take_turn(context, run)).turn.waiting:
             say(
                 f"Another run of {context.spec.name} has the turn ({run.turn.behind}). "
                 f"Trying again in {run.turn.wait_seconds}s."
@@ -94,7 +96,7 @@ def run_locally(
             run = request.finished(run, compare(request))
             so_far(run.result)
             run = publish(context, run)
-        return turns.record(context, run).result if run.result.status == "released" else run.result
+        return record(context, run).result if run.result.status == "released" else run.result
 
 
 @contextmanager

@@ -1,5 +1,11 @@
 """The CloudWatch metrics of a pipeline. Their dimensions are `pipeline` and `stack`."""
 
+import os
+
+from aws_lambda_powertools.metrics import EphemeralMetrics, MetricUnit
+
+from tieout.pipeline.state.run import Run
+
 NAMESPACE = "tieout"
 WAIT_METRIC = "WaitTime"
 COUNT_METRICS = {
@@ -9,3 +15,16 @@ COUNT_METRICS = {
     "in_b_only": "InBOnly",
     "error": "Error",
 }
+
+
+def put_metrics(run: Run, unit: MetricUnit, values: dict[str, float]) -> None:
+    metrics = EphemeralMetrics(namespace=NAMESPACE)
+    metrics.add_dimension("pipeline", run.result.pipeline)
+    metrics.add_dimension("stack", os.environ["TIEOUT_STACK"])
+    for name, value in values.items():
+        metrics.add_metric(name, unit, value)
+    metrics.flush_metrics()
+
+
+def put_counts(run: Run) -> None:
+    put_metrics(run, MetricUnit.Count, {COUNT_METRICS[name]: rows for name, rows in (run.result.counts or {}).items()})

@@ -3,13 +3,12 @@
 import re
 from datetime import UTC, datetime
 
-from tieout.connectors.files.local.leftovers import remove_partial_files
 from tieout.connectors.files.s3.buckets import unsupported_bucket
 from tieout.connectors.locations import join
 from tieout.connectors.paths import globs
 from tieout.pipeline.spec import templates
 
-_OWN_FOLDERS = ("runs", "results", "state")
+OWN_FOLDERS = ("runs", "results", "state")
 
 
 def check_path(path: str) -> str:
@@ -24,19 +23,13 @@ def check_path(path: str) -> str:
             'Write s3://bucket/key, or a path inside the pipeline\'s home, like "incoming/prices.csv".'
         )
     first, *deeper = templates.render(path, datetime.fromtimestamp(0, UTC)).split("/")
-    if globs.has_wildcards(first) and (deeper or "**" in first) and any(map(globs.matcher(first), _OWN_FOLDERS)):
+    if globs.has_wildcards(first) and (deeper or "**" in first) and any(map(globs.matcher(first), OWN_FOLDERS)):
         raise ValueError(f'"{path}" would also match the copies that tieout keeps. Start it with a folder\'s name.')
     return path
 
 
 def absolute(path: str, home: str) -> str:
     return path if path.startswith("s3://") else join(home, path)
-
-
-def remove_leftovers(home: str, pipeline: str) -> None:
-    """Remove the half-written files that killed runs of the pipeline left in a local home."""
-    for folder in _OWN_FOLDERS:
-        remove_partial_files(join(home, folder, pipeline))
 
 
 def _folders(path: str) -> list[str]:

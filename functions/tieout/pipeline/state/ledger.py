@@ -63,6 +63,9 @@ class Ledger(BaseModel):
     def has_released(self, time: datetime) -> bool:
         return any(release.scheduled_time == time for release in self.releases)
 
+    def has_recorded(self, run_id: str) -> bool:
+        return any(release.run_id == run_id for release in self.releases)
+
     def released_since(self, revision: int) -> list[Release]:
         count = self.revision - revision
         return self.releases[-count:] if count > 0 else []

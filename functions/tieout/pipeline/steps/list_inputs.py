@@ -5,18 +5,19 @@ from typing import Any, Literal
 
 from tieout.checks.poll import current_fingerprints
 from tieout.connectors.abilities import StoredFile
-from tieout.connectors.locations import fingerprint
+from tieout.connectors.files.local.leftovers import remove_partial_files
+from tieout.connectors.locations import fingerprint, join
 from tieout.connectors.paths import globs
 from tieout.errors import BadInput
 from tieout.pipeline.spec.compare_table import PREVIOUS, CompareSpec, SideSpec
-from tieout.pipeline.spec.paths import remove_leftovers
+from tieout.pipeline.spec.paths import OWN_FOLDERS
+from tieout.pipeline.state.baseline import choose_pairing, date_resent_from
 from tieout.pipeline.state.context import Context
 from tieout.pipeline.state.deliveries import Delivery, as_input, load_delivery
 from tieout.pipeline.state.ledger import Ledger
 from tieout.pipeline.state.request import Request, StoredSide
 from tieout.pipeline.state.run import Plan, Run
 from tieout.pipeline.state.turns import confirm_turn
-from tieout.pipeline.steps.baseline import choose_pairing, date_resent_from
 
 # How much larger these typically are as text.
 _EXPANSION = {".gz": 4, ".zst": 4, ".parquet": 3}
@@ -26,7 +27,8 @@ def list_inputs(context: Context, run: Run) -> Run:
     compare = context.spec.compare
     assert compare
     ledger = Ledger() if context.standalone else confirm_turn(context, run)
-    remove_leftovers(context.home, context.spec.name)
+    for folder in OWN_FOLDERS:  # A killed local run leaves half-written files behind.
+        remove_partial_files(join(context.home, folder, context.spec.name))
     stored: Delivery | None = None
     resent_from = None
     plan: dict[str, Any] = {}

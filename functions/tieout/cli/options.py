@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from tieout.cli.progress import say
 from tieout.errors import BadInput
 
 if TYPE_CHECKING:
@@ -28,10 +29,6 @@ Home = Annotated[str, option("DIR", "Where relative paths point: a folder or s3:
 Accept = Annotated[bool, flag("--accept", "Let this run pass its fail_over limits.")]
 Release = Annotated[bool, flag("--release", "Release even if a later run has been released.")]
 AsJson = Annotated[bool, flag("--json", "Print JSON.")]
-
-
-def say(progress: str) -> None:
-    typer.echo(progress, err=True)
 
 
 def run_input(date: str | None, at: str | None = None, *, accept: bool = False, release: bool = False) -> "RunInput":

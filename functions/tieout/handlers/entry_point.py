@@ -1,43 +1,20 @@
 """What the handlers share: the event's shape, logs, metrics, and a guard on what leaves in an error."""
 
-import json
-import os
 import traceback
 from collections.abc import Callable
 from functools import wraps
-from typing import Annotated, Any
+from typing import Any
 
 from aws_lambda_powertools import Logger
-from aws_lambda_powertools.metrics import EphemeralMetrics, MetricUnit
 from aws_lambda_powertools.utilities.typing import LambdaContext
-from pydantic import BaseModel, BeforeValidator
 
 from tieout.errors import InternalError, TieoutError
-from tieout.pipeline.hosts.metrics import COUNT_METRICS, NAMESPACE
-from tieout.pipeline.hosts.step_functions import StepFunctions
-from tieout.pipeline.spec.model import PipelineSpec
-from tieout.pipeline.state.context import Context
 from tieout.pipeline.state.run import Run
 
 Json = dict[str, Any]
 Handler = Callable[[Json, LambdaContext], Json]
 
 logger = Logger(service="tieout")
-
-
-def _parse_pipeline(settings: object) -> PipelineSpec:
-    # The state machine sends it as text, so that none of the user's names can be taken for a JSONPath.
-    return PipelineSpec.parse(json.loads(settings) if isinstance(settings, str) else settings, "pipeline")
-
-
-class PipelineEvent(BaseModel):
-    pipeline: Annotated[PipelineSpec, BeforeValidator(_parse_pipeline)]
-    home: str
-    standalone: bool = False
-
-    @property
-    def context(self) -> Context:
-        return Context(self.pipeline, self.home, StepFunctions(), self.standalone)
 
 
 def entry_point(function: Handler) -> Handler:
@@ -65,16 +42,3 @@ def entry_point(function: Handler) -> Handler:
 def log_run(run: Run, message: str) -> None:
     result = run.result
     logger.info(message, pipeline=result.pipeline, run_id=result.run_id, status=result.status, counts=result.counts)
-
-
-def put_metrics(run: Run, unit: MetricUnit, values: dict[str, float]) -> None:
-    metrics = EphemeralMetrics(namespace=NAMESPACE)
-    metrics.add_dimension("pipeline", run.result.pipeline)
-    metrics.add_dimension("stack", os.environ["TIEOUT_STACK"])
-    for name, value in values.items():
-        metrics.add_metric(name, unit, value)
-    metrics.flush_metrics()
-
-
-def put_counts(run: Run) -> None:
-    put_metrics(run, MetricUnit.Count, {COUNT_METRICS[name]: rows for name, rows in (run.result.counts or {}).items()})
