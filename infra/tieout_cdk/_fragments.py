@@ -17,7 +17,7 @@ from tieout.pipeline.state.run import Result
 from tieout_cdk._hosting import Hosting
 from tieout_cdk._props import CheckProps, CompareProps
 from tieout_cdk._settings import SynthSettings, default_name
-from tieout_cdk._states import StateChain, States
+from tieout_cdk._states import States, status_is
 
 _EXECUTION_INPUT = "$$.Execution.Input"
 _PIPELINE_KEYS = ("name", "timezone", "decrypt_with", "function", "spark", "expire_runs_after")
@@ -55,14 +55,13 @@ class _Fragment(sfn.StateMachineFragment):
             )
         self._states = States(self, self._settings, hosting, standalone=True)
 
-    def _wrap(self, name: str, inside: StateChain, input_path: str, result_path: str) -> None:
+    def _wrap(self, name: str, inside: sfn.Chain, input_path: str, result_path: str) -> None:
         start = self._states.start(input_path, started="$$.Execution.StartTime", entry="$$.State.EnteredTime")
-        start.next(inside.first)
         self._wrapper = sfn.Parallel(
             **self._states.named(name),
             result_selector={f"{field}.$": f"$[0].{field}" for field in Result.model_fields},
             result_path=result_path,
-        ).branch(start)
+        ).branch(start.next(inside))
         self._end = self._wrapper
 
 
@@ -93,12 +92,11 @@ class Check(_Fragment):
         states, may_skip = self._states, props.get("on_late") == "skip"
         done = states.finish("Done")
         waiting = states.wait_for_data(done if may_skip else None)
-        waiting.last.next(states.set_status("Ready", "released").next(done))
-        self._wrap("Check", waiting, input_path, result_path)
+        self._wrap("Check", waiting.next(states.set_status("Ready", "released")).next(done), input_path, result_path)
         self._skipped = sfn.Pass(**states.named("Skipped")) if may_skip else None
         if self._skipped:
-            was_skipped = sfn.Condition.string_equals(f"{result_path}.status", "skipped")
-            self._end = states.exit_if(self._wrapper, "Skipped?", was_skipped, self._skipped)
+            if_skipped = status_is("skipped", result_path), self._skipped
+            (self._end,) = states.ask(self._wrapper, "Skipped?", if_skipped).end_states
 
     def on_skip(self, step: sfn.IChainable) -> Self:
         """Where to go when the data never comes. Without this, the execution or branch ends there."""
@@ -125,9 +123,7 @@ class Compare(_Fragment):
     ) -> None:
         super().__init__(scope, id)
         self._prepare(props, "compare")
-        comparing = self._states.compare()
-        comparing.last.next(self._states.finish("Done"))
-        self._wrap("Comparison", comparing, input_path, result_path)
+        self._wrap("Comparison", self._states.compare().next(self._states.finish("Done")), input_path, result_path)
 
     @property
     def bucket(self) -> s3.IBucket:
@@ -147,9 +143,9 @@ class _SharedHistory:
 
     def validate(self) -> list[str]:
         stack = Stack.of(self._check)
-        parts = stack.node.find_all()
-        checks = [part for part in parts if isinstance(part, Check)]
-        for machine in (part for part in parts if isinstance(part, sfn.CfnStateMachine) and len(checks) > 1):
+        constructs = stack.node.find_all()
+        checks = [it for it in constructs if isinstance(it, Check)]
+        for machine in (it for it in constructs if isinstance(it, sfn.CfnStateMachine) and len(checks) > 1):
             definition = json.dumps(stack.resolve(machine.definition_string))
             inside = [
                 it for it in checks if json.dumps(stack.resolve(it._states.control_function.function_arn)) in definition

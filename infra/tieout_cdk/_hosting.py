@@ -110,20 +110,20 @@ class Hosting:
         in_vpc: bool = True,
         dead_letters: sqs.IQueue | None = None,
     ) -> lambda_.Function:
-        parts = Construct(scope, f"{handler.title()}Function")
-        log_group = logs.LogGroup(parts, "Logs", retention=self.log_retention)
-        role = iam.Role(parts, "Role", assumed_by=iam.ServicePrincipal("lambda.amazonaws.com"))
+        holder = Construct(scope, f"{handler.title()}Function")
+        log_group = logs.LogGroup(holder, "Logs", retention=self.log_retention)
+        role = iam.Role(holder, "Role", assumed_by=iam.ServicePrincipal("lambda.amazonaws.com"))
         log_group.grant_write(role)
         vpc = self.vpc if in_vpc else None
         if vpc:
             allow(role, _NETWORK_ACTIONS, ["*"], "Lambda makes network interfaces whose ids are not known beforehand.")
         architecture, runtime = platform_for(extras, self.architecture, self.runtime)
         function = lambda_.Function(
-            parts,
+            holder,
             "Function",
             description=description,
             code=function_code(
-                parts, compare=handler == "compare", extras=extras, architecture=architecture, runtime=runtime
+                holder, compare=handler == "compare", extras=extras, architecture=architecture, runtime=runtime
             ),
             handler=f"tieout.handlers.{handler}.handler",
             runtime=runtime,

@@ -29,7 +29,7 @@ from tieout_cdk._nag import acknowledge, acknowledge_wildcards
 from tieout_cdk._props import HostingProps, PipelineProps
 from tieout_cdk._release import as_table, grant_what_tasks_omit, release_task
 from tieout_cdk._settings import SynthSettings, default_name
-from tieout_cdk._states import REDRIVE_COUNT, States
+from tieout_cdk._states import REDRIVE_COUNT, States, status_is
 
 _LONGEST_MACHINE_NAME = 80
 
@@ -124,42 +124,27 @@ class Pipeline(Construct):
         acknowledge_wildcards(machine.role, "They cover the versions and executions of the steps that it starts.")
         return machine
 
-    def _flow(self, given_steps: list[Any]) -> sfn.State:
+    def _flow(self, given_steps: list[Any]) -> sfn.Chain:
         states, spec = self._states, self._settings.spec
-        duplicate = states.finish("Duplicate: nothing to do")
-        start = states.start("$")
-        last = states.exit_if(start, "Already started for this time?", _status_is("duplicate"), duplicate)
+        if_duplicate = status_is("duplicate"), states.finish("Duplicate: nothing to do")
+        flow = states.ask(states.start("$"), "Already started for this time?", if_duplicate)
         if spec.check:
             may_skip = any(check.on_late == "skip" for check in spec.check)
-            waiting = states.wait_for_data(states.finish("Skipped: nothing released") if may_skip else None)
-            last.next(waiting.first)
-            last = waiting.last
-        last = self._take_turn(last, duplicate)
+            flow = flow.next(states.wait_for_data(states.finish("Skipped: nothing released") if may_skip else None))
+        take_turn = states.control("Take the turn", "take_turn")
+        if_taken = states.wait_and_repeat("Wait for the other run", "$.turn", take_turn)
+        flow = states.ask(flow.next(take_turn), "Is it this run's turn?", if_taken, if_duplicate)
         if spec.compare:
-            comparing = states.compare()
-            last.next(comparing.first)
-            last = comparing.last
+            flow = flow.next(states.compare())
         if spec.uses_previous:
-            held = states.finish("Held: nothing released")
-            last = states.exit_if(last, "Older than the last release?", _status_is("held"), held)
+            if_held = status_is("held"), states.finish("Held: nothing released")
+            flow = states.ask(flow, "Older than the last release?", if_held)
         for number, given in enumerate(given_steps, 1):
             task = release_task(self, states, self._settings, number, given)
             if spec.uses_previous:
                 self._guard_redrive(task, spec.then[number - 1].label)
-            last.next(task)
-            last = task
-        last.next(states.control("Record the release", "record").next(states.finish("Released")))
-        return start
-
-    def _take_turn(self, after: sfn.INextable, duplicate: sfn.State) -> sfn.INextable:
-        states = self._states
-        take = states.control("Take the turn", "take_turn")
-        wait = sfn.Wait(**states.named("Wait for the other run"), time=sfn.WaitTime.seconds_path("$.turn.wait_seconds"))
-        choice = sfn.Choice(**states.named("Is it this run's turn?"))
-        choice.when(sfn.Condition.boolean_equals("$.turn.waiting", True), wait.next(take))
-        choice.when(_status_is("duplicate"), duplicate)
-        after.next(take.next(choice))
-        return choice.afterwards(include_otherwise=True).end_states[-1]
+            flow = flow.next(task)
+        return flow.next(states.control("Record the release", "record")).next(states.finish("Released"))
 
     def _guard_redrive(self, task: sfn.TaskStateBase, label: str) -> None:
         """The run fails in the guard, so that is where a redrive comes back in, and is stopped if it is too late."""
@@ -184,7 +169,3 @@ class Pipeline(Construct):
                 max_event_age=Duration.seconds(SCHEDULE_RETRIES.total_seconds()),
             ),
         )
-
-
-def _status_is(status: str) -> sfn.Condition:
-    return sfn.Condition.string_equals("$.result.status", status)

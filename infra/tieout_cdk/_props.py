@@ -17,7 +17,7 @@ from aws_cdk import aws_stepfunctions as sfn
 Table = Mapping[str, Any]
 Names = str | Sequence[str]
 Time = str | Duration
-Target = lambda_.IFunction | sfn.IStateMachine | sns.ITopic | sqs.IQueue
+StepTarget = lambda_.IFunction | sfn.IStateMachine | sns.ITopic | sqs.IQueue
 
 
 class HostingProps(TypedDict, total=False):
@@ -107,4 +107,4 @@ class PipelineProps(_ComparingProps, total=False):
     source: Mapping[str, Table]
     check: Table | Sequence[Table]
     compare: Table
-    then: Sequence[Table | Target]
+    then: Sequence[Table | StepTarget]

@@ -15,7 +15,7 @@ from constructs import Construct
 from tieout.errors import BadInput
 from tieout.pipeline.spec.deploy_tables import Step, StepKind
 from tieout_cdk._nag import allow
-from tieout_cdk._props import Target
+from tieout_cdk._props import StepTarget
 from tieout_cdk._settings import SynthSettings, is_token
 from tieout_cdk._states import GLUE_FAULTS, LAMBDA_FAULTS, REDRIVE_COUNT, States, retry, retry_while_waking
 
@@ -31,7 +31,7 @@ _ARN_FORMS = {
     "sns": "sns:{}:{}",
     "sqs": "sqs:{}:{}",
 }
-_PASSING_FAULTS = {
+_TRANSIENT_FAULTS = {
     "lambda": LAMBDA_FAULTS,
     "glue_job": GLUE_FAULTS,
     "state_machine": ["StepFunctions.SdkClientException"],
@@ -87,7 +87,7 @@ def release_task(
         is_construct = hasattr(given, _ARN_ATTRIBUTES[step.kind])
         target = given if is_construct else _imported(scope, settings, number, step)
         task = _task(step.kind, target, sfn.TaskInput.from_json_path_at(result), common)
-    retry(task, _PASSING_FAULTS[step.kind])
+    retry(task, _TRANSIENT_FAULTS[step.kind])
     if step.kind == "lambda":
         retry_while_waking(task, _NOT_READY_FAULTS)
     return task
@@ -164,7 +164,7 @@ def _arn_of(step: Step) -> str:
     return f"arn:{Aws.PARTITION}:{_ARN_FORMS[step.kind].format(Aws.REGION, Aws.ACCOUNT_ID)}:{step.target}"
 
 
-def _imported(scope: Construct, settings: SynthSettings, number: int, step: Step) -> Target:
+def _imported(scope: Construct, settings: SynthSettings, number: int, step: Step) -> StepTarget:
     if is_token(step.target):
         raise BadInput(
             f"{settings.origin}: then #{number}: this could be a name or an ARN. Put the construct itself in `then`."

@@ -32,10 +32,6 @@ class SynthSettings:
                     "To deploy, give the name or ARN of a Secrets Manager secret."
                 )
 
-    @property
-    def for_functions(self) -> str:
-        return self.unmask(self.spec.to_json())
-
     def unmask(self, text: str) -> str:
         return _MASK.sub(lambda mask: self._tokens[int(mask[1])], text) if self._tokens else text
 

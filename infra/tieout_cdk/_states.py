@@ -5,7 +5,6 @@ State names are written for the person who reads an execution in the console.
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from aws_cdk import Duration, Stack
@@ -48,14 +47,6 @@ _TIMED_OUT = "Sandbox.Timedout"
 _LONGEST_NAME = 76
 
 
-@dataclass(frozen=True)
-class StateChain:
-    """States with one way in and one way on."""
-
-    first: sfn.State
-    last: sfn.INextable
-
-
 class _InvokeUnqualified(tasks.LambdaInvoke):
     """The CDK would also grant every version of the function, which cdk-nag holds against the user's own role."""
 
@@ -66,6 +57,10 @@ class _InvokeUnqualified(tasks.LambdaInvoke):
     @property
     def _task_policies(self) -> list[iam.PolicyStatement]:
         return [iam.PolicyStatement(actions=["lambda:InvokeFunction"], resources=[self._arn])]
+
+
+def status_is(status: str, result_path: str = "$.result") -> sfn.Condition:
+    return sfn.Condition.string_equals(f"{result_path}.status", status)
 
 
 def retry(task: sfn.TaskStateBase, errors: list[str]) -> None:
@@ -101,7 +96,7 @@ class States:
         self.bucket = hosting.home_bucket(scope) if settings.spec.needs_home or not standalone else None
         self.grants = Grants(settings, self.bucket, hosting.encryption_key)
         self._payload = {
-            "pipeline": settings.for_functions,
+            "pipeline": settings.unmask(settings.spec.to_json()),
             "home": f"s3://{self.bucket.bucket_name if self.bucket else ''}",
             "standalone": standalone,
         }
@@ -133,15 +128,20 @@ class States:
     def finish(self, name: str) -> sfn.Succeed:
         return sfn.Succeed(**self.named(name), output_path="$.result")
 
-    def exit_if(
-        self, after: sfn.INextable, question: str, condition: sfn.Condition, exit: sfn.IChainable
-    ) -> sfn.INextable:
-        """Asks a question, and returns the way on for when the condition does not hold."""
-        choice = sfn.Choice(**self.named(question)).when(condition, exit)
-        after.next(choice)
-        return choice.afterwards(include_otherwise=True).end_states[-1]
+    def ask(self, after: sfn.IChainable, question: str, *cases: tuple[sfn.Condition, sfn.IChainable]) -> sfn.Chain:
+        """`after`, then a Choice that sends each case to its state. The chain goes on where no case holds."""
+        choice = sfn.Choice(**self.named(question))
+        for condition, state in cases:
+            choice.when(condition, state)
+        sfn.Chain.start(after).next(choice)
+        return sfn.Chain.custom(after.start_state, choice.afterwards(include_otherwise=True).end_states[-1:], choice)
 
-    def wait_for_data(self, skipped: sfn.IChainable | None) -> StateChain:
+    def wait_and_repeat(self, name: str, progress: str, task: sfn.State) -> tuple[sfn.Condition, sfn.IChainable]:
+        """A case for `ask`: while the object at the path `progress` is waiting, pause and then repeat `task`."""
+        wait = sfn.Wait(**self.named(name), time=sfn.WaitTime.seconds_path(f"{progress}.wait_seconds"))
+        return sfn.Condition.boolean_equals(f"{progress}.waiting", True), wait.next(task)
+
+    def wait_for_data(self, skipped: sfn.IChainable | None) -> sfn.Chain:
         """`skipped` is where a run goes when a check with on_late = "skip" gives up."""
         sources = [self._spec.source_of(check) for check in self._spec.check]
         function = self._hosting.function(
@@ -156,43 +156,38 @@ class States:
         for index in range(len(self._spec.check)):
             parallel.branch(self._check_loop(function, index))
         if skipped is None:
-            return StateChain(parallel, parallel)
+            return sfn.Chain.start(parallel)
         gave_up = [
             sfn.Condition.boolean_equals(f"$.checks[{index}].skipped", True)
             for index, check in enumerate(self._spec.check)
             if check.on_late == "skip"
         ]
         skip = self.set_status("No: skip this run", "skipped").next(skipped)
-        return StateChain(parallel, self.exit_if(parallel, "Did it all arrive?", sfn.Condition.or_(*gave_up), skip))
+        return self.ask(parallel, "Did it all arrive?", (sfn.Condition.or_(*gave_up), skip))
 
-    def compare(self) -> StateChain:
+    def compare(self) -> sfn.Chain:
         assert self._spec.compare and self.bucket
         expire_runs(self._scope, self.bucket, self._spec)
-        first = self.control("List the inputs", "list_inputs")
+        listing = self.control("List the inputs", "list_inputs")
         for_steps = {"redrives.$": REDRIVE_COUNT} if self._spec.uses_previous else {}
-        last = self.control("Check the limits and publish", "publish", until_done=True, **for_steps)
+        publish = self.control("Check the limits and publish", "publish", until_done=True, **for_steps)
         if self._spec.compare.engine == "arrow":
-            first.next(self._in_function().next(last))
+            listing.next(self._in_function().next(publish))
         elif self._spec.compare.engine == "spark":
-            first.next(self._on_spark().next(last))
+            listing.next(self._on_spark().next(publish))
         else:
-            choice = sfn.Choice(**self.named("Too large for one function?"))
-            choice.when(sfn.Condition.boolean_equals("$.plan.spark", True), self._on_spark().next(last))
-            first.next(choice.otherwise(self._in_function().next(last)))
-        unfinished = sfn.Condition.string_equals("$.result.status", "running")
-        return StateChain(first, self.exit_if(last, "More to copy?", unfinished, last))
+            if_large = sfn.Condition.boolean_equals("$.plan.spark", True), self._on_spark().next(publish)
+            self.ask(listing, "Too large for one function?", if_large).next(self._in_function()).next(publish)
+        published = self.ask(publish, "More to copy?", (status_is("running"), publish))
+        return sfn.Chain.custom(listing, published.end_states, published)
 
-    def _check_loop(self, function: lambda_.IFunction, index: int) -> sfn.State:
+    def _check_loop(self, function: lambda_.IFunction, index: int) -> sfn.Chain:
         spec = self._spec.check[index]
         what = (spec.name or spec.target.rstrip("/").rpartition("/")[2] or spec.target)[:40]
-        look = self._invoke(f"Check {what}", function, self._payload | {"run.$": "$", "index": index}, "$.check")
-        retry(look, [*LAMBDA_FAULTS, "Lambda.Unknown", _TIMED_OUT])
-        wait = sfn.Wait(**self.named(f"Wait for {what}"), time=sfn.WaitTime.seconds_path("$.check.wait_seconds"))
-        choice = sfn.Choice(**self.named(f"Is {what} ready?"))
-        choice.when(sfn.Condition.boolean_equals("$.check.waiting", True), wait.next(look))
-        choice.otherwise(sfn.Succeed(**self.named(f"Done with {what}"), output_path="$.check"))
-        look.next(choice)
-        return look
+        payload = self._payload | {"run.$": "$", "index": index}
+        look = self._invoke(f"Check {what}", function, payload, [_TIMED_OUT], result_path="$.check")
+        loop = self.ask(look, f"Is {what} ready?", self.wait_and_repeat(f"Wait for {what}", "$.check", look))
+        return loop.next(sfn.Succeed(**self.named(f"Done with {what}"), output_path="$.check"))
 
     def _in_function(self) -> sfn.TaskStateBase:
         function = self._hosting.function(
@@ -204,8 +199,7 @@ class States:
             disk_mib=self._spec.function.disk // MEBIBYTE,
         )
         self.grants.to_compare(function)
-        task = self._invoke("Compare", function, {"run.$": "$"})
-        retry(task, [*LAMBDA_FAULTS, "Lambda.Unknown", "SourceUnreachable"])
+        task = self._invoke("Compare", function, {"run.$": "$"}, ["SourceUnreachable"])
         too_large = sfn.Fail(
             **self.named("Too large"),
             error="TooLarge",
@@ -242,21 +236,20 @@ class States:
         return task.next(self.control("Read Spark's outcome", "collect"))
 
     def _control(self, name: str, fields: Mapping[str, str | bool]) -> sfn.TaskStateBase:
-        task = self._invoke(name, self.control_function, {**self._payload, **fields})
         # Every step of this function is safe to repeat.
-        retry(task, [*LAMBDA_FAULTS, "Lambda.Unknown", _TIMED_OUT, "SourceUnreachable"])
-        return task
+        return self._invoke(name, self.control_function, {**self._payload, **fields}, [_TIMED_OUT, "SourceUnreachable"])
 
     def _invoke(
-        self, name: str, function: lambda_.IFunction, payload: dict[str, Any], result_path: str | None = None
+        self, name: str, function: lambda_.IFunction, payload: dict[str, Any], retry_on: list[str], **props: Any
     ) -> sfn.TaskStateBase:
         task = _InvokeUnqualified(
             **self.named(name),
             lambda_function=function,
             payload=sfn.TaskInput.from_object(payload),
             payload_response_only=True,
-            result_path=result_path,
             retry_on_service_exceptions=False,
+            **props,
         )
         retry_while_waking(task)
+        retry(task, [*LAMBDA_FAULTS, "Lambda.Unknown", *retry_on])
         return task

@@ -9,6 +9,7 @@ from tieout.cli.options import Home, local_context, option, run_input
 from tieout.cli.progress import say
 from tieout.errors import BadInput
 
+_NOT_FOR_PATH = ("pipeline", "date", "home")
 _STATUSES = {"ready": 0, "not yet": 1, "unreachable": 1, "misconfigured": 2}
 
 
@@ -27,18 +28,8 @@ def check(
     home: Home = ".",
 ) -> None:
     """Wait for a file, or try a pipeline's sources and credentials."""
-    options = {
-        "path": path,
-        "every": every,
-        "max_checks": max_checks,
-        "until": until,
-        "timezone": timezone,
-        "min_size": min_size,
-        "min_count": min_count,
-        "max_age": max_age,
-        "unchanged_for": unchanged_for,
-    }
-    given = {name: value for name, value in options.items() if value is not None}
+    arguments = dict(locals())
+    given = {name: value for name, value in arguments.items() if value is not None and name not in _NOT_FOR_PATH}
     if pipeline and not given:
         raise typer.Exit(_probe_each(pipeline, date, home))
     if pipeline or path is None or date or home != ".":

@@ -51,7 +51,7 @@ def compare(
     memory: Annotated[str | None, option("SIZE", "Spill to disk to stay under this. Default: 2GB.")] = None,
     concurrency: Annotated[int | None, option("N", "The most threads and transfers at once. Default: 10.")] = None,
     engine: Annotated[str | None, option("arrow|spark", "Where the work runs. Default: arrow, here.")] = None,
-    input_format: Annotated[Texts, option("[SIDE=]FORMAT", "If the file's name does not say.", "--format")] = None,
+    format: Annotated[Texts, option("[SIDE=]FORMAT", "If the file's name does not say.")] = None,
     encoding: Annotated[Texts, option("[SIDE=]NAME", "Default: utf-8.")] = None,
     delimiter: Annotated[Texts, option("[SIDE=]CHAR", "Default: found from the header.")] = None,
     quote: Annotated[Texts, option("[SIDE=]CHAR", 'What encloses cells: " (the default), another, or none.')] = None,
@@ -72,51 +72,23 @@ def compare(
     Exit status: 0 for no differences, 1 for any, 2 if it could not run. With --fail-over or --on-unchanged fail,
     differences are expected, and 1 means rejected.
     """
+    arguments = dict(locals())  # Those that set a compare or read option have its name.
     from tieout.cli.summary_view import print_summary, print_warnings
+    from tieout.comparison.options import CompareOptions
     from tieout.connectors.files.local.leftovers import temporary_folder
     from tieout.engine.arguments import options_from, side_at
     from tieout.engine.job import run_comparison
+    from tieout.formats.options import ReadOptions
 
     if not key and not parameters:
         raise BadInput("Say which field identifies a row, like --key id.")
-    given = {
+    given = {name: value for name, value in arguments.items() if name in CompareOptions.model_fields} | {
         "key": [_key_pair(text) for text in key] if key else None,
-        "skip": skip,
-        "only": only,
         "tolerance": _named_values(tolerance, "--tolerance", "price=0.01"),
-        "fuzzy": fuzzy,
-        "trim": trim,
-        "ignore_case": ignore_case,
-        "dot_notation": dot_notation,
-        "matches": matches,
-        "on_duplicate": on_duplicate,
-        "resolve": resolve,
-        "prefer": prefer,
-        "mix_except": mix_except,
-        "items": items,
-        "on_error": on_error,
         "fail_over": _named_values(fail_over, "--fail-over", "different=2%"),
-        "on_schema_change": on_schema_change,
-        "on_unchanged": on_unchanged,
-        "output_format": output_format,
-        "escape_formulas": escape_formulas,
-        "samples": samples,
-        "memory": memory,
-        "concurrency": concurrency,
-        "engine": engine,
     }
-    reading = {
-        "format": input_format,
-        "encoding": encoding,
-        "delimiter": delimiter,
-        "quote": quote,
-        "header_row": header_row,
-        "skip_last": skip_last,
-        "sheet": sheet,
-        "decimal": decimal,
-        "date_format": date_format,
-        "partitions": ["false"] * no_partitions + (partitions or []),
-    }
+    reading = {name: value for name, value in arguments.items() if name in ReadOptions.model_fields}
+    reading["partitions"] = ["false"] * no_partitions + (partitions or [])
     options = options_from(given, parameters)
     if options.engine == "spark" and out is None:
         raise BadInput("Spark needs a folder that all its executors can write to. Give one with --out.")

@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     from tieout.pipeline.state.run import RunInput
 
 
-def option(value: str, explanation: str, *names: str) -> Any:
-    return typer.Option(*names, metavar=value, help=explanation, show_default=False)
+def option(value: str, explanation: str) -> Any:
+    return typer.Option(metavar=value, help=explanation, show_default=False)
 
 
 def flag(names: str, explanation: str) -> Any:

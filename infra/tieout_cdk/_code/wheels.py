@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo, is_zipfile
@@ -93,8 +94,8 @@ def add_folder(archive: ZipFile, folder: Path, target: Target) -> None:
         archive.writestr(entry, path.read_bytes(), ZIP_DEFLATED)
 
 
-def digest(*pieces: str | bytes) -> str:
-    hashes = (hashlib.sha256(piece.encode() if isinstance(piece, str) else piece).digest() for piece in pieces)
+def digest(*contents: str | bytes) -> str:
+    hashes = (hashlib.sha256(it.encode() if isinstance(it, str) else it).digest() for it in contents)
     return hashlib.sha256(b"".join(hashes)).hexdigest()
 
 
@@ -128,8 +129,6 @@ def _files(folder: Path) -> list[Path]:
 
 def _prune(cache: Path) -> None:
     for entry in cache.iterdir():
-        try:
+        with suppress(FileNotFoundError):  # Another synth removed it first.
             if entry.stat().st_mtime < time.time() - _KEEP_UNUSED_SECONDS:
                 shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
-        except FileNotFoundError:
-            pass  # Another synth removed it first.

@@ -12,6 +12,7 @@ from tieout.settings import format_duration
 
 RETRIES = 3
 
+_SECOND = timedelta(seconds=1)
 _MOST_EVENTS = 25_000
 _EVENTS_PER_LOOP = 9 + 3 * RETRIES
 _EVENTS_OUTSIDE_LOOPS = 500
@@ -34,13 +35,8 @@ def history_overflow(specs: Sequence[PipelineSpec], *, takes_turns: bool) -> str
     needed = sum(checks_at(timedelta(0)))
     if needed <= allowed:
         return None
-    every = timedelta(
-        seconds=bisect_left(
-            range(LONGEST_WAIT // timedelta(seconds=1)),
-            True,
-            key=lambda seconds: sum(checks_at(timedelta(seconds=seconds))) <= allowed,
-        )
-    )
+    intervals = range(LONGEST_WAIT // _SECOND)
+    every = _SECOND * bisect_left(intervals, True, key=lambda seconds: sum(checks_at(seconds * _SECOND)) <= allowed)
     fewer = [
         f", and max_checks = {count} in place of {check.max_checks}"
         for (check, _), count in zip(spans, checks_at(every), strict=True)

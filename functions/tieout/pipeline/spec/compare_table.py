@@ -33,9 +33,13 @@ class CompareSpec(CompareOptions):
         return self.a.path == PREVIOUS
 
     @property
-    def datasets(self) -> tuple[SideSpec, ...]:
+    def user_sides(self) -> tuple[SideSpec, ...]:
         """The sides that are read from the user's own paths."""
         return (self.b,) if self.uses_previous else (self.a, self.b)
+
+    @property
+    def datasets(self) -> tuple[SideSpec, ...]:
+        return self.user_sides
 
     def options(self, engine: Literal["arrow", "spark"], **changes: Any) -> CompareOptions:
         values = self.model_dump(include=set(CompareOptions.model_fields))
@@ -60,7 +64,7 @@ class CompareSpec(CompareOptions):
 
     @model_validator(mode="after")
     def _check_spark(self) -> Self:
-        for side in self.datasets if self.engine != "arrow" else ():
+        for side in self.user_sides if self.engine != "arrow" else ():
             try:
                 refuse_unsupported(self, templates.as_glob(side.path), side.read)
             except BadInput as error:

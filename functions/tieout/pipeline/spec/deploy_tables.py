@@ -1,7 +1,7 @@
 """The tables of a pipeline file that matter only once it is deployed."""
 
 import re
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, get_args
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
@@ -51,14 +51,8 @@ class Step(Settings):
 
     @property
     def _targets(self) -> dict[StepKind, str]:
-        targets: dict[StepKind, str | None] = {
-            "lambda": self.function,
-            "state_machine": self.state_machine,
-            "glue_job": self.glue_job,
-            "sns": self.sns,
-            "sqs": self.sqs,
-        }
-        return {kind: target for kind, target in targets.items() if target}
+        table = self.model_dump(by_alias=True)
+        return {kind: table[kind] for kind in get_args(StepKind) if table[kind]}
 
     @model_validator(mode="after")
     def _has_one_target(self) -> Self:

@@ -10,17 +10,12 @@ from tieout.pipeline.spec.model import PipelineSpec
 
 
 def load_pipeline(path: Path) -> PipelineSpec:
-    return PipelineSpec.parse(read_pipeline(path), str(path))
-
-
-def read_pipeline(path: Path) -> dict[str, Any]:
-    """The file's settings, not yet validated."""
     settings = _read(path)
     if "name" in settings:
         raise BadInput(f"{path}: a pipeline's name is its file's name. Remove the \"name\" key.")
     if isinstance(settings.get("compare"), dict):
         settings["compare"] = with_node_parameters(settings["compare"], path.parent)
-    return settings | {"name": path.stem}
+    return PipelineSpec.parse(settings | {"name": path.stem}, str(path))
 
 
 def with_node_parameters(compare: dict[str, Any], folder: Path) -> dict[str, Any]:

@@ -41,7 +41,7 @@ def rewrite_targets(check: CheckSpec, rewrite: Callable[[str], str]) -> CheckSpe
 class PipelineSpec(Settings):
     name: str
     schedule: str | None = None
-    timezone: str = "UTC"
+    timezone: Annotated[str, AfterValidator(lambda name: parse_zone(name).key)] = "UTC"
     notify: Annotated[tuple[Annotated[str, AfterValidator(_check_address)], ...], BeforeValidator(_as_list)] = ()
     timeout: Duration = parse_duration("2d")
     expire_runs_after: Duration = parse_duration("30d")
@@ -106,11 +106,6 @@ class PipelineSpec(Settings):
         if schedule is not None:
             parse_cron(schedule)
         return schedule
-
-    @field_validator("timezone")
-    @classmethod
-    def _check_zone(cls, name: str) -> str:
-        return parse_zone(name).key
 
     @field_validator("timeout")
     @classmethod

@@ -17,7 +17,8 @@ def check_path(path: str) -> str:
         if reason := unsupported_bucket(pattern):
             raise ValueError(f'"{path}": {reason}')
         return path
-    if not pattern or "://" in pattern or pattern.startswith(("/", "~")) or {".", "..", ""} & set(_folders(pattern)):
+    names = set(pattern.removesuffix("/").split("/"))
+    if "://" in pattern or pattern.startswith("~") or names & {".", "..", ""}:
         raise ValueError(
             f'"{path}" would not name the same file here and when deployed. '
             'Write s3://bucket/key, or a path inside the pipeline\'s home, like "incoming/prices.csv".'
@@ -30,7 +31,3 @@ def check_path(path: str) -> str:
 
 def absolute(path: str, home: str) -> str:
     return path if path.startswith("s3://") else join(home, path)
-
-
-def _folders(path: str) -> list[str]:
-    return path.removesuffix("/").split("/")

@@ -8,14 +8,14 @@ from dataclasses import dataclass
 from tieout.errors import BadInput
 from tieout.pipeline.spec.compare_table import SideSpec
 from tieout.pipeline.state.context import Context
-from tieout.pipeline.state.deliveries import as_input, find_delivery, is_same_delivery, load_delivery, pruned
+from tieout.pipeline.state.deliveries import as_side, find_delivery, is_same_delivery, load_delivery, pruned
 from tieout.pipeline.state.ledger import Ledger
 from tieout.pipeline.state.request import StoredSide
 from tieout.pipeline.state.run import Run
 
 
 @dataclass(frozen=True)
-class Pairing:
+class BaselineChoice:
     baseline: str | None
     """The stored delivery to compare with. None on a first run."""
     delivery: str
@@ -27,36 +27,36 @@ class Pairing:
     """This very comparison has already been released."""
 
 
-def choose_pairing(context: Context, ledger: Ledger, run: Run, b: SideSpec) -> Pairing:
+def choose_baseline(context: Context, ledger: Ledger, run: Run, b: SideSpec) -> BaselineChoice:
     delivered = ledger.delivered()
     path = context.locate(b.path, run.time)
     if not delivered or delivered[-1].scheduled_time < run.time:
-        return Pairing(_last_before(ledger, run), run.id, StoredSide.listed(path, b.read))
+        return BaselineChoice(_last_before(ledger, run), run.id, StoredSide.pinned(path, b.read))
 
     newest = delivered[-1]
     if newest.scheduled_time > run.time:
         if path != context.locate(b.path, newest.scheduled_time):
-            return Pairing(_last_before(ledger, run), run.id, StoredSide.listed(path, b.read), older=True)
+            return BaselineChoice(_last_before(ledger, run), run.id, StoredSide.pinned(path, b.read), older=True)
         own = next((old.delivery for old in reversed(delivered) if old.scheduled_time == run.time), None)
         if own is None:
             raise BadInput(
                 f"{path} now holds a later delivery, and none was released for {run.result.date}, so there is no "
                 "stored copy. To run past dates, put {date} in b's name."
             )
-        kept = as_input(path, *load_delivery(context, own), today=StoredSide(name=path, read=b.read))
-        return Pairing(_last_before(ledger, run), own, kept, older=True)
+        kept = as_side(path, *load_delivery(context, own), today=StoredSide(name=path, read=b.read))
+        return BaselineChoice(_last_before(ledger, run), own, kept, older=True)
 
-    listed = StoredSide.listed(path, b.read)
+    pinned = StoredSide.pinned(path, b.read)
     assert newest.delivery
     stored, _ = load_delivery(context, newest.delivery)
-    unchanged = stored.read.model_dump() == b.read.model_dump() and is_same_delivery(context, listed, stored)
+    unchanged = stored.read.model_dump() == b.read.model_dump() and is_same_delivery(context, pinned, stored)
     delivery = newest.delivery if unchanged else run.id
     if ledger.releases[-1].scheduled_time < run.time:
         # An older date was released since, so the consumer is replaying, and stands at the date before this one.
-        return Pairing(_last_before(ledger, run), delivery, listed)
+        return BaselineChoice(_last_before(ledger, run), delivery, pinned)
     if unchanged:
-        return Pairing(newest.baseline, delivery, listed, repeat=True)
-    return Pairing(newest.delivery, delivery, listed)
+        return BaselineChoice(newest.baseline, delivery, pinned, repeat=True)
+    return BaselineChoice(newest.delivery, delivery, pinned)
 
 
 def date_resent_from(context: Context, ledger: Ledger, run: Run, b: StoredSide) -> str | None:
@@ -68,9 +68,7 @@ def date_resent_from(context: Context, ledger: Ledger, run: Run, b: StoredSide) 
             delivery = find_delivery(context, release.delivery)
             if delivery and is_same_delivery(context, b, delivery, context.spec.compare.skip):
                 local_time = release.scheduled_time.astimezone(context.spec.zone)
-                return (
-                    f"{local_time:%Y-%m-%d %H:%M}" if context.spec.firings.several_a_day else f"{local_time:%Y-%m-%d}"
-                )
+                return local_time.strftime("%Y-%m-%d %H:%M" if context.spec.firings.several_a_day else "%Y-%m-%d")
     return None
 
 

@@ -40,7 +40,7 @@ class Delivery(BaseModel):
     unreadable_rows: int
 
 
-def store_delivery(context: Context, delivery_id: str, b: StoredSide, key_names: list[str], bad: int) -> None:
+def store_delivery(context: Context, delivery_id: str, b: StoredSide, key_names: list[str], unreadable: int) -> None:
     shared = commonprefix([file.location for file in b.files]).rfind("/") + 1  # noqa: RUF071 (these may be URLs)
     delivered = [
         DeliveredFile(
@@ -55,7 +55,7 @@ def store_delivery(context: Context, delivery_id: str, b: StoredSide, key_names:
     folder = join(context.deliveries, delivery_id)
     copies = [(file, join(folder, "files", copy.name)) for file, copy in zip(b.files, delivered, strict=True)]
     copy_files(copies, context.resume(delivery_id, folder))
-    delivery = Delivery(id=delivery_id, files=delivered, read=b.read, key_names=key_names, unreadable_rows=bad)
+    delivery = Delivery(id=delivery_id, files=delivered, read=b.read, key_names=key_names, unreadable_rows=unreadable)
     context.store.write(join(folder, "delivery.json"), delivery.model_dump_json().encode())
 
 
@@ -84,7 +84,14 @@ def find_delivery(context: Context, delivery_id: str) -> Delivery | None:
         raise _damaged(context, folder) from None
 
 
-def as_input(name: str, delivery: Delivery, copies: Sequence[StoredFile], today: StoredSide) -> StoredSide:
+def prune_deliveries(context: Context, keep: Collection[str]) -> None:
+    """Also removes the copies made by runs that were never released."""
+    prefix = join(context.deliveries, "")
+    locations = [file.location for file in context.store.list(prefix)]
+    context.store.delete(location for location in locations if location[len(prefix) :].split("/")[0] not in keep)
+
+
+def as_side(name: str, delivery: Delivery, copies: Sequence[StoredFile], today: StoredSide) -> StoredSide:
     """A kept delivery as one side of a comparison. `today` is b as it stands, which says whether folders count."""
     partitions = zip(copies, _partitions(delivery, today), strict=True)
     by_location = {copy.location: partition for copy, partition in partitions if partition}
@@ -129,11 +136,11 @@ def is_same_delivery(context: Context, b: StoredSide, delivery: Delivery, skip: 
     Equal ETags prove it. Different ones prove nothing, since uploading the same bytes again may give a new one.
     """
 
-    def outline(size: int, partition: Partition | None) -> Hashable:
+    def size_and_partition(size: int, partition: Partition | None) -> Hashable:
         return size, frozenset(without(partition or {}, skip).items())
 
-    ours = [outline(file.size, b.partition_of(file)) for file in b.files]
-    theirs = list(map(outline, (file.size for file in delivery.files), _partitions(delivery, b)))
+    ours = [size_and_partition(file.size, b.partition_of(file)) for file in b.files]
+    theirs = list(map(size_and_partition, (file.size for file in delivery.files), _partitions(delivery, b)))
     if Counter(ours) != Counter(theirs):
         return False
     unmatched = defaultdict(list)
@@ -150,13 +157,6 @@ def is_same_delivery(context: Context, b: StoredSide, delivery: Delivery, skip: 
 def _same_version(file: StoredFile, delivered: DeliveredFile) -> bool:
     """S3 derives an ETag from the content. On a disk it stands only for one file's size and time."""
     return file.etag == delivered.original_etag and (file.location == delivered.original or "://" in file.location)
-
-
-def prune_deliveries(context: Context, keep: Collection[str]) -> None:
-    """Also removes the copies made by runs that were never released."""
-    prefix = join(context.deliveries, "")
-    locations = [file.location for file in context.store.list(prefix)]
-    context.store.delete(location for location in locations if location[len(prefix) :].split("/")[0] not in keep)
 
 
 def _same_bytes(first: StoredFile, second: StoredFile) -> bool:

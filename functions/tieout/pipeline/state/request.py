@@ -26,7 +26,7 @@ class StoredSide(BaseModel):
     warnings: tuple[str, ...] = ()
 
     @classmethod
-    def listed(cls, path: str, read: ReadOptions) -> Self:
+    def pinned(cls, path: str, read: ReadOptions) -> Self:
         side = pin(path, read)
         return cls(name=path, files=side.files, read=read, partitions=dict(side.partitions), warnings=side.warnings)
 

@@ -19,31 +19,23 @@ def _iso_text(value: object) -> object:
     raise ValueError('write a date like "2026-03-02", and a time like "2026-03-02T02:00:00Z".')
 
 
-def _zoned(time: datetime) -> datetime:
-    if time.tzinfo is None:
-        raise ValueError('end the time with its zone, like "2026-03-02T02:00:00Z" or "2026-03-02T03:00:00+01:00".')
-    return time
-
-
 def _plausible(value: date) -> date:
     if not 1971 <= value.year <= 2198:
         raise ValueError("the year must be from 1971 to 2198.")
     return value
 
 
+def _in_utc(time: datetime) -> datetime:
+    if time.tzinfo is None:
+        raise ValueError('end the time with its zone, like "2026-03-02T02:00:00Z" or "2026-03-02T03:00:00+01:00".')
+    _plausible(time)
+    return time.astimezone(UTC).replace(microsecond=0)
+
+
 class RunInput(Settings):
     """An execution's input. Nothing in it can name a path."""
 
-    scheduled_time: (
-        Annotated[
-            datetime,
-            BeforeValidator(_iso_text),
-            AfterValidator(_zoned),
-            AfterValidator(_plausible),
-            AfterValidator(lambda time: time.astimezone(UTC).replace(microsecond=0)),
-        ]
-        | None
-    ) = None
+    scheduled_time: Annotated[datetime, BeforeValidator(_iso_text), AfterValidator(_in_utc)] | None = None
     day: Annotated[date, BeforeValidator(_iso_text), AfterValidator(_plausible)] | None = Field(None, alias="date")
     accept: StrictBool = False
     release: StrictBool = False

@@ -9,11 +9,11 @@ from tieout.connectors.files.local.leftovers import remove_partial_files
 from tieout.connectors.locations import fingerprint, join
 from tieout.connectors.paths import globs
 from tieout.errors import BadInput
-from tieout.pipeline.spec.compare_table import PREVIOUS, CompareSpec, SideSpec
+from tieout.pipeline.spec.compare_table import PREVIOUS, CompareSpec
 from tieout.pipeline.spec.paths import OWN_FOLDERS
-from tieout.pipeline.state.baseline import choose_pairing, date_resent_from
+from tieout.pipeline.state.baseline import choose_baseline, date_resent_from
 from tieout.pipeline.state.context import Context
-from tieout.pipeline.state.deliveries import Delivery, as_input, load_delivery
+from tieout.pipeline.state.deliveries import Delivery, as_side, load_delivery
 from tieout.pipeline.state.ledger import Ledger
 from tieout.pipeline.state.request import Request, StoredSide
 from tieout.pipeline.state.run import Plan, Run
@@ -29,26 +29,26 @@ def list_inputs(context: Context, run: Run) -> Run:
     ledger = Ledger() if context.standalone else confirm_turn(context, run)
     for folder in OWN_FOLDERS:  # A killed local run leaves half-written files behind.
         remove_partial_files(join(context.home, folder, context.spec.name))
-    stored: Delivery | None = None
+    baseline: Delivery | None = None
     resent_from = None
     plan: dict[str, Any] = {}
     enforce_limits = not run.accept
     if compare.uses_previous:
-        pairing = choose_pairing(context, ledger, run, compare.b)
-        a, b = StoredSide(name=PREVIOUS), pairing.b
-        if pairing.baseline:
-            stored, copies = load_delivery(context, pairing.baseline)
-            a = as_input(PREVIOUS, stored, copies, today=b)
+        choice = choose_baseline(context, ledger, run, compare.b)
+        a, b = StoredSide(name=PREVIOUS), choice.b
+        if choice.baseline:
+            baseline, copies = load_delivery(context, choice.baseline)
+            a = as_side(PREVIOUS, baseline, copies, today=b)
             resent_from = date_resent_from(context, ledger, run, b) if compare.on_unchanged == "fail" else None
-        enforce_limits = enforce_limits and stored is not None and not pairing.repeat
-        plan = {"held": pairing.older and not run.release, "baseline": pairing.baseline, "delivery": pairing.delivery}
+        enforce_limits = enforce_limits and baseline is not None and not choice.repeat
+        plan = {"held": choice.older and not run.release, "baseline": choice.baseline, "delivery": choice.delivery}
     else:
-        a, b = _input(context, run, compare.a), _input(context, run, compare.b)
+        a, b = (StoredSide.pinned(context.locate(side.path, run.time), side.read) for side in compare.user_sides)
 
     files = (*a.files, *b.files)
     _refuse_changes_since_checks(context, run, files)
-    inputs = fingerprint((file.location, file.etag) for file in files)
-    if run.accept and ledger.rejections.get(run.time, inputs) != inputs:
+    versions = fingerprint((file.location, file.etag) for file in files)
+    if run.accept and ledger.rejections.get(run.time, versions) != versions:
         raise BadInput(
             f"{b.name}: the inputs are no longer those that were rejected for {run.result.date}, so nobody has seen "
             "what accept would let through. Run again without it."
@@ -61,19 +61,15 @@ def list_inputs(context: Context, run: Run) -> Run:
         out=context.run_folder(run.id),
         a=a,
         b=b,
-        options=compare.options(engine, **(_against_baseline(compare, stored) if stored else {})),
+        options=compare.options(engine, **(_against_baseline(compare, baseline) if baseline else {})),
         a_is_previous=compare.uses_previous,
-        unreadable_in_a=stored.unreadable_rows if stored else 0,
+        unreadable_in_a=baseline.unreadable_rows if baseline else 0,
         resent_from=resent_from,
         enforce_limits=enforce_limits,
         allow_empty=compare.allow_empty,
     )
     request.save()
-    return run.but(plan=Plan(request=request.location, spark=engine == "spark", fingerprint=inputs, **plan))
-
-
-def _input(context: Context, run: Run, side: SideSpec) -> StoredSide:
-    return StoredSide.listed(context.locate(side.path, run.time), side.read)
+    return run.but(plan=Plan(request=request.location, spark=engine == "spark", fingerprint=versions, **plan))
 
 
 def _against_baseline(compare: CompareSpec, baseline: Delivery) -> dict[str, Any]:

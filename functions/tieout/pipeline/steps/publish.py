@@ -9,7 +9,7 @@ from tieout.connectors.storage.transfer import OutOfTime, copy_files
 from tieout.errors import BadInput, OverLimit, SourceUnreachable
 from tieout.pipeline.state.context import Context
 from tieout.pipeline.state.deliveries import store_delivery
-from tieout.pipeline.state.ledger import Ledger, update_ledger
+from tieout.pipeline.state.ledger import update_ledger
 from tieout.pipeline.state.request import Request, request_of
 from tieout.pipeline.state.run import Run
 from tieout.pipeline.state.turns import confirm_turn, end_turn
@@ -19,13 +19,6 @@ _TABLES = (*OUTPUTS, "error")
 
 def publish(context: Context, run: Run) -> Run:
     """If time runs out, the run's status stays "running", and the next call carries on."""
-    try:
-        return _publish(context, run)
-    except OutOfTime:
-        return run
-
-
-def _publish(context: Context, run: Run) -> Run:
     request = request_of(run)
     summary, plan = request.summary(), run.plan
     if summary is None or plan is None:
@@ -34,26 +27,25 @@ def _publish(context: Context, run: Run) -> Run:
         confirm_turn(context, run)
     if summary.status == "rejected":
         _reject(context, run, request, summary, plan.fingerprint)
-    if plan.delivery == run.id and not plan.held:
-        unreadable = max(0, summary.counts["error"] - request.unreadable_in_a)
-        key_names = [pair.b for pair in request.options.key]
-        store_delivery(context, run.id, request.b, key_names, unreadable)
-    _publish_outputs(context, run, request, summary)
+    try:
+        if plan.delivery == run.id and not plan.held:
+            unreadable = max(0, summary.counts["error"] - request.unreadable_in_a)
+            key_names = [pair.b for pair in request.options.key]
+            store_delivery(context, run.id, request.b, key_names, unreadable)
+        _publish_outputs(context, run, request, summary)
+    except OutOfTime:
+        return run
     if plan.held:
         end_turn(context, run)
     return run.with_result(status="held" if plan.held else "released")
 
 
-def _reject(context: Context, run: Run, request: Request, summary: Summary, inputs: str) -> None:
+def _reject(context: Context, run: Run, request: Request, summary: Summary, fingerprint: str) -> None:
     # Outputs stand only where a run was accepted, even if it stopped before publishing its summary.
     if not any(_published(context, run, table) for table in OUTPUTS):
         _publish_summary(context, run, request, summary)
-
-    def remember(ledger: Ledger) -> None:
-        ledger.rejections[run.time] = inputs
-
     if not context.standalone:
-        update_ledger(context, remember)
+        update_ledger(context, lambda ledger: ledger.rejections.update({run.time: fingerprint}))
         end_turn(context, run)
     raise OverLimit(f"{request.b.name}: {' '.join(summary.over_limit)} Nothing was released. See {request.out}/")
 

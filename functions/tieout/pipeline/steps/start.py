@@ -44,9 +44,10 @@ def start(context: Context, given: RunInput, *, execution: str, now: datetime, e
         deadlines=[deadline_for(check, time, spec.zone) for check in spec.check],
         last_released=last_released(spec, ledger, time),
     )
-    if context.standalone or given.deliberate or update_ledger(context, lambda it: _claim(context, it, run, now)):
+    if context.standalone or given.deliberate:
         return run
-    return run.with_result(status="duplicate")
+    claimed = update_ledger(context, lambda newest: _claim_firing(context, newest, run, now))
+    return run if claimed else run.with_result(status="duplicate")
 
 
 def scheduled_time(spec: PipelineSpec, given: RunInput, now: datetime) -> datetime:
@@ -55,14 +56,14 @@ def scheduled_time(spec: PipelineSpec, given: RunInput, now: datetime) -> dateti
     return spec.firings.first_on(given.day) if given.day else spec.firings.latest(now)
 
 
-def _claim(context: Context, ledger: Ledger, run: Run, now: datetime) -> bool:
-    twin = ledger.firings.get(run.time, run.execution)
+def _claim_firing(context: Context, ledger: Ledger, run: Run, now: datetime) -> bool:
+    other = ledger.firings.get(run.time, run.execution)
     if ledger.has_released(run.time):
         return False
-    if twin != run.execution and run.is_peer(twin):
+    if other != run.execution and run.is_peer(other):
         # Any later, this is not the schedule but a person, with the input that the console copied from a failed run.
         from_schedule = now <= run.time + SCHEDULE_RETRIES + _MARGIN
-        if context.host.is_running(twin) or (from_schedule and context.host.began_releasing(twin)):
+        if context.host.is_running(other) or (from_schedule and context.host.began_releasing(other)):
             return False
     ledger.firings[run.time] = run.execution
     return True
