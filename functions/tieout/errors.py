@@ -14,7 +14,7 @@ class TieoutError(Exception):
 
 
 class DataLate(TieoutError):
-    """A check ran out of tries or time."""
+    """A check used up its tries or reached its deadline before the data was ready."""
 
     exit_status = 1
 
@@ -26,7 +26,7 @@ class SourceUnreachable(TieoutError):
 
 
 class OverLimit(TieoutError):
-    """The comparison finished, and a count passed its `fail_over` limit."""
+    """The comparison finished and was rejected, by a `fail_over` limit or a guard such as `on_schema_change`."""
 
     exit_status = 1
 
@@ -48,7 +48,7 @@ class DownstreamFailed(TieoutError):
 
 
 class OutOfTurn(TieoutError):
-    """Another run of the pipeline is in the way, or has overtaken this one."""
+    """Another run of the pipeline has the turn, or has made a release that puts this run's results out of date."""
 
 
 class InternalError(TieoutError):
@@ -56,7 +56,7 @@ class InternalError(TieoutError):
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:
-    """A sentence to append to a message, or nothing when no name is close."""
+    """A sentence that suggests the closest known name, with a leading space. Empty if none is close."""
     by_folded = {candidate.casefold(): candidate for candidate in known}
     nearest = get_close_matches(name.casefold(), by_folded, n=1)
     return f' Did you mean "{by_folded[nearest[0]]}"?' if nearest else ""

@@ -1,4 +1,4 @@
-"""What every model of user-written settings shares: strict names, durations, sizes and readable errors."""
+"""The base of every model of user-written settings: refusal of unknown keys, durations, sizes, readable errors."""
 
 import re
 from collections.abc import Iterable
@@ -79,6 +79,7 @@ class Settings(BaseModel):
 
 
 def _place(steps: Iterable[int | str]) -> str:
+    """Where pydantic found a fault, as a user would say it: ("check", 0, "every") gives "check #1.every"."""
     return "".join(f" #{step + 1}" if isinstance(step, int) else f".{step}" for step in steps).lstrip(". ")
 
 

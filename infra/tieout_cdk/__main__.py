@@ -69,7 +69,7 @@ def _add_outputs(pipeline: Pipeline) -> None:
         "RunsAt": f"https://console.aws.amazon.com/states/home?region={Aws.REGION}#/statemachines/view/{machine}",
     }
     stack, prefix = Stack.of(pipeline), re.sub(r"[\W_]", "", spec.name.title())
-    while stack.node.try_find_child(f"{prefix}RunsAt"):  # Output names take no "-" or "_", so two may meet.
+    while stack.node.try_find_child(f"{prefix}RunsAt"):  # Without "-" and "_", two pipelines' names may clash.
         prefix += "X"
     for name, value in outputs.items():
         if value:

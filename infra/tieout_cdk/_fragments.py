@@ -24,7 +24,7 @@ _PIPELINE_KEYS = ("name", "timezone", "decrypt_with", "function", "spark", "expi
 
 
 class _Fragment(sfn.StateMachineFragment):
-    """Runs in a Parallel state of its own, so that the caller's state passes through untouched."""
+    """The base of Check and Compare. A Parallel state wraps it, so that the caller's state passes through intact."""
 
     _wrapper: sfn.Parallel
     _end: sfn.INextable
@@ -45,6 +45,7 @@ class _Fragment(sfn.StateMachineFragment):
         return self
 
     def _prepare(self, props: Mapping[str, Any], table: str, **more: Any) -> None:
+        """Validate the keyword arguments as a pipeline file with one `table`, and create its control function."""
         rest = dict(props)
         hosting = Hosting.taken_from(rest, self)
         top = {key: rest.pop(key) for key in _PIPELINE_KEYS if key in rest}
@@ -107,9 +108,9 @@ class Check(_Fragment):
 
 
 class Compare(_Fragment):
-    """Compares two datasets and publishes the outputs. It takes the keys of a [compare] table.
+    """Compares two sides and publishes the outputs. It takes the keys of a [compare] table.
 
-    `date`, `scheduled_time` and `accept` are read from `input_path`. The result is a run's result.
+    `date`, `scheduled_time` and `accept` are read from `input_path`. The run's result is put at `result_path`.
     """
 
     def __init__(
@@ -136,7 +137,7 @@ class Compare(_Fragment):
 
 @jsii.implements(IValidation)
 class _SharedHistory:
-    """Checks in one state machine share its history, and only the finished definition shows which those are."""
+    """Refuses Checks that together could pass one state machine's event limit, once its definition is final."""
 
     def __init__(self, check: Check) -> None:
         self._check = check

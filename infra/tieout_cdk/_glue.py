@@ -21,7 +21,7 @@ _LONGEST_RUN_MINUTES = 7 * 24 * 60
 
 
 class SparkJob(Construct):
-    """Start it with `--tieout_request LOCATION`, and grant `role` the paths that it reads and writes.
+    """A Glue job with its role and logs. Start it with `--tieout_request LOCATION`, and grant `role` its paths.
 
     `security_groups` are added to the one in which the workers reach each other.
     """
@@ -86,6 +86,7 @@ class SparkJob(Construct):
         acknowledge(job, "GL3", "Bookmarks are turned off, so there are none to encrypt.")
 
     def _log_groups(self, retention: logs.RetentionDays) -> str:
+        """Create the job's two log groups, and return the prefix of their names."""
         prefix = f"/aws-glue/jobs/{Names.unique_resource_name(self, max_length=128)}"
         for stream in ("error", "output"):
             group = logs.LogGroup(
@@ -103,6 +104,7 @@ class SparkJob(Construct):
     def _connection(
         self, vpc: ec2.IVpc, subnets: ec2.SubnetSelection | None, groups: Sequence[ec2.ISecurityGroup]
     ) -> str:
+        """Create the Glue connection that puts the workers in the VPC, and return its name."""
         workers = ec2.SecurityGroup(
             self, "Workers", vpc=vpc, description="Lets the workers of a Glue job reach each other"
         )

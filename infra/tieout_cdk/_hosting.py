@@ -1,4 +1,4 @@
-"""Where a construct's functions run and keep their files."""
+"""Creates a construct's Lambda functions and its bucket, with the user's key, VPC and platform."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, fields
@@ -37,7 +37,7 @@ _NETWORK_ACTIONS = [
 
 @dataclass
 class Hosting:
-    """The fields are those of `HostingProps`."""
+    """The `HostingProps` that a construct was given, with their defaults."""
 
     bucket: s3.IBucket | None = None
     encryption_key: kms.IKey | None = None
@@ -60,7 +60,7 @@ class Hosting:
 
     @classmethod
     def taken_from(cls, props: dict[str, Any], scope: Construct) -> Self:
-        """Removes its own arguments from `props`. A [vpc] table stays: it is the pipeline file's."""
+        """Remove the hosting arguments from `props`, and return them. A [vpc] table stays, as a pipeline setting."""
         names = [it.name for it in fields(cls) if it.name in props and not isinstance(props[it.name], Mapping)]
         hosting = cls(**{name: value for name in names if (value := props.pop(name)) is not None})
         if not hosting.vpc and (hosting.vpc_subnets or hosting.security_groups):
@@ -72,6 +72,7 @@ class Hosting:
         return hosting
 
     def use_vpc(self, scope: Construct, ids: VpcIds) -> None:
+        """Import the VPC, subnets and security groups that a [vpc] table names, and put the functions there."""
         # Only Glue asks for a zone, and only of the first subnet.
         zones = [ids.availability_zone or Stack.of(scope).availability_zones[0]]
         self.vpc = ec2.Vpc.from_vpc_attributes(scope, "Vpc", vpc_id=ids.id, availability_zones=zones)
@@ -110,6 +111,7 @@ class Hosting:
         in_vpc: bool = True,
         dead_letters: sqs.IQueue | None = None,
     ) -> lambda_.Function:
+        """Create the function for a module of `tieout.handlers`, with its own role and log group."""
         holder = Construct(scope, f"{handler.title()}Function")
         log_group = logs.LogGroup(holder, "Logs", retention=self.log_retention)
         role = iam.Role(holder, "Role", assumed_by=iam.ServicePrincipal("lambda.amazonaws.com"))
@@ -165,18 +167,20 @@ def warn_of_idle_setting(scope: Construct, warning: str) -> None:
 
 
 def _arn_of(key: kms.IKey | None, scope: Construct) -> object:
-    """One key can be imported twice, and the CDK can hand back one object under a new Python identity."""
+    """The key's resolved ARN, to compare keys by. One key can be imported twice, or have two Python objects."""
     return Stack.of(scope).resolve(key.key_arn) if key else None
 
 
 def _is_only_an_alias(key: kms.IKey) -> bool:
-    """An alias that the app defines passes grants on to its key, and under a feature flag so does an imported one."""
+    """Whether this is an imported alias, on which grants have no effect."""
+    # An alias that the app defines passes grants on to its key, and under a feature flag so does an imported one.
     if isinstance(key, kms.Alias) or ":alias/" not in key.key_arn:
         return False
     return not (hasattr(key, "alias_name") and FeatureFlags.of(key).is_enabled(_GRANTS_BY_ALIAS))
 
 
 def expire_runs(scope: Construct, bucket: s3.IBucket, spec: PipelineSpec) -> None:
+    """Add the lifecycle rules that expire a pipeline's run folders and clear its unfinished uploads."""
     if not isinstance(bucket, s3.Bucket):
         Annotations.of(scope).add_info(
             f"The bucket is imported, so give it lifecycle rules yourself: expire runs/{spec.name}/, "
@@ -188,11 +192,12 @@ def expire_runs(scope: Construct, bucket: s3.IBucket, spec: PipelineSpec) -> Non
             prefix=f"{folder}/{spec.name}/",
             expiration=Duration.days(spec.expire_runs_after.days) if folder == "runs" else None,
             expired_object_delete_marker=None if folder == "runs" else True,
-            # A function that is killed cannot abort its own.
+            # A function that is killed cannot abort its uploads.
             abort_incomplete_multipart_upload_after=Duration.days(7),
         )
 
 
 def one_per_stack(scope: Construct, id: str, make: Callable[[Stack, str], T]) -> T:
+    """The stack's construct with this id, which `make` creates on first use."""
     stack = Stack.of(scope)
     return stack.node.try_find_child(id) or make(stack, id)  # type: ignore[return-value]

@@ -1,4 +1,4 @@
-"""How a pipeline that nobody is watching gets attention: alerts, a dead-letter queue and a dashboard."""
+"""A pipeline's monitoring: alerts, a dead-letter queue with its alarm, metrics and a dashboard."""
 
 from aws_cdk import Aws, Duration, RemovalPolicy, Stack
 from aws_cdk import aws_cloudwatch as cloudwatch
@@ -22,6 +22,8 @@ from tieout_cdk._settings import SynthSettings
 
 
 class Alerts(Construct):
+    """The alert topic, and the function that publishes to it when an execution fails, times out or is aborted."""
+
     def __init__(
         self, scope: Construct, settings: SynthSettings, hosting: Hosting, machine: sfn.StateMachine, executions: str
     ) -> None:
@@ -102,7 +104,7 @@ def metric(scope: Construct, pipeline: str, name: str) -> cloudwatch.Metric:
 
 
 def add_to_dashboard(scope: Construct, spec: PipelineSpec, machine: sfn.StateMachine) -> None:
-    """One dashboard for the stack, with a row for each pipeline: CloudWatch charges by the dashboard."""
+    """Add a row for the pipeline to the stack's dashboard. They share one, since CloudWatch charges for each."""
     endings = ("Succeeded", "Failed", "TimedOut", "Aborted")
     runs = [machine.metric(f"Executions{end}", statistic="Sum", period=Duration.hours(1), label=end) for end in endings]
     graphs = [cloudwatch.GraphWidget(title=f"{spec.name}: runs", left=runs, width=8)]
@@ -121,7 +123,7 @@ def _new_dashboard(stack: Stack, id: str) -> cloudwatch.Dashboard:
 
 
 def _new_key(stack: Stack, id: str) -> kms.IKey:
-    # It encrypts only messages on their way, so nothing is lost with it.
+    # It encrypts only alerts in transit, so deleting it with the stack loses nothing.
     return kms.Key(
         stack, id, description="tieout's alerts", enable_key_rotation=True, removal_policy=RemovalPolicy.DESTROY
     )

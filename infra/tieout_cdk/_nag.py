@@ -1,4 +1,4 @@
-"""Exceptions to cdk-nag's AwsSolutions pack, each with its reason."""
+"""Grants permissions, and records each exception to cdk-nag's AwsSolutions rules with its reason."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -21,6 +21,7 @@ def allow(
     wildcard_reason: str | None = None,
     conditions: Mapping[str, Any] | None = None,
 ) -> None:
+    """Add a statement to the grantee's policy. `wildcard_reason` tells cdk-nag why a resource has a `*`."""
     principal = grantee.grant_principal
     principal.add_to_principal_policy(
         iam.PolicyStatement(actions=list(actions), resources=list(resources), conditions=conditions)
@@ -30,7 +31,7 @@ def allow(
 
 
 def acknowledge_wildcards(role: iam.IRole, reason: str) -> None:
-    """Those that the role has by now, from the CDK's own grants."""
+    """Give cdk-nag a reason for the wildcards that the CDK's own grants have so far put in the role's policy."""
     policy = role.node.find_child("DefaultPolicy")
     assert isinstance(policy, iam.Policy)
     granted = [statement["Resource"] for statement in policy.document.to_json()["Statement"]]
@@ -42,7 +43,7 @@ def acknowledge_wildcards(role: iam.IRole, reason: str) -> None:
 
 @jsii.implements(IValidation)
 class _Wildcards:
-    """A finding is named after the resolved ARN. Validation is the first phase in which that is final."""
+    """Acknowledges wildcard resources. It runs as a validation, since cdk-nag names a finding by the final ARN."""
 
     def __init__(self, role: IConstruct, resources: Sequence[str], reason: str) -> None:
         self._role, self._resources, self._reason = role, list(resources), reason

@@ -35,7 +35,7 @@ _LONGEST_MACHINE_NAME = 80
 
 
 class Pipeline(Construct):
-    """It takes the keys of a pipeline file. `then` may also hold functions, state machines, topics and queues."""
+    """A deployed pipeline, from a file's keys. `then` may also hold functions, state machines, topics and queues."""
 
     bucket: s3.IBucket
     state_machine: sfn.StateMachine
@@ -59,7 +59,7 @@ class Pipeline(Construct):
         self._states = States(self, settings, hosting, standalone=False)
         assert self._states.bucket
         self.bucket = self._states.bucket
-        # Named here, since a role that the machine depends on cannot refer back to it.
+        # The name is fixed here: the control function's role needs it, and a reference would be a dependency cycle.
         name = self._machine_name()
         executions = f"arn:{Aws.PARTITION}:states:{Aws.REGION}:{Aws.ACCOUNT_ID}:execution:{name}:*"
         reading = ["states:DescribeExecution", "states:GetExecutionHistory"]
@@ -73,7 +73,7 @@ class Pipeline(Construct):
 
     @classmethod
     def from_file(cls, scope: Construct, id: str, path: str | PathLike[str], **props: Unpack[HostingProps]) -> Self:
-        """The pipeline is named after the file. A `vpc` that is given here replaces the file's."""
+        """A pipeline from a TOML file, named after the file. A `vpc` that is given here replaces the file's."""
         settings: Any = load_pipeline(Path(path)).model_dump(mode="json", exclude_unset=True, by_alias=True)
         return cls(scope, id, **(settings | props | {"_origin": str(path)}))
 
@@ -82,18 +82,18 @@ class Pipeline(Construct):
         self._states.grants.to_read_outputs(grantee)
 
     def on_released(self, id: str, target: events.IRuleTarget) -> events.Rule:
-        """The event's detail is the run's result."""
+        """Send an event to `target` for every release. The event's detail is the run's result."""
         return self._on("Released", id, target)
 
     def on_failed(self, id: str, target: events.IRuleTarget) -> events.Rule:
-        """For every run that failed, timed out or was aborted. The event's detail is the alert."""
+        """Send an event to `target` for every run that failed, timed out or was aborted. Its detail is the alert."""
         return self._on("RunFailed", id, target)
 
     def metric_wait_time(self) -> cloudwatch.Metric:
         return metric(self, self._settings.spec.name, WAIT_METRIC)
 
     def metric_rows(self, output: str) -> cloudwatch.Metric:
-        """`output` is "in_a_only", "same", "different", "in_b_only" or "error"."""
+        """The metric of a run's row count in "in_a_only", "same", "different", "in_b_only" or "error"."""
         if output not in COUNT_METRICS:
             raise BadInput(f'{self.node.path}: there is no output "{output}".{did_you_mean(output, COUNT_METRICS)}')
         return metric(self, self._settings.spec.name, COUNT_METRICS[output])
@@ -147,7 +147,7 @@ class Pipeline(Construct):
         return flow.next(states.control("Record the release", "record")).next(states.finish("Released"))
 
     def _guard_redrive(self, task: sfn.TaskStateBase, label: str) -> None:
-        """The run fails in the guard, so that is where a redrive comes back in, and is stopped if it is too late."""
+        """Send a step's failures to `fail_or_resume`. A redrive then resumes there, and confirms the turn first."""
         fields = {"failed_step": task.state_id, "error.$": "$.error.Error", "redrives.$": REDRIVE_COUNT}
         guard = self._states.control(f"Failed, until redriven: {label}", "fail_or_resume", **fields)
         guard.next(task)

@@ -1,4 +1,4 @@
-"""The [[then]] steps. Each gets the run's result, and what it returns is dropped."""
+"""The states that start the [[then]] steps. Each step gets the run's result, and what it returns is dropped."""
 
 import os
 import re
@@ -38,7 +38,7 @@ _TRANSIENT_FAULTS = {
     "sns": ["SNS.InternalErrorException", "SNS.SdkClientException", "SNS.ThrottledException"],
     "sqs": ["SQS.SdkClientException"],
 }
-# Of features that only the user's functions may have.
+# More errors of a function that is not ready yet. They come from features that tieout's own functions do not use.
 _NOT_READY_FAULTS = [
     "Lambda.EFSMountConnectivityException",
     "Lambda.EFSMountTimeoutException",
@@ -48,9 +48,9 @@ _NOT_READY_FAULTS = [
     "Lambda.SnapStartRegenerationFailureException",
     "Lambda.SnapStartTimeoutException",
 ]
-# A run that was stopped in a step is redriven straight into it, and only the step's parameters are worked out anew.
-# This gives the result while the redrive count is the one at which the turn was confirmed. At any other, the index
-# is 2, which is out of range: the execution fails with States.Runtime before the step is called.
+# The run's result, as an expression that fails if the run was redriven since it confirmed its turn. A run that was
+# stopped in a step is redriven straight into it, so only the step's parameters can test this. If the two counts differ,
+# the index is 2, which is out of range: the execution fails with States.Runtime before the step is called.
 _RESULT_IN_TURN = (
     "States.ArrayGetItem(States.Array($.result, $.result), "
     f"States.ArrayLength(States.ArrayUnique(States.Array({REDRIVE_COUNT}, $.turn.redrives))))"
@@ -58,7 +58,7 @@ _RESULT_IN_TURN = (
 
 
 def as_table(step: Any) -> Any:
-    """A construct among the steps, as the [[then]] table that stands for it."""
+    """The [[then]] table that stands for a construct given as a step. A table is returned as it is."""
     for kind, attribute in _ARN_ATTRIBUTES.items():
         if hasattr(step, attribute):
             return {kind: getattr(step, attribute), "name": step.node.id}
@@ -68,7 +68,7 @@ def as_table(step: Any) -> Any:
 def release_task(
     scope: Construct, states: States, settings: SynthSettings, number: int, given: Any
 ) -> sfn.TaskStateBase:
-    """`given` is the step as the user wrote it: a table, or a construct."""
+    """The state that starts step `number`, from 1. `given` is the step as the user wrote it: a table or construct."""
     step = settings.spec.then[number - 1]
     _refuse_out_of_reach(scope, settings, number, given)
     common = {**states.named(f"Release to {step.label}"), "result_path": sfn.JsonPath.DISCARD}
@@ -94,13 +94,14 @@ def release_task(
 
 
 def grant_what_tasks_omit(machine: sfn.StateMachine, settings: SynthSettings, given_steps: list[Any]) -> None:
+    """Grant what the CDK's tasks leave out: a topic's key, and a state machine that is named by alias or version."""
     for step, given in zip(settings.spec.then, given_steps, strict=True):
         if step.kind == "sns":
             key = getattr(given, "master_key", None)
             if arn := key.key_arn if key else settings.unmask(step.kms_key or ""):
                 allow(machine, ["kms:Decrypt", "kms:GenerateDataKey"], [arn])
         if step.kind == "state_machine" and (unqualified := _without_qualifier(step, given)):
-            # IAM knows neither a machine nor its executions by an alias or a version.
+            # IAM needs the ARNs of the machine and its executions without the alias or version.
             prefix, name = (settings.unmask(part) for part in unqualified)
             allow(machine, ["states:StartExecution"], [f"{prefix}:stateMachine:{name}"])
             allow(machine, ["states:DescribeExecution", "states:StopExecution"], [f"{prefix}:execution:{name}:*"])
@@ -116,7 +117,7 @@ def _without_qualifier(step: Step, given: Any) -> tuple[str, str] | None:
 
 
 def _refuse_out_of_reach(scope: Construct, settings: SynthSettings, number: int, given: Any) -> None:
-    """Step Functions calls nothing in another region, and no state machine lets another account start it."""
+    """Refuse a step in another region, or a state machine in another account: Step Functions cannot start those."""
     step, stack = settings.spec.then[number - 1], Stack.of(scope)
     if step.target.startswith("arn:"):
         region, account = map(settings.unmask, step.target.split(":")[3:5])
@@ -139,7 +140,7 @@ def _refuse_out_of_reach(scope: Construct, settings: SynthSettings, number: int,
 
 
 def _where_the_cdk_deploys(what: str) -> str | None:
-    """For a stack with no `env`. Without credentials the CDK names no account, and its region is only a default."""
+    """The region or account of a stack with no `env`. None without credentials, when the CDK only guesses."""
     return os.environ.get(f"CDK_DEFAULT_{what.upper()}") if os.environ.get("CDK_DEFAULT_ACCOUNT") else None
 
 

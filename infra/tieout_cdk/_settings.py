@@ -16,7 +16,7 @@ _MASK = re.compile(r"cdktoken(\d+)x")
 
 
 class SynthSettings:
-    """`spec` has a plain word for each token, whose braces would otherwise be read as a date placeholder."""
+    """Validated settings. In `spec` each token is masked by a plain word, or its braces would read as a placeholder."""
 
     def __init__(self, settings: Mapping[str, Any], origin: str) -> None:
         self.origin = origin
@@ -33,6 +33,7 @@ class SynthSettings:
                 )
 
     def unmask(self, text: str) -> str:
+        """Text from `spec` with its CDK tokens put back."""
         return _MASK.sub(lambda mask: self._tokens[int(mask[1])], text) if self._tokens else text
 
     def _masked(self, value: Any) -> Any:

@@ -48,7 +48,7 @@ _LONGEST_NAME = 76
 
 
 class _InvokeUnqualified(tasks.LambdaInvoke):
-    """The CDK would also grant every version of the function, which cdk-nag holds against the user's own role."""
+    """A LambdaInvoke that grants only the function's own ARN. cdk-nag would flag the CDK's grant of all versions."""
 
     def __init__(self, *, lambda_function: lambda_.IFunction, **props: Any) -> None:
         self._arn = lambda_function.function_arn
@@ -68,7 +68,7 @@ def retry(task: sfn.TaskStateBase, errors: list[str]) -> None:
 
 
 def retry_while_waking(task: sfn.TaskStateBase, more_errors: Sequence[str] = ()) -> None:
-    """A function refuses calls while Lambda prepares it: after a deployment, or after two idle weeks in a VPC."""
+    """Retry for ten minutes while Lambda prepares a function, as after a deployment or two idle weeks in a VPC."""
     errors = [*_NOT_READY_FAULTS, *more_errors]
     task.add_retry(errors=errors, interval=Duration.minutes(1), backoff_rate=1, max_attempts=10)
 
@@ -84,6 +84,8 @@ def _claim_name(scope: Construct, name: str) -> None:
 
 
 class States:
+    """Builds one construct's states, and creates each function or job along with the first state that calls it."""
+
     def __init__(self, scope: Construct, settings: SynthSettings, hosting: Hosting, *, standalone: bool) -> None:
         self._scope, self._hosting, self._spec = scope, hosting, settings.spec
         self._prefix = f"{settings.spec.name[:24]}: " if standalone else ""
@@ -100,12 +102,8 @@ class States:
             "home": f"s3://{self.bucket.bucket_name if self.bucket else ''}",
             "standalone": standalone,
         }
-        self.control_function = hosting.function(
-            scope,
-            "control",
-            f"tieout {self._spec.name}: starts, publishes and records runs",
-            seconds=900 if self._spec.compare else 120,
-        )
+        seconds = 900 if self._spec.compare else 120
+        self.control_function = self._function("control", "starts, publishes and records runs", seconds=seconds)
         self.grants.to_control(self.control_function, keeps_ledger=not standalone)
 
     def named(self, name: str) -> dict[str, Any]:
@@ -142,15 +140,9 @@ class States:
         return sfn.Condition.boolean_equals(f"{progress}.waiting", True), wait.next(task)
 
     def wait_for_data(self, skipped: sfn.IChainable | None) -> sfn.Chain:
-        """`skipped` is where a run goes when a check with on_late = "skip" gives up."""
-        sources = [self._spec.source_of(check) for check in self._spec.check]
-        function = self._hosting.function(
-            self._scope,
-            "check",
-            f"tieout {self._spec.name}: looks once for the data",
-            seconds=120,
-            extras={source.extra for source in sources if source.extra},
-        )
+        """The checks, run in parallel. `skipped` is where a run goes when one with on_late = "skip" gives up."""
+        extras = {extra for check in self._spec.check if (extra := self._spec.source_of(check).extra)}
+        function = self._function("check", "looks once for the data", seconds=120, extras=extras)
         self.grants.to_check(function)
         parallel = sfn.Parallel(**self.named("Wait for the data"), result_path="$.checks")
         for index in range(len(self._spec.check)):
@@ -166,6 +158,7 @@ class States:
         return self.ask(parallel, "Did it all arrive?", (sfn.Condition.or_(*gave_up), skip))
 
     def compare(self) -> sfn.Chain:
+        """The states that pin the sides, compare them on the chosen engine, and publish the outputs."""
         assert self._spec.compare and self.bucket
         expire_runs(self._scope, self.bucket, self._spec)
         listing = self.control("List the inputs", "list_inputs")
@@ -190,14 +183,8 @@ class States:
         return loop.next(sfn.Succeed(**self.named(f"Done with {what}"), output_path="$.check"))
 
     def _in_function(self) -> sfn.TaskStateBase:
-        function = self._hosting.function(
-            self._scope,
-            "compare",
-            f"tieout {self._spec.name}: compares two datasets",
-            seconds=900,
-            memory_mib=self._spec.function.memory // MEBIBYTE,
-            disk_mib=self._spec.function.disk // MEBIBYTE,
-        )
+        memory, disk = self._spec.function.memory // MEBIBYTE, self._spec.function.disk // MEBIBYTE
+        function = self._function("compare", "compares two datasets", seconds=900, memory_mib=memory, disk_mib=disk)
         self.grants.to_compare(function)
         task = self._invoke("Compare", function, {"run.$": "$"}, ["SourceUnreachable"])
         too_large = sfn.Fail(
@@ -235,8 +222,11 @@ class States:
         retry(task, GLUE_FAULTS)
         return task.next(self.control("Read Spark's outcome", "collect"))
 
+    def _function(self, handler: str, purpose: str, **props: Any) -> lambda_.Function:
+        return self._hosting.function(self._scope, handler, f"tieout {self._spec.name}: {purpose}", **props)
+
     def _control(self, name: str, fields: Mapping[str, str | bool]) -> sfn.TaskStateBase:
-        # Every step of this function is safe to repeat.
+        # Every step of the control function is safe to repeat, so a timeout is retried too.
         return self._invoke(name, self.control_function, {**self._payload, **fields}, [_TIMED_OUT, "SourceUnreachable"])
 
     def _invoke(

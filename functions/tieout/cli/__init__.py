@@ -1,4 +1,4 @@
-"""The `tieout` command. Commands import their work only when they run, which keeps start-up short."""
+"""The `tieout` command. Each subcommand imports what it needs only when it runs, which keeps start-up short."""
 
 import sys
 

@@ -1,4 +1,4 @@
-"""`tieout check`."""
+"""`tieout check`: waits for one path, or probes each check of a pipeline file once."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -15,10 +15,10 @@ _STATUSES = {"ready": 0, "not yet": 1, "unreachable": 1, "misconfigured": 2}
 
 def check(
     path: Annotated[str | None, typer.Argument(metavar="PATH", help="A file, folder/ or glob, local or s3://.")] = None,
-    every: Annotated[str | None, option("TIME", "The interval, like 30s. Default: 5m.")] = None,
+    every: Annotated[str | None, option("TIME", "How long to wait between checks, like 30s. Default: 5m.")] = None,
     max_checks: Annotated[int | None, option("N", "Give up after this many checks. Default: 1.")] = None,
     until: Annotated[str | None, option("HH:MM", "Give up at this time of day.")] = None,
-    timezone: Annotated[str | None, option("ZONE", "For --until and {date}. Default: UTC.")] = None,
+    timezone: Annotated[str | None, option("ZONE", "The time zone of --until and {date}. Default: UTC.")] = None,
     min_size: Annotated[str | None, option("SIZE", "Every match is at least this large.")] = None,
     min_count: Annotated[int | None, option("N", "At least this many files match.")] = None,
     max_age: Annotated[str | None, option("TIME", "Every match was modified at most this long ago.")] = None,
@@ -66,6 +66,7 @@ def _wait_for(settings: dict[str, Any]) -> None:
 
 
 def _probe_each(pipeline: Path, date: str | None, home: str) -> int:
+    """Probe each of a pipeline's checks once, print the answers, and return the worst exit status."""
     from tieout.checks.poll import probe_once
     from tieout.pipeline.state import clock
     from tieout.pipeline.state.freshness import last_released

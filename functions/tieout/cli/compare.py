@@ -1,4 +1,4 @@
-"""`tieout compare`."""
+"""`tieout compare`: compares two sides, with no pipeline."""
 
 import json
 from contextlib import nullcontext
@@ -51,9 +51,9 @@ def compare(
     memory: Annotated[str | None, option("SIZE", "Spill to disk to stay under this. Default: 2GB.")] = None,
     concurrency: Annotated[int | None, option("N", "The most threads and transfers at once. Default: 10.")] = None,
     engine: Annotated[str | None, option("arrow|spark", "Where the work runs. Default: arrow, here.")] = None,
-    format: Annotated[Texts, option("[SIDE=]FORMAT", "If the file's name does not say.")] = None,
-    encoding: Annotated[Texts, option("[SIDE=]NAME", "Default: utf-8.")] = None,
-    delimiter: Annotated[Texts, option("[SIDE=]CHAR", "Default: found from the header.")] = None,
+    format: Annotated[Texts, option("[SIDE=]FORMAT", "The format, if the file's name does not show it.")] = None,
+    encoding: Annotated[Texts, option("[SIDE=]NAME", "The text encoding. Default: utf-8.")] = None,
+    delimiter: Annotated[Texts, option("[SIDE=]CHAR", "What separates cells. Default: found from the header.")] = None,
     quote: Annotated[Texts, option("[SIDE=]CHAR", 'What encloses cells: " (the default), another, or none.')] = None,
     header_row: Annotated[Texts, option("[SIDE=]N", "Default: the first row that holds the key names.")] = None,
     skip_last: Annotated[Texts, option("[SIDE=]N", "Drop this many trailer lines.")] = None,
@@ -67,12 +67,12 @@ def compare(
 ) -> None:
     """Split two datasets into in A only, same, different and in B only.
 
-    Options marked [SIDE=] apply to both inputs, or to one: --encoding b=cp1252.
+    Options marked [SIDE=] apply to both sides, or to one: --encoding b=cp1252. Files are written only with --out.
 
     Exit status: 0 for no differences, 1 for any, 2 if it could not run. With --fail-over or --on-unchanged fail,
     differences are expected, and 1 means rejected.
     """
-    arguments = dict(locals())  # Those that set a compare or read option have its name.
+    arguments = dict(locals())  # A parameter that sets a compare or read option has that option's name.
     from tieout.cli.summary_view import print_summary, print_warnings
     from tieout.comparison.options import CompareOptions
     from tieout.connectors.files.local.leftovers import temporary_folder
@@ -126,7 +126,7 @@ def _named_values(texts: Texts, flag_name: str, example: str) -> dict[str, str]:
 
 
 def _read_options(side: str, reading: dict[str, Texts]) -> dict[str, str]:
-    """A value for this side wins over one for both."""
+    """The read options for side "a" or "b". A value for that side wins over one for both."""
     shared, own = {}, {}
     for name, texts in reading.items():
         for text in texts or ():

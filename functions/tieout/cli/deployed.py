@@ -1,4 +1,4 @@
-"""`tieout start` and `tieout status`."""
+"""`tieout start` and `tieout status`: start a deployed pipeline's runs, and list them."""
 
 import json
 from typing import TYPE_CHECKING, Annotated
@@ -38,7 +38,7 @@ def start(
         raise BadInput("--to ends a range. Give its first day with --date.")
     pipeline = find_pipeline(name, stack)
     inputs = pipeline.backfill(given, last_day) if last_day else [given]
-    # With `previous`, each run starts from the one before. Other runs would only queue for their turn.
+    # With `previous`, each run needs the release before it. Without, starting more would only queue them for the turn.
     at_once = 1 if pipeline.spec.uses_previous else _RUNS_AT_ONCE
     if len(inputs) > at_once:
         say(f"These {len(inputs)} runs go {at_once} at a time, so this command stays until the last has ended.")
@@ -87,6 +87,7 @@ def status(
 
 
 def _report(run: "RunStatus") -> int:
+    """Print how a run ended, and return its exit status."""
     from tieout.comparison.values.display import printable
 
     say(printable(f"{run.date or 'The run'}: " + (f"{run.error}: {run.cause}" if run.error else run.status)))

@@ -1,4 +1,4 @@
-"""Options and output that several commands have in common."""
+"""The options that several commands share, and the run input and context that their values become."""
 
 import os
 import re
@@ -25,8 +25,8 @@ def flag(names: str, explanation: str) -> Any:
 
 Date = Annotated[str | None, option("DATE", "Run for this day, like 2026-03-02. Default: the latest firing.")]
 At = Annotated[str | None, option("TIME", "Run for this scheduled time, like 2026-03-02T02:00:00Z.")]
-Home = Annotated[str, option("DIR", "Where relative paths point: a folder or s3://bucket. Default: this folder.")]
-Accept = Annotated[bool, flag("--accept", "Let this run pass its fail_over limits.")]
+Home = Annotated[str, option("DIR", "The folder or s3://bucket for relative paths, results and state. Default: .")]
+Accept = Annotated[bool, flag("--accept", "Let a rejected result through, for this run only.")]
 Release = Annotated[bool, flag("--release", "Release even if a later run has been released.")]
 AsJson = Annotated[bool, flag("--json", "Print JSON.")]
 
@@ -44,6 +44,7 @@ def run_input(date: str | None, at: str | None = None, *, accept: bool = False, 
 
 
 def local_context(pipeline: Path, home: str) -> "Context":
+    """Load a pipeline file for use in this process, and warn of any settings in it that have no effect."""
     from tieout.pipeline.hosts.local import LocalHost
     from tieout.pipeline.spec.file import load_pipeline
     from tieout.pipeline.state.context import Context

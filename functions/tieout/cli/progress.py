@@ -1,4 +1,4 @@
-"""A progress bar that appears only once a run has proved long, and only on a terminal."""
+"""Progress on standard error: lines of text, and a bar."""
 
 import sys
 import threading
@@ -17,7 +17,7 @@ def say(progress: str) -> None:
 
 @contextmanager
 def progress_bar(label: str) -> Iterator[Callable[[float], None]]:
-    """Yields a function that takes the share of the work that is done."""
+    """Yield a function that takes the share of work done. A bar shows only for long work, on a terminal."""
     done = 0.0
     finished = threading.Event()
 

@@ -1,4 +1,4 @@
-"""`tieout run`."""
+"""`tieout run`: runs a pipeline file in this process."""
 
 import json
 from pathlib import Path
@@ -58,7 +58,7 @@ def run(
 
 
 def _print_failure(result: "Result | None", error: Exception) -> None:
-    """The result as far as the run got, with null for what is not known."""
+    """Print as JSON the result as far as the run got, with the error, and null for what is not known."""
     from tieout.pipeline.state.run import Result
 
     if not isinstance(error, TieoutError):  # Its own text may quote a row.

@@ -1,4 +1,4 @@
-"""A comparison's summary in the terminal. Plain text, so nothing in the data is read as markup."""
+"""Prints a comparison's summary. It uses plain text, so that nothing in the data is read as markup."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,7 @@ _COLOURS = {"in_a_only": "red", "different": "yellow", "in_b_only": "cyan", "err
 
 
 def print_summary(summary: Summary) -> None:
-    """The results on standard output, then the warnings on standard error."""
+    """Print the results on standard output, then the warnings on standard error."""
     typer.echo(f"A has {count_of(summary.rows['a'], 'row')} and B has {summary.rows['b']:,}.\n")
     _print_counts(summary.counts)
     if summary.fields:

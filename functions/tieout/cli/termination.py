@@ -15,7 +15,7 @@ _STATUS = 128 + signal.SIGTERM
 
 @contextmanager
 def cleaning_up_on_sigterm() -> Iterator[None]:
-    """SIGTERM unwinds the work as a failure would, and then ends the process as it would have without a handler."""
+    """On SIGTERM, unwind the work as a failure would, discard unfinished files, and then die of the signal."""
     if threading.current_thread() is not threading.main_thread() or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
         yield
         return
@@ -49,4 +49,4 @@ def _discard_and_end(*_: object) -> NoReturn:
 def _end(*_: object) -> NoReturn:
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     signal.raise_signal(signal.SIGTERM)
-    os._exit(_STATUS)  # The first process of a container is immune to its own signal.
+    os._exit(_STATUS)  # Reached only as a container's first process, which the signal does not end.

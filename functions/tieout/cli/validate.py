@@ -1,4 +1,4 @@
-"""`tieout validate`."""
+"""`tieout validate`: checks pipeline files, and shows what a run would do."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -40,6 +40,7 @@ def validate(
 
 
 def _plan(context: "Context", time: datetime) -> Iterator[tuple[str, str]]:
+    """What a run for this time would wait for, compare and release, as (label, text) lines."""
     from tieout.checks.policy import deadline_for
     from tieout.settings import format_duration
 

@@ -1,0 +1,1 @@
+"""The Lambda functions. Each validates its event and calls into `tieout.pipeline`."""

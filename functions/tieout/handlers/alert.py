@@ -10,14 +10,7 @@ from tieout.pipeline.hosts.alerts import describe_failure, send
 
 @entry_point
 def handler(event: Json, _: LambdaContext) -> Json:
-    detail = event["detail"]
-    alert = describe_failure(
-        os.environ["TIEOUT_PIPELINE"],
-        detail["executionArn"],
-        detail["status"],
-        detail.get("error"),
-        detail.get("cause"),
-    )
+    alert = describe_failure(os.environ["TIEOUT_PIPELINE"], event["detail"])
     send(alert, os.environ["TIEOUT_TOPIC"])
     logger.info(alert.subject, execution=alert.execution)
     return alert.model_dump(mode="json")

@@ -1,4 +1,4 @@
-"""The check function: probes once, and says whether to wait."""
+"""The check function: tries one check once, and says whether to wait."""
 
 from aws_lambda_powertools.metrics import MetricUnit
 from aws_lambda_powertools.utilities.typing import LambdaContext

@@ -1,4 +1,4 @@
-"""The compare function: streams both inputs into the run's folder."""
+"""The compare function: runs the stored request, which writes the outputs into the run's folder."""
 
 from aws_lambda_powertools.utilities.typing import LambdaContext
 

@@ -1,4 +1,4 @@
-"""The control function: every step of a run that neither probes a source nor parses a row."""
+"""The control function: runs the step that the event names. It has every step but the checks and the comparison."""
 
 from dataclasses import replace
 from typing import Any
@@ -21,7 +21,7 @@ from tieout.pipeline.steps.start import start
 from tieout.pipeline.steps.take_turn import take_turn
 
 _STEPS = {"take_turn": take_turn, "list_inputs": list_inputs, "record": record}
-# The copies that are under way have this long to end.
+# No new copy starts with less time left than this, so that those under way can finish.
 _SPARE_MILLISECONDS = 300_000
 
 
@@ -33,9 +33,10 @@ class StartEvent(PipelineEvent):
 
     @property
     def given(self) -> RunInput:
+        """The run's input, validated. A Check or Compare with no date or time in it runs for the execution's start."""
         if not self.standalone:
             return RunInput.parse(self.input, "The execution's input")
-        # The input belongs to the user's own state machine, so other keys are none of our business.
+        # The input is that of the user's own state machine, so other keys are ignored, not refused.
         own = self.input if isinstance(self.input, dict) else {}
         wanted = {key: own[key] for key in ("scheduled_time", "date", "accept") if key in own}
         if not {"scheduled_time", "date"} & set(wanted):

@@ -1,4 +1,4 @@
-"""What the handlers share: the event's shape, logs, metrics, and a guard on what leaves in an error."""
+"""The wrapper around every handler, and the log that they share."""
 
 import traceback
 from collections.abc import Callable
@@ -18,6 +18,8 @@ logger = Logger(service="tieout")
 
 
 def entry_point(function: Handler) -> Handler:
+    """Log a handler's failures, and replace an unexpected exception with an InternalError that omits its text."""
+
     @wraps(function)
     def handler(event: Json, context: LambdaContext) -> Json:
         logger.clear_state()

@@ -11,7 +11,7 @@ from tieout.pipeline.state.context import Context
 
 
 def _parse_pipeline(settings: object) -> PipelineSpec:
-    # The state machine sends it as text, so that none of the user's names can be taken for a JSONPath.
+    # The state machine sends the settings as JSON text, so that none of the user's names is read as a JSONPath.
     return PipelineSpec.parse(json.loads(settings) if isinstance(settings, str) else settings, "pipeline")
 
 

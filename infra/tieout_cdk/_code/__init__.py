@@ -1,0 +1,1 @@
+"""Packages the code that the Lambda functions and the Glue job run."""

@@ -1,4 +1,4 @@
-"""What Glue runs. This file is uploaded alone, and finds tieout installed from the job's wheel."""
+"""The script that Glue runs. It is uploaded alone, and imports tieout from the job's wheel."""
 
 import argparse
 
@@ -12,7 +12,7 @@ def main() -> None:
 
     from tieout.pipeline.steps.spark import run_request
 
-    SparkSession.builder.getOrCreate()  # Glue's settings name the cluster.
+    SparkSession.builder.getOrCreate()  # Started here, so that it has Glue's settings for the cluster.
     run_request(arguments.tieout_request)
 
 

@@ -29,7 +29,7 @@ def publish_wheel(scope: Construct) -> FileAssetLocation:
         wheel = Path(folder, "job.whl")
         _write_wheel(wheel, name, files)
         staged = AssetStaging(scope, "Wheel", source_path=str(wheel), asset_hash=content_hash)
-    # An asset's key is its hash and extension, and pip takes only files that are named as wheels are.
+    # pip needs a wheel's kind of file name, and an asset is named by its hash, so that name is given as the hash.
     return stack.synthesizer.add_file_asset(
         source_hash=f"{name}-0-{_TAG}", file_name=staged.relative_staged_path(stack), packaging=FileAssetPackaging.FILE
     )

@@ -1,4 +1,4 @@
-"""Pinned wheels for Lambda's platform, installed by uv, trimmed, zipped, and kept between synths."""
+"""Installs the pinned dependencies for a target platform with uv, trims and zips them, and caches the zip file."""
 
 import functools
 import hashlib

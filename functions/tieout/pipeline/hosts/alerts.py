@@ -1,8 +1,10 @@
-"""One message for a run that failed, timed out or was aborted. It holds no row values."""
+"""Builds and sends the one alert for a run that failed, timed out or was aborted. It holds no row values."""
 
 import json
 import shlex
+from collections.abc import Mapping
 from datetime import datetime
+from typing import Any
 
 import boto3
 from pydantic import BaseModel
@@ -27,7 +29,7 @@ _OTHER_ADVICE = "Open the execution to see where it stopped. To start a new run:
 
 
 class Alert(BaseModel):
-    """The detail of a `RunFailed` event."""
+    """What went wrong in a run. It is the detail of the `RunFailed` event, and the source of the SNS message."""
 
     schema_version: int = 1
     pipeline: str
@@ -64,20 +66,22 @@ class Alert(BaseModel):
         )
 
 
-def describe_failure(pipeline: str, execution: str, status: str, error: str | None, cause: str | None) -> Alert:
+def describe_failure(pipeline: str, ended: Mapping[str, Any]) -> Alert:
+    """The alert for an execution, as DescribeExecution or its status-change event gives it."""
+    execution, status, error = ended["executionArn"], ended["status"], ended.get("error")
     last = StepFunctions().last_state(execution)
     where = f' in "{last.name}"' if last else ""
     if status == "FAILED" and error in _OWN_ERRORS and (last is None or last.own_call is not None):
-        cause = _own_message(cause or "")
+        cause = _own_message(ended.get("cause") or "")
     elif error == "States.Runtime" and last and last.run.turn.redrives is not None and not last.run.steps.done:
-        # This is how a step's state refuses a redrive that has not confirmed the run's turn.
+        # A downstream step fails like this, on purpose, when it is redriven without the turn being confirmed.
         error = errors.OutOfTurn.__name__
         cause = (
             f"The run was redriven{where}, where it cannot tell whether a later run has been released, so the step "
             "was not started. Start a new run, unless a later one has been released."
         )
     else:
-        # Anyone else's cause may quote the rows that they were working on.
+        # The cause is left out: it is not tieout's, so it may quote rows.
         verb = {"TIMED_OUT": "timed out", "ABORTED": "was stopped"}.get(status, "failed")
         cause = f"The run {verb}{where}."
         error = {"TIMED_OUT": "TimedOut", "ABORTED": "Aborted"}.get(status, error)
@@ -108,7 +112,7 @@ def send(alert: Alert, topic: str) -> None:
 
 
 def _own_message(cause: str) -> str:
-    """Lambda wraps an exception's message in JSON; a Fail state's cause is plain text."""
+    """The message in one of tieout's causes. Lambda wraps it in JSON, while a Fail state's is plain text."""
     try:
         return str(json.loads(cause)["errorMessage"])
     except (ValueError, KeyError, TypeError):

@@ -1,4 +1,4 @@
-"""A deployed pipeline as seen from outside: finding it, starting runs, and reading how they went."""
+"""The client behind `tieout start` and `tieout status`: finds a deployed pipeline, starts runs and reports on them."""
 
 import datetime as dt
 import json
@@ -28,7 +28,7 @@ _POLL_SECONDS = 5
 class RunStatus(BaseModel):
     started: dt.datetime
     status: str
-    """A result's status, or "failed"."""
+    """The status in the run's result, or "failed"."""
     date: dt.date | None = None
     run_id: str | None = None
     counts: dict[str, int] | None = None
@@ -95,15 +95,14 @@ class DeployedPipeline:
             last = self.host.last_state(execution)
             known = (last.run.result.model_dump() if last else {}) | {"status": "running"}
         else:
-            alert = describe_failure(self.spec.name, execution, found["status"], found.get("error"), found.get("cause"))
-            known = alert.model_dump() | {"status": "failed"}
+            known = describe_failure(self.spec.name, found).model_dump() | {"status": "failed"}
         return RunStatus.model_validate(
             known | {"started": found["startDate"], "execution_link": execution_link(execution)}
         )
 
 
 def find_pipeline(name: str, stack: str | None) -> DeployedPipeline:
-    """A state machine is named STACK-PIPELINE, and its first state holds the pipeline's settings."""
+    """Find a pipeline's state machine by its name, STACK-PIPELINE, and read the settings from its first state."""
     host = StepFunctions()
     with explained("Step Functions"):
         pages = host.client.get_paginator("list_state_machines").paginate()
@@ -127,10 +126,11 @@ def find_pipeline(name: str, stack: str | None) -> DeployedPipeline:
 
 
 def _settings_in(host: StepFunctions, arn: str) -> PipelineSpec | None:
+    """The settings in a state machine's definition. None if it is not a tieout pipeline, or may not be read."""
     try:
         definition = json.loads(host.client.describe_state_machine(stateMachineArn=arn)["definition"])
     except ClientError as error:
-        if code_of(error) == "AccessDeniedException":  # Someone else's, whose name happens to end alike.
+        if code_of(error) == "AccessDeniedException":  # Someone else's machine, with a similar name.
             return None
         raise
     match definition["States"][definition["StartAt"]]:

@@ -1,4 +1,4 @@
-"""Refuses stop policies that could overflow an execution's history, which would end it without a verdict."""
+"""Finds checks that could pass Step Functions' limit on an execution's events, which ends a run with no verdict."""
 
 from bisect import bisect_left
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ _MOST_CHECKS = (_MOST_EVENTS - _EVENTS_OUTSIDE_LOOPS) // _EVENTS_PER_LOOP
 
 
 def history_overflow(specs: Sequence[PipelineSpec], *, takes_turns: bool) -> str | None:
-    """What to change, if the checks of one state machine do not fit."""
+    """Advice on what to change if one state machine's checks could pass the limit. None if they fit."""
     allowed = _MOST_CHECKS - (MOST_TRIES if takes_turns else 0)
     # With no schedule, a run may be given any time of day.
     spans = [

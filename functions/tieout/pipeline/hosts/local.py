@@ -36,7 +36,7 @@ class LocalHost:
         return f"{socket.gethostname()} {os.getpid()} {uuid.uuid4().hex}"
 
     def is_running(self, execution: str) -> bool:
-        """Whether it is running on this machine."""
+        """Whether the execution is running on this machine. False for another machine's."""
         machine, process, _ = execution.rsplit(" ", 2)
         if machine != socket.gethostname():
             return False
@@ -50,9 +50,10 @@ class LocalHost:
         return True
 
     def keeps_turn(self, execution: str, renewed: datetime | None) -> bool:
-        """Another machine cannot be asked, and a process id may be given out again, so a run must renew its turn."""
+        """Whether the holder has renewed its turn lately and, if it is on this machine, is still running."""
         if renewed is None:
             return self.is_running(execution)
+        # Renewal is needed because another machine cannot be asked, and a process id may be given out again.
         elsewhere = execution.rsplit(" ", 2)[0] != socket.gethostname()
         return clock.now() - renewed < _LONGEST_SILENCE and (elsewhere or self.is_running(execution))
 
@@ -74,10 +75,12 @@ def run_locally(
     compare: Callable[[Request], Summary],
     so_far: Callable[[Result], None] = lambda _: None,
 ) -> Result:
-    """`so_far` is given the result as it grows, for a caller that reports on a run that then fails."""
+    """Take a run through every step. `so_far` gets each partial result, so that a caller can report on a failure."""
     run = start(context, given, execution=LocalHost.new_execution(), now=clock.now())
     so_far(run.result)
-    checks = wait_for_checks(len(context.spec.check), lambda index, last: _check(context, run, index, last), say)
+    checks = wait_for_checks(
+        len(context.spec.check), lambda index, last: check_once(context, run.but(check=last), index, clock.now()), say
+    )
     for check in checks:
         say(check.note)
     run = run.but(checks=checks)
@@ -101,7 +104,7 @@ def run_locally(
 
 @contextmanager
 def _keeping_turn(context: Context, run: Run) -> Iterator[None]:
-    """Shows other runs that this one is alive, for as long as it has the turn, and then gives the turn up."""
+    """Renew the run's turn in the background, to show that it is alive, and give the turn up at the end."""
     ended = threading.Event()
 
     def renew() -> None:
@@ -123,7 +126,7 @@ def _keeping_turn(context: Context, run: Run) -> Iterator[None]:
 def wait_for_checks(
     count: int, check: Callable[[int, CheckProgress], CheckProgress], say: Callable[[str], None]
 ) -> list[CheckProgress]:
-    """Interleaves the checks, each on its own interval, until none is waiting."""
+    """Try each check at its own interval until none is waiting, and return the last progress of each."""
     progress = [CheckProgress()] * count
     due: dict[int, datetime] = dict.fromkeys(range(count), clock.now())
     while due:
@@ -135,7 +138,3 @@ def wait_for_checks(
             due[index] = clock.now() + wait
             say(f"Check {latest.state.count}: {latest.note.rstrip('.')}. Next in {format_duration(wait)}.")
     return progress
-
-
-def _check(context: Context, run: Run, index: int, last: CheckProgress) -> CheckProgress:
-    return check_once(context, run.but(check=last), index, clock.now())

@@ -1,4 +1,4 @@
-"""The CloudWatch metrics of a pipeline. Their dimensions are `pipeline` and `stack`."""
+"""Names and sends a pipeline's CloudWatch metrics. Their dimensions are `pipeline` and `stack`."""
 
 import os
 

@@ -1,4 +1,4 @@
-"""Step Functions as a pipeline's host, and what its executions say about their runs."""
+"""Step Functions as a host: reads what an execution's status and history say about its run, and sends events."""
 
 import json
 import time
@@ -28,10 +28,10 @@ _TASK_STARTS = ("LambdaFunctionScheduled", "TaskScheduled")
 @dataclass(frozen=True)
 class LastState:
     name: str
-    """For people to read. Nothing may be concluded from it: it holds the user's names, cut to length."""
+    """For messages only. Code must not test it, since it holds the user's own names, cut to length."""
     run: Run
     own_call: dict[str, Any] | None
-    """The event of the last task that was started, if that was a call of one of tieout's functions."""
+    """The payload of the last task that was started, if that task called one of tieout's functions."""
 
 
 class StepFunctions:
@@ -59,11 +59,11 @@ class StepFunctions:
 
     def unrecorded_release(self, execution: str) -> Run | None:
         last = self.last_state(execution)
-        # An execution from an older definition, or one with no steps, does not mark its steps as done.
+        # With an older definition or no downstream steps, `done` is never set, so reaching "record" counts too.
         return last.run if last and (last.run.steps.done or (last.own_call or {}).get("step") == "record") else None
 
     def redriven_since_last_step(self, execution: str) -> bool:
-        """For executions whose definition does not pass the redrive count."""
+        """Whether a redrive followed the last downstream step. For older definitions, which pass no count."""
         for event in self._newest_first(execution):
             if event["type"] == "ExecutionRedriven":
                 return True
@@ -81,7 +81,7 @@ class StepFunctions:
         for event in self._newest_first(execution):
             if task is None and event["type"] in _TASK_STARTS:
                 task = event
-            # The first state's input is whatever the caller sent, and may be dressed up as a run.
+            # Skip the first state (event 2): its input is whatever the caller sent, which could imitate a run.
             if state is None and (entered := event.get("stateEnteredEventDetails")) and event["id"] > 2:
                 with suppress(ValidationError):
                     state = entered["name"], Run.model_validate_json(entered.get("input", "{}"))
@@ -97,7 +97,8 @@ class StepFunctions:
 
 
 def _own_call(task: "HistoryEventTypeDef") -> dict[str, Any] | None:
-    """Only tieout's functions are called by their bare ARN, which has an event type of its own. Steps never are."""
+    """A task's payload if it called one of tieout's functions, or None for a downstream step."""
+    # Only tieout's functions are called by their bare ARN, and such calls have an event type of their own.
     details = task.get("lambdaFunctionScheduledEventDetails")
     return json.loads(details.get("input", "{}")) if details else None
 

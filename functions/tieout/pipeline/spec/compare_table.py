@@ -15,6 +15,8 @@ PREVIOUS = "previous"
 
 
 class SideSpec(ReadOptions):
+    """A side as written in a pipeline file: its path, which may hold placeholders, and its read options."""
+
     path: Annotated[str, AfterValidator(check_path)]
 
     @property
@@ -34,7 +36,7 @@ class CompareSpec(CompareOptions):
 
     @property
     def user_sides(self) -> tuple[SideSpec, ...]:
-        """The sides that are read from the user's own paths."""
+        """The sides that are read from the user's own paths: both, or only b when a is "previous"."""
         return (self.b,) if self.uses_previous else (self.a, self.b)
 
     @property
@@ -42,6 +44,7 @@ class CompareSpec(CompareOptions):
         return self.user_sides
 
     def options(self, engine: Literal["arrow", "spark"], **changes: Any) -> CompareOptions:
+        """The table's compare options alone, with the engine that was chosen and any `changes`."""
         values = self.model_dump(include=set(CompareOptions.model_fields))
         return CompareOptions.model_validate(values | changes | {"engine": engine})
 

@@ -1,4 +1,4 @@
-"""The tables of a pipeline file that matter only once it is deployed."""
+"""The tables of a pipeline file that take effect only when deployed: [[then]], [function], [spark] and [vpc]."""
 
 import re
 from typing import Annotated, Literal, Self, get_args
@@ -15,7 +15,7 @@ _SERVICES = {"lambda": "lambda", "state_machine": "states", "sns": "sns", "sqs":
 
 
 def _check_key_arn(key: str) -> str:
-    # An IAM policy cannot name a key by its id or alias. CDK tokens arrive here as a single word.
+    # An IAM policy cannot name a key by its id or alias. "cdktoken0x" stands for a CDK token, masked at synth.
     if not re.fullmatch(r"arn:[\w-]+:kms:[\w-]+:\w+:key/[\w-]+|cdktoken\d+x", key):
         raise ValueError("give the key's ARN, like arn:aws:kms:REGION:ACCOUNT:key/ID, not its id or an alias.")
     return key
@@ -25,7 +25,7 @@ KeyArn = Annotated[str, AfterValidator(_check_key_arn)]
 
 
 class Step(Settings):
-    """One [[then]] table. Its target is an ARN, or a name in the stack's account and region."""
+    """A downstream step: one [[then]] table. Its target is an ARN, or a name in the stack's account and region."""
 
     name: Text | None = None
     function: Text | None = Field(None, alias="lambda")
@@ -45,7 +45,7 @@ class Step(Settings):
 
     @property
     def label(self) -> str:
-        """A name, or the name within an ARN."""
+        """What the console calls the step: its `name`, or else the name of its target."""
         parts = self.target.split(":")
         return self.name or (parts[5:7][-1] if parts[0] == "arn" else parts[0])
 
@@ -73,7 +73,7 @@ class Step(Settings):
 
 
 class FunctionSize(Settings):
-    """The compare function. New accounts are often held to 3,008 MiB of memory."""
+    """The size of the compare function. The default memory is the most that many new accounts may use."""
 
     memory: Size = 3008 * MEBIBYTE
     disk: Size = 10_240 * MEBIBYTE
@@ -91,7 +91,7 @@ class SparkSize(Settings):
     workers: Annotated[int, Field(ge=2, strict=True)] = 10
     timeout: Duration = parse_duration("8h")
     over: Size = 8_000_000_000
-    """The size of both inputs, as text, from which engine = "auto" chooses Spark."""
+    """engine = "auto" chooses Spark once the two sides together would be this large as plain text."""
 
 
 class VpcIds(Settings):
@@ -99,4 +99,4 @@ class VpcIds(Settings):
     subnets: Annotated[tuple[Text, ...], Field(min_length=1)]
     security_groups: Annotated[tuple[Text, ...], Field(min_length=1)]
     availability_zone: Text | None = None
-    """Of the first subnet. Only Glue asks for it."""
+    """The zone of the first subnet. Only a Glue job needs it."""

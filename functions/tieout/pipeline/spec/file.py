@@ -1,4 +1,4 @@
-"""Reading a pipeline file, and the node JSON that it may name."""
+"""Reads a pipeline file, and the Compare Datasets node's JSON that its `parameters` key may name."""
 
 import tomllib
 from pathlib import Path
@@ -19,7 +19,7 @@ def load_pipeline(path: Path) -> PipelineSpec:
 
 
 def with_node_parameters(compare: dict[str, Any], folder: Path) -> dict[str, Any]:
-    """The [compare] table with `parameters` replaced by its options. The table's own keys win."""
+    """The [compare] table with `parameters` replaced by the options of that node. The table's own keys win."""
     rest = dict(compare)
     node = rest.pop("parameters", None)
     return merged_with_node(rest, folder / node if isinstance(node, str | Path) else node)

@@ -1,4 +1,4 @@
-"""The pipeline file."""
+"""The model of a whole pipeline file: its top-level keys, and the rules that span several tables."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -6,7 +6,7 @@ from datetime import date, datetime, timedelta
 from typing import Annotated, Any, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, BeforeValidator, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, model_validator
 
 from tieout.checks.spec import LONGEST_WAIT, CheckSpec
 from tieout.connectors.base import Connector
@@ -30,6 +30,29 @@ def _check_address(address: str) -> str:
     return address
 
 
+def _check_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9][\w-]{0,39}", name, re.ASCII):
+        raise ValueError(f'"{name}" cannot name a pipeline. Use up to 40 letters, digits, "-" and "_".')
+    return name
+
+
+def _check_schedule(schedule: str) -> str:
+    parse_cron(schedule)
+    return schedule
+
+
+def _check_timeout(timeout: timedelta) -> timedelta:
+    if not timedelta(minutes=1) <= timeout <= timedelta(days=365):
+        raise ValueError('this must be from "1m" to "365d".')
+    return timeout
+
+
+def _check_expiry(age: timedelta) -> timedelta:
+    if not age or age % timedelta(days=1):
+        raise ValueError('S3 expires files by whole days. Write it like "30d".')
+    return age
+
+
 def rewrite_targets(check: CheckSpec, rewrite: Callable[[str], str]) -> CheckSpec:
     """The check with `rewrite` applied to every setting that may hold placeholders."""
     changes: dict[str, Any] = {key: rewrite(text) for key in ("path", "table", "task") if (text := getattr(check, key))}
@@ -39,12 +62,12 @@ def rewrite_targets(check: CheckSpec, rewrite: Callable[[str], str]) -> CheckSpe
 
 
 class PipelineSpec(Settings):
-    name: str
-    schedule: str | None = None
+    name: Annotated[str, AfterValidator(_check_name)]
+    schedule: Annotated[str, AfterValidator(_check_schedule)] | None = None
     timezone: Annotated[str, AfterValidator(lambda name: parse_zone(name).key)] = "UTC"
     notify: Annotated[tuple[Annotated[str, AfterValidator(_check_address)], ...], BeforeValidator(_as_list)] = ()
-    timeout: Duration = parse_duration("2d")
-    expire_runs_after: Duration = parse_duration("30d")
+    timeout: Annotated[Duration, AfterValidator(_check_timeout)] = parse_duration("2d")
+    expire_runs_after: Annotated[Duration, AfterValidator(_check_expiry)] = parse_duration("30d")
     decrypt_with: Annotated[tuple[KeyArn, ...], BeforeValidator(_as_list)] = ()
     source: dict[str, AnyConnector] = {}
     check: Annotated[tuple[CheckSpec, ...], BeforeValidator(_as_list)] = ()
@@ -68,6 +91,7 @@ class PipelineSpec(Settings):
 
     @property
     def needs_home(self) -> bool:
+        """Whether a run uses a home: to write a comparison's outputs, or to resolve a check's relative path."""
         in_storage = (check.target for check in self.check if self.source_of(check).type == "s3")
         return self.compare is not None or any(not path.startswith("s3://") for path in in_storage)
 
@@ -82,6 +106,7 @@ class PipelineSpec(Settings):
             yield from (f"source.{name}: {warning}" for warning in source.idle_settings())
 
     def longest_wait(self, check: CheckSpec) -> timedelta:
+        """The longest that the check can wait, over all of the schedule's firing times."""
         if check.until is None:
             return check.every * ((check.max_checks or 1) - 1)
         until = datetime.combine(date.min, check.until)
@@ -90,39 +115,11 @@ class PipelineSpec(Settings):
         return min(LONGEST_WAIT, longest + clock_change)
 
     def to_json(self) -> str:
-        """What a run needs to know."""
+        """The settings as the functions receive them, without the keys that only the constructs use."""
         return self.model_dump_json(exclude={"notify", "then"}, exclude_unset=True, by_alias=True)
 
-    @field_validator("name")
-    @classmethod
-    def _check_name(cls, name: str) -> str:
-        if not re.fullmatch(r"[A-Za-z0-9][\w-]{0,39}", name, re.ASCII):
-            raise ValueError(f'"{name}" cannot name a pipeline. Use up to 40 letters, digits, "-" and "_".')
-        return name
-
-    @field_validator("schedule")
-    @classmethod
-    def _check_schedule(cls, schedule: str | None) -> str | None:
-        if schedule is not None:
-            parse_cron(schedule)
-        return schedule
-
-    @field_validator("timeout")
-    @classmethod
-    def _check_timeout(cls, timeout: timedelta) -> timedelta:
-        if not timedelta(minutes=1) <= timeout <= timedelta(days=365):
-            raise ValueError('this must be from "1m" to "365d".')
-        return timeout
-
-    @field_validator("expire_runs_after")
-    @classmethod
-    def _check_expiry(cls, age: timedelta) -> timedelta:
-        if not age or age % timedelta(days=1):
-            raise ValueError('S3 expires files by whole days. Write it like "30d".')
-        return age
-
     @model_validator(mode="after")
-    def _check_parts_agree(self) -> Self:
+    def _check_tables_agree(self) -> Self:
         if not self.check and not self.compare:
             raise ValueError("a pipeline needs a [[check]] table, a [compare] table, or both.")
         for number, check in enumerate(self.check, 1):

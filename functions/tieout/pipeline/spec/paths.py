@@ -12,6 +12,7 @@ OWN_FOLDERS = ("runs", "results", "state")
 
 
 def check_path(path: str) -> str:
+    """Return the path, or raise ValueError if it depends on the machine or could match tieout's own files."""
     pattern = templates.as_glob(path)
     if re.match(r"s3://[^/]+/.", pattern):
         if reason := unsupported_bucket(pattern):

@@ -1,4 +1,4 @@
-"""When a pipeline fires, as EventBridge Scheduler reckons it. All instants are in UTC."""
+"""When a pipeline fires, by the rules of EventBridge Scheduler. Firings are returned in UTC."""
 
 import re
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ from aws_croniter.exceptions import AwsCroniterExpressionError
 from tieout.errors import did_you_mean
 
 _EXAMPLE = '"cron(0 2 * * ? *)", which is minute, hour, day of month, month, day of week and year'
-# Covers any change of the clocks between a wall-clock time and the instant that it is compared with.
+# A search for firings starts this far outside its range, so that a daylight-saving change cannot hide one.
 _CLOCK_CHANGE = timedelta(hours=2)
 
 
@@ -38,10 +38,12 @@ class Schedule:
         return today if self._manual else next(earlier, today)
 
     def next(self, now: datetime) -> datetime | None:
+        """The first firing after `now`. None if there is no schedule, or it never fires again."""
         later = (firing for firing in self._walk(now - _CLOCK_CHANGE) if firing > now)
         return None if self._manual else next(later, None)
 
     def on(self, day: date) -> list[datetime]:
+        """The firings of a day in the pipeline's zone. With no schedule, the day's start."""
         if self._manual:
             return [self._midnight(day)]
         start, end = self._midnight(day), self._midnight(day + timedelta(days=1))
@@ -54,7 +56,7 @@ class Schedule:
         return datetime.combine(day, time(), self._zone).astimezone(UTC)
 
     def _walk(self, start: datetime, *, backwards: bool = False) -> Iterator[datetime]:
-        # The parser knows only UTC, so wall-clock times pass through it under that label.
+        # The cron library knows only UTC, so it is given local wall-clock times that are labelled as UTC.
         wall = start.astimezone(self._zone).replace(tzinfo=UTC, second=0, microsecond=0)
         step = self._cron.get_prev if backwards else self._cron.get_next
         while wall := step(wall)[0]:

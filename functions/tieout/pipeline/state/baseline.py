@@ -1,6 +1,6 @@
-"""What `a = "previous"` means for one run.
+"""Chooses the baseline: the stored delivery that `a = "previous"` means for one run.
 
-The aim: a consumer that applies each released run's changes ends up with the vendor's data.
+The aim is that a consumer who applies each released run's changes ends up with the vendor's data.
 """
 
 from dataclasses import dataclass
@@ -17,17 +17,18 @@ from tieout.pipeline.state.run import Run
 @dataclass(frozen=True)
 class BaselineChoice:
     baseline: str | None
-    """The stored delivery to compare with. None on a first run."""
+    """The id of the stored delivery to compare with. None on a first run."""
     delivery: str
-    """The stored copy of b: the run's own id if there is none yet."""
+    """The id under which b is stored. It is the run's own id if b has yet to be copied."""
     b: StoredSide
     older: bool = False
-    """A later time has already been released."""
+    """Whether a run for a later time has already been released."""
     repeat: bool = False
-    """This very comparison has already been released."""
+    """Whether the same comparison, of the same files, has already been released."""
 
 
 def choose_baseline(context: Context, ledger: Ledger, run: Run, b: SideSpec) -> BaselineChoice:
+    """Choose the baseline and pin b, for a new time, a time before the newest release, or that release's time."""
     delivered = ledger.delivered()
     path = context.locate(b.path, run.time)
     if not delivered or delivered[-1].scheduled_time < run.time:
@@ -52,7 +53,7 @@ def choose_baseline(context: Context, ledger: Ledger, run: Run, b: SideSpec) -> 
     unchanged = stored.read.model_dump() == b.read.model_dump() and is_same_delivery(context, pinned, stored)
     delivery = newest.delivery if unchanged else run.id
     if ledger.releases[-1].scheduled_time < run.time:
-        # An older date was released since, so the consumer is replaying, and stands at the date before this one.
+        # The last release was of an older date, so the consumer is replaying history and has not reached this one.
         return BaselineChoice(_last_before(ledger, run), delivery, pinned)
     if unchanged:
         return BaselineChoice(newest.baseline, delivery, pinned, repeat=True)
@@ -60,7 +61,7 @@ def choose_baseline(context: Context, ledger: Ledger, run: Run, b: SideSpec) -> 
 
 
 def date_resent_from(context: Context, ledger: Ledger, run: Run, b: StoredSide) -> str | None:
-    """The date of the newest other run whose kept delivery has just the bytes of b, if there is one."""
+    """The date of the newest kept delivery, of another scheduled time, that has the same bytes as b. Or None."""
     assert context.spec.compare
     kept = ledger.needed_deliveries(context.spec.compare.keep)
     for release in reversed(ledger.delivered()):
@@ -73,6 +74,7 @@ def date_resent_from(context: Context, ledger: Ledger, run: Run, b: StoredSide) 
 
 
 def _last_before(ledger: Ledger, run: Run) -> str | None:
+    """The id of the last delivery before the run's time. None if there never was one; BadInput if it is forgotten."""
     earlier = [release for release in ledger.delivered() if release.scheduled_time < run.time]
     if earlier:
         return earlier[-1].delivery

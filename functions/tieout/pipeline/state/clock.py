@@ -1,4 +1,4 @@
-"""The only place where a run reads the time."""
+"""The current time. Runs read it only here, so that the emulator and the tests can replace it."""
 
 from datetime import UTC, datetime
 

@@ -1,4 +1,4 @@
-"""A pipeline in the place where it runs, and where its files go there."""
+"""What every step is given: the pipeline's settings, its home and its host, and the paths that follow from them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,21 +17,23 @@ from tieout.pipeline.state.run import Result, Run
 
 
 class Host(Protocol):
-    """What runs the pipeline: Step Functions, or this process."""
+    """Where a run executes: Step Functions, or this process. Steps ask it about other executions."""
 
     deployed: bool
 
     def is_running(self, execution: str) -> bool: ...
 
     def keeps_turn(self, execution: str, renewed: datetime | None) -> bool:
-        """Whether the execution that has the turn may still be using it."""
+        """Whether the execution that has the turn may still be using it. If not, another run may take it."""
 
     def unrecorded_release(self, execution: str) -> Run | None:
-        """The run of an ended execution, if all its downstream steps succeeded and it stopped while recording."""
+        """The run of an ended execution whose downstream steps all succeeded. The ledger may not have it yet."""
 
-    def began_releasing(self, execution: str) -> bool: ...
+    def began_releasing(self, execution: str) -> bool:
+        """Whether the execution got as far as its downstream steps."""
 
-    def announce(self, run: Run) -> None: ...
+    def announce(self, run: Run) -> None:
+        """Send the run's `Released` event."""
 
 
 @dataclass(frozen=True)
@@ -40,9 +42,9 @@ class Context:
     home: str
     host: Host
     standalone: bool = False
-    """A Check or Compare inside someone else's state machine: it keeps no ledger and takes no turns."""
+    """True for a Check or Compare in the user's own state machine, which keeps no ledger and takes no turns."""
     out_of_time: Callable[[], bool] = lambda: False
-    """Whether to stop copying, because the function's time is short and the state machine will call it again."""
+    """True once the function is near its time limit. Copying then stops, and the state machine calls it again."""
 
     @property
     def store(self) -> Store:
@@ -63,25 +65,27 @@ class Context:
         return join(self.home, "results", self.spec.name, table, *self._partition(result))
 
     def results_claim(self, result: Result) -> str:
-        """While a time's results are being replaced, this file holds the id of the run that is doing it."""
+        """The file that holds the id of the run that is replacing this scheduled time's published results."""
         return join(self.home, "results", self.spec.name, "_".join(["_publishing", *self._partition(result)]))
 
     def resume(self, run_id: str, *folders: str) -> Resume:
-        """For a run's copies into folders that hold nothing else."""
+        """How a run's copying carries on in a later call. `folders` must hold nothing but its earlier copies."""
         notes = join(self.run_folder(run_id), "_copying") if self.host.deployed else None
         return Resume(folders, notes, self.out_of_time)
 
     def locate(self, path: str, time: datetime) -> str:
+        """The full location of a pipeline file's path, with its placeholders filled in for a scheduled time."""
         return self._in_home(self._render(path, time))
 
     def check_at(self, index: int, time: datetime) -> CheckSpec:
+        """The pipeline's check at `index`, with its placeholders filled in and its path made absolute."""
         check = rewrite_targets(self.spec.check[index], lambda text: self._render(text, time))
         if check.path and self.spec.source_of(check).type == "s3":
             return check.model_copy(update={"path": self._in_home(check.path)})
         return check
 
     def _in_home(self, path: str) -> str:
-        """A bracket in the home's own name is no part of a pattern."""
+        """The path made absolute. For a glob the home is escaped, so that a bracket in its name stays literal."""
         return absolute(path, globs.escape(self.home) if globs.has_wildcards(path) else self.home)
 
     def _partition(self, result: Result) -> list[str]:

@@ -1,4 +1,4 @@
-"""tieout's own copies of released deliveries: vendors overwrite and delete theirs.
+"""Stores, loads and prunes tieout's own copies of deliveries, which it keeps because vendors overwrite theirs.
 
 delivery.json is a stored format. Fields may be added, with defaults; none may be renamed or change its meaning.
 """
@@ -28,10 +28,12 @@ class DeliveredFile(BaseModel):
     original: str
     original_etag: str
     partition: Partition | None = None
-    """What its `name=value` folders said. None if they were not read, as in version 0.1."""
+    """The values in the original's `name=value` folders. None if they were not read, as in version 0.1."""
 
 
 class Delivery(BaseModel):
+    """The content of delivery.json: the files of b for one run, and how they were read."""
+
     schema_version: int = 1
     id: str
     files: list[DeliveredFile]
@@ -41,6 +43,7 @@ class Delivery(BaseModel):
 
 
 def store_delivery(context: Context, delivery_id: str, b: StoredSide, key_names: list[str], unreadable: int) -> None:
+    """Copy b's files into the home. delivery.json is written last, so only a whole copy has one."""
     shared = commonprefix([file.location for file in b.files]).rfind("/") + 1  # noqa: RUF071 (these may be URLs)
     delivered = [
         DeliveredFile(
@@ -75,7 +78,7 @@ def load_delivery(context: Context, delivery_id: str) -> tuple[Delivery, tuple[S
 
 
 def find_delivery(context: Context, delivery_id: str) -> Delivery | None:
-    """None if it is no longer kept."""
+    """A kept delivery's description, or None if it has been pruned."""
     folder = join(context.deliveries, delivery_id)
     stored = context.store.read(join(folder, "delivery.json"))
     try:
@@ -85,24 +88,24 @@ def find_delivery(context: Context, delivery_id: str) -> Delivery | None:
 
 
 def prune_deliveries(context: Context, keep: Collection[str]) -> None:
-    """Also removes the copies made by runs that were never released."""
+    """Delete every stored delivery that is not in `keep`, including those of runs that were never released."""
     prefix = join(context.deliveries, "")
     locations = [file.location for file in context.store.list(prefix)]
     context.store.delete(location for location in locations if location[len(prefix) :].split("/")[0] not in keep)
 
 
 def as_side(name: str, delivery: Delivery, copies: Sequence[StoredFile], today: StoredSide) -> StoredSide:
-    """A kept delivery as one side of a comparison. `today` is b as it stands, which says whether folders count."""
+    """A kept delivery as a side. `today` is this run's b, which decides whether partition folders are columns."""
     partitions = zip(copies, _partitions(delivery, today), strict=True)
     by_location = {copy.location: partition for copy, partition in partitions if partition}
     return StoredSide(name=name, files=tuple(copies), read=delivery.read, partitions=by_location)
 
 
 def _partitions(delivery: Delivery, today: StoredSide) -> list[Partition]:
-    """Each file's partition.
+    """The partition values of each of a delivery's files.
 
-    Where none was stored, it is read from the file's original path. That does not show where the fixed part of the path
-    ended, so the folders that count are those in the copy's own name, and those that b has as columns today.
+    Where none were stored, they are recovered from the file's original path. That does not show which folders the
+    pipeline spelled out, so those that count are the ones in the copy's own name and today's partition columns.
     """
     if not today.read.partitions:
         return [{} for _ in delivery.files]
@@ -124,6 +127,7 @@ def _damaged(context: Context, folder: str) -> BadInput:
 
 
 def pruned(what: str) -> BadInput:
+    """The error for a stored delivery that a run needs and that is gone."""
     return BadInput(
         f"{what}: this run needs that stored delivery, and it has been pruned or deleted. "
         "Raise keep to reach further back in future, or compare the two files with `tieout compare`."
@@ -131,9 +135,10 @@ def pruned(what: str) -> BadInput:
 
 
 def is_same_delivery(context: Context, b: StoredSide, delivery: Delivery, skip: Collection[str] = ()) -> bool:
-    """Whether b has the same bytes as a kept delivery, in the same partitions but for `skip`, under any file names.
+    """Whether b has the same bytes as a kept delivery, in the same partitions, whatever its files are called.
 
-    Equal ETags prove it. Different ones prove nothing, since uploading the same bytes again may give a new one.
+    Partition columns in `skip` are ignored. Equal ETags prove that two files are the same. With different ones the
+    bytes are read, since uploading the same bytes again may give a new ETag.
     """
 
     def size_and_partition(size: int, partition: Partition | None) -> Hashable:
@@ -155,17 +160,14 @@ def is_same_delivery(context: Context, b: StoredSide, delivery: Delivery, skip: 
 
 
 def _same_version(file: StoredFile, delivered: DeliveredFile) -> bool:
-    """S3 derives an ETag from the content. On a disk it stands only for one file's size and time."""
+    """True if the ETags prove the files equal. A local ETag is only a size and time, so the path must match too."""
     return file.etag == delivered.original_etag and (file.location == delivered.original or "://" in file.location)
 
 
 def _same_bytes(first: StoredFile, second: StoredFile) -> bool:
-    with _open(first) as one, _open(second) as other:
+    readers = (io.BufferedReader(store_for(file.location).open(file, concurrency=2)) for file in (first, second))
+    with next(readers) as one, next(readers) as other:
         while chunk := one.read(_CHUNK):
             if chunk != other.read(_CHUNK):
                 return False
     return True
-
-
-def _open(file: StoredFile) -> io.BufferedReader:
-    return io.BufferedReader(store_for(file.location).open(file, concurrency=2))

@@ -1,6 +1,6 @@
-"""What `fresh` remembers: the modified time of each check's newest file, for every release.
+"""What a check with `fresh` compares with: the modified time of its newest file at each earlier release.
 
-A time is filed under the check's path and a digest of where its source points, so names and order play no part.
+The ledger keys a time by the check's path and a digest of its source's address, so checks can be renamed or reordered.
 """
 
 import hashlib
@@ -22,24 +22,24 @@ def check_keys(spec: PipelineSpec) -> list[str | None]:
 
 
 def times_to_record(run: Run, now: datetime) -> dict[str, datetime]:
-    """Where a check passed without learning a modified time, `now` stands in: its files are no newer than that."""
-    # A run that took its turn before keys were carried has none, and the pipeline's checks may have changed since.
+    """Each check's newest modified time, by key. `now` stands in for an unknown one: no file is newer than that."""
+    # A run begun by an older version carries no keys. Today's cannot stand in, since the checks may have changed.
     keys = run.check_keys or [f"check #{number}" for number, _ in enumerate(run.checks, 1)]
     return {key: seen.newest_modified or now for key, seen in zip(keys, run.checks, strict=True) if key}
 
 
 def last_released(spec: PipelineSpec, ledger: Ledger, time: datetime) -> list[datetime | None]:
-    """For each check, what `fresh` compares with. Only earlier times count, so that a rerun finds its own file."""
+    """For each check, the time that a `fresh` file must be newer than. A rerun ignores its own time's release."""
     earlier = [release for release in ledger.by_time() if release.scheduled_time < time]
     return [_last_released(spec, check, earlier) if check.fresh else None for check in spec.check]
 
 
 def file_was_released(spec: PipelineSpec, releases: list[Release], run: Run) -> bool:
-    """Whether one of `releases` had a `fresh` file of this run. Runs that wait side by side all find the same one."""
+    """Whether one of `releases` had a `fresh` file of this run. Runs that wait at once all find the same file."""
     return any(
         seen.newest_modified in _times_in(release, spec, check)
         for check, seen in zip(spec.check, run.checks, strict=True)
-        # The dated files of a range that someone starts are often uploaded within one second.
+        # A backfill's dated files are often uploaded within one second, so an equal time does not mean the same file.
         if check.fresh and not (run.deliberate and templates.is_dated(check.target))
         for release in releases
     )
@@ -53,6 +53,7 @@ def _key(spec: PipelineSpec, check: CheckSpec) -> str | None:
 
 
 def _last_released(spec: PipelineSpec, check: CheckSpec, releases: list[Release]) -> datetime | None:
+    """The newest time in the releases since, and including, the last that has this check's own key."""
     times = []
     for release in reversed(releases):
         times += _times_in(release, spec, check)
@@ -62,9 +63,9 @@ def _last_released(spec: PipelineSpec, check: CheckSpec, releases: list[Release]
 
 
 def _times_in(release: Release, spec: PipelineSpec, check: CheckSpec) -> list[datetime]:
-    """The times that a release may have recorded for this check: its own, or else those that no check now owns.
+    """The times that a release may have recorded for this check: under its own key, or else under unclaimed keys.
 
-    An edited path or host cannot be told from a new one, and taking it for new would release an old file again.
+    A check whose path or host was edited looks like a new one, and treating it as new would release an old file again.
     """
     seen = release.newest_seen
     if not seen:
@@ -77,5 +78,5 @@ def _times_in(release: Release, spec: PipelineSpec, check: CheckSpec) -> list[da
 
 
 def _own_keys(spec: PipelineSpec, check: CheckSpec) -> set[str]:
-    """Older ledgers have the check as messages name it."""
+    """The keys that may be this check's. Older ledgers use its `subject`, the text that names it in messages."""
     return {_key(spec, check) or check.subject, check.subject}

@@ -1,4 +1,4 @@
-"""A pipeline's memory: whose turn it is, and what was released. One file, changed only by conditional writes.
+"""The ledger: one file that records whose turn it is and what was released. Only conditional writes change it.
 
 This is a stored format. Fields may be added, with defaults; none may be renamed or change its meaning.
 """
@@ -21,10 +21,12 @@ _TIMES_REMEMBERED = 100
 
 
 class Release(BaseModel):
+    """A run whose downstream steps all succeeded. `delivery` and `baseline` are the ids of stored deliveries."""
+
     scheduled_time: datetime
     run_id: str
     newest_seen: dict[str, datetime] = {}
-    """By check: the modified time that `fresh` must exceed."""
+    """By check key, the modified time of the newest file, which the next `fresh` file must exceed."""
     recorded: datetime | None = None
     delivery: str | None = None
     baseline: str | None = None
@@ -41,20 +43,21 @@ class Ledger(BaseModel):
 
     schema_version: int = _VERSION
     writes: int = 0
-    """Makes every write's content, and so its ETag, new."""
+    """Counts the writes, so that each has new content and therefore a new ETag."""
     deployed: bool = False
     turn: Turn | None = None
     revision: int = 0
+    """How many releases have ever been recorded."""
     releases: list[Release] = []
     """In the order of release."""
     first_delivery_time: datetime | None = None
     firings: dict[datetime, str] = {}
     """The execution that the schedule started for each recent time."""
     rejections: dict[datetime, str] = {}
-    """The fingerprint of the inputs that were last rejected for each recent time."""
+    """For each recent time, the fingerprint of the sides' files that were last rejected."""
 
     def by_time(self) -> list[Release]:
-        """Oldest scheduled time first; for one time, a correction follows what it corrects."""
+        """The releases, oldest scheduled time first. Those of one time stay in the order of release."""
         return sorted(self.releases, key=lambda release: release.scheduled_time)
 
     def delivered(self) -> list[Release]:
@@ -71,11 +74,12 @@ class Ledger(BaseModel):
         return self.releases[-count:] if count > 0 else []
 
     def needed_deliveries(self, count: int) -> set[str]:
-        """The newest, and the one that was released last: in a replay of older dates, the next run starts from it."""
+        """The ids to keep: the newest `count`, and the one released last, from which a replay carries on."""
         newest_first = dict.fromkeys(filter(None, (release.delivery for release in reversed(self.by_time()))))
         return {*list(newest_first)[:count], *(last.delivery for last in self.releases[-1:] if last.delivery)}
 
     def add(self, release: Release, keep: int) -> None:
+        """Append a release, and forget the oldest, except those whose deliveries are still kept."""
         self.revision += 1
         self.releases.append(release)
         self.rejections.pop(release.scheduled_time, None)
@@ -91,7 +95,7 @@ def read_ledger(context: Context) -> Ledger:
 
 
 def update_ledger(context: Context, change: Callable[[Ledger], T], *, always_write: bool = False) -> T:
-    """Apply `change` to the newest ledger. It runs again if another writer comes first, or a reply is lost."""
+    """Apply `change` to the ledger and return its result. It is called again after a conflict or a lost reply."""
     for _ in range(_SWAP_TRIES):
         ledger, etag = _read(context)
         if ledger.deployed and not context.host.deployed:

@@ -1,4 +1,4 @@
-"""A comparison with its inputs pinned, stored in the run's folder for whichever engine runs it."""
+"""The request: a comparison with its sides pinned, stored in the run's folder for whichever engine runs it."""
 
 from datetime import date
 from typing import Self
@@ -18,11 +18,13 @@ from tieout.pipeline.state.run import Run
 
 
 class StoredSide(BaseModel):
+    """A pinned side as it is stored in a request. `side()` gives the engine's form of it."""
+
     name: str
     files: tuple[StoredFile, ...] = ()
     read: ReadOptions = ReadOptions()
     partitions: dict[str, Partition] | None = None
-    """None in a request of version 0.1, which read no folders."""
+    """Partition values by file location. None in a request of version 0.1, which did not read them."""
     warnings: tuple[str, ...] = ()
 
     @classmethod
@@ -48,7 +50,7 @@ class Request(BaseModel):
     a_is_previous: bool = False
     unreadable_in_a: int = 0
     resent_from: str | None = None
-    """The date of another kept delivery that has just the bytes of b."""
+    """The date of another kept delivery that has the same bytes as b."""
     enforce_limits: bool
     allow_empty: bool
 
@@ -60,14 +62,11 @@ class Request(BaseModel):
     def summary_location(self) -> str:
         return join(self.out, "summary.json")
 
-    @property
-    def failure_location(self) -> str:
-        return join(self.out, "_failure.json")
-
     def save(self) -> None:
         store_for(self.out).write(self.location, self.model_dump_json().encode())
 
     def summary(self) -> Summary | None:
+        """The comparison's summary, or None if it has not finished."""
         stored = store_for(self.out).read(self.summary_location)
         return Summary.model_validate_json(stored[0]) if stored else None
 
@@ -89,5 +88,5 @@ def load_request(location: str) -> Request:
 
 
 def request_of(run: Run) -> Request:
-    assert run.plan, "the inputs are listed before anything reads them"
+    assert run.plan, "the sides are pinned before anything reads them"
     return load_request(run.plan.request)

@@ -1,4 +1,4 @@
-"""What passes from state to state: locations, times and counts, never rows or secrets."""
+"""A run as JSON: its input, its result, and what passes between its steps. None of it holds rows or secrets."""
 
 from contextlib import suppress
 from datetime import UTC, date, datetime
@@ -33,7 +33,7 @@ def _in_utc(time: datetime) -> datetime:
 
 
 class RunInput(Settings):
-    """An execution's input. Nothing in it can name a path."""
+    """An execution's input. It cannot name a path, so whoever starts a run cannot point it at other files."""
 
     scheduled_time: Annotated[datetime, BeforeValidator(_iso_text), AfterValidator(_in_utc)] | None = None
     day: Annotated[date, BeforeValidator(_iso_text), AfterValidator(_plausible)] | None = Field(None, alias="date")
@@ -54,7 +54,7 @@ class RunInput(Settings):
 
 
 class Result(BaseModel):
-    """The execution's output, and each downstream step's input."""
+    """A run's result: the execution's output, and what each downstream step receives."""
 
     schema_version: int = 1
     pipeline: str
@@ -69,6 +69,8 @@ class Result(BaseModel):
 
 
 class CheckProgress(BaseModel):
+    """The outcome of a check's latest try, and the state that its next try needs."""
+
     waiting: bool = True
     skipped: bool = False
     wait_seconds: int = 0
@@ -87,26 +89,30 @@ class TurnProgress(BaseModel):
     revision: int = 0
     """How many releases the ledger had recorded when this run's turn began."""
     redrives: int | None = None
-    """The execution's redrive count when the run last confirmed its turn for the steps. They start at no other."""
+    """The execution's redrive count when the turn was last confirmed. Downstream steps refuse to start at another."""
 
 
 class StepsProgress(BaseModel):
     done: bool = False
-    """Set by the state of the last downstream step, as it succeeds."""
+    """Whether every downstream step has succeeded. The state machine sets it."""
 
 
 class Plan(BaseModel):
+    """What `list_inputs` decided. `request` is the location of the stored request."""
+
     request: str
     spark: bool
     fingerprint: str
-    """Of both inputs: what `accept` must find unchanged."""
+    """A digest of both sides' file versions. `accept` works only while it is that of the rejected run."""
     held: bool = False
     baseline: str | None = None
     delivery: str | None = None
-    """The stored copy of b: this run's id when it has yet to be made."""
+    """The id under which b is stored. It is this run's own id if b has yet to be copied."""
 
 
 class Run(BaseModel):
+    """One pass of a pipeline for one scheduled time. Each step takes it and returns a changed copy."""
+
     execution: str
     result: Result
     deliberate: bool
@@ -115,7 +121,7 @@ class Run(BaseModel):
     deadlines: list[datetime | None]
     last_released: list[datetime | None]
     check: CheckProgress = CheckProgress()
-    """Each check's branch works on its own copy of this."""
+    """The progress of one check, within its own branch. `checks` collects them all once they have ended."""
     checks: list[CheckProgress] = []
     check_keys: list[str | None] = []
     """The checks' keys in the ledger. The run carries them, since a later version of the pipeline may record it."""
@@ -132,10 +138,11 @@ class Run(BaseModel):
         return self.result.scheduled_time
 
     def is_peer(self, execution: str) -> bool:
-        """Whether that ran where this does. A role cannot ask after one from, say, a stack that has been replaced."""
+        """Whether an execution belongs to this run's state machine. A role may not ask about any other's."""
         return execution.rpartition(":")[0] == self.execution.rpartition(":")[0]
 
     def but(self, **changes: Any) -> Self:
+        """A copy with these fields changed."""
         return self.model_copy(update=changes)
 
     def with_result(self, **changes: Any) -> Self:

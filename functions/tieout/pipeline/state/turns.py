@@ -1,6 +1,6 @@
-"""Runs of one pipeline take turns from comparing to recording, so that each starts from what the last one released.
+"""The turn: a lock in the ledger that one run of a pipeline holds from before it compares until it is recorded.
 
-A turn is free once its execution has ended, which the host tells.
+It makes each run start from what the last one released. Once its holder has ended, another run may take it.
 """
 
 from tieout.errors import OutOfTurn
@@ -11,8 +11,8 @@ from tieout.pipeline.state.run import Run
 
 
 def confirm_turn(context: Context, run: Run) -> Ledger:
-    """Raise OutOfTurn unless the run may go on. A redrive can resume a run long after it lost its turn."""
-    # The write defeats a run that saw this one ended, just before its redrive, and is about to take over.
+    """Return the ledger, or raise OutOfTurn. Steps call this, since a redrive can resume a run that lost its turn."""
+    # Another run may have seen this one as ended, just before its redrive. Writing makes that run's takeover fail.
     return update_ledger(context, lambda ledger: require_turn(context, ledger, run), always_write=True)
 
 
@@ -25,6 +25,8 @@ def end_turn(context: Context, run: Run) -> None:
 
 
 def renew_turn(context: Context, execution: str) -> None:
+    """Stamp the turn with the time, to show that the local run that holds it is still alive."""
+
     def renew(ledger: Ledger) -> None:
         if ledger.turn and ledger.turn.execution == execution:
             ledger.turn.renewed = clock.now()
@@ -33,13 +35,13 @@ def renew_turn(context: Context, execution: str) -> None:
 
 
 def offer_turn(context: Context, ledger: Ledger, run: Run) -> str | None:
-    """Give the run the turn, or return the running execution that has it."""
+    """Give the run the turn in `ledger` and return None, or return the running execution that keeps it."""
     if ledger.turn and run.is_peer(holder := ledger.turn.execution):
         if holder == run.execution:
             return None
         if context.host.keeps_turn(holder, ledger.turn.renewed):
             return holder
-        # Consumers already have that run's changes, so the next comparison has to start from its delivery.
+        # If the holder died after its downstream steps, consumers have its changes, so record its release for it.
         if (finished := context.host.unrecorded_release(holder)) and not ledger.has_recorded(finished.id):
             overtaken = context.spec.uses_previous and finished.turn.revision != ledger.revision
             if not overtaken:
@@ -49,6 +51,7 @@ def offer_turn(context: Context, ledger: Ledger, run: Run) -> str | None:
 
 
 def require_turn(context: Context, ledger: Ledger, run: Run) -> Ledger:
+    """Give the run the turn in `ledger`. Raise OutOfTurn if another keeps it, or has overtaken this run."""
     if other := offer_turn(context, ledger, run):
         raise OutOfTurn(f"Another run has the turn: {other}. Redrive this one when that has ended.")
     if _is_overtaken(context, ledger, run):
@@ -60,6 +63,7 @@ def require_turn(context: Context, ledger: Ledger, run: Run) -> Ledger:
 
 
 def add_release(context: Context, ledger: Ledger, run: Run) -> None:
+    """Announce the run's release, and add it to `ledger`."""
     spec, now = context.spec, clock.now()
     # Announced first: if the write then fails, the event is repeated rather than lost.
     context.host.announce(run)
@@ -75,7 +79,7 @@ def add_release(context: Context, ledger: Ledger, run: Run) -> None:
 
 
 def _is_overtaken(context: Context, ledger: Ledger, run: Run) -> bool:
-    """With `previous`, by any release. Otherwise by one for the same time, or of the same `fresh` file."""
+    """Whether a release since the run's turn began makes its results out of date. With `previous`, any does."""
     if context.spec.uses_previous:
         return ledger.revision != run.turn.revision
     since = ledger.released_since(run.turn.revision)

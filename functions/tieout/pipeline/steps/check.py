@@ -1,4 +1,4 @@
-"""One check of a run."""
+"""Tries one of a run's checks once, and says whether to wait and try again."""
 
 from datetime import datetime
 

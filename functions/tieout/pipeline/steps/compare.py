@@ -1,4 +1,4 @@
-"""Runs a stored request. The only part of a pipeline that needs the compare libraries."""
+"""Runs the comparison of a stored request. It is the only step that needs pyarrow and numpy."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -16,7 +16,7 @@ def compare_request(
     progress: Callable[[float], None] | None = None,
     seconds_left: Callable[[], float] | None = None,
 ) -> Summary:
-    # A run's folder never changes once its summary stands, so a retry only reads it.
+    # The summary is written last and the folder never changes after it, so a retry that finds one just returns it.
     summary = request.summary() or run_comparison(
         replace(request.a.side(), is_released=request.a_is_previous),
         request.b.side(),

@@ -1,4 +1,4 @@
-"""Follows a failed downstream step of a `previous` pipeline."""
+"""Handles a failed downstream step in a pipeline that uses `previous`."""
 
 from tieout.errors import DownstreamFailed
 from tieout.pipeline.state.context import Context
@@ -7,9 +7,9 @@ from tieout.pipeline.state.turns import confirm_turn
 
 
 def fail_or_resume(context: Context, run: Run, step: str, error: str, *, redriven: bool) -> Run:
-    """Fails the run when a downstream step has failed. A redrive calls this again, and then it leads back to the step.
+    """Raise DownstreamFailed or, after a redrive, confirm the turn so that the step may be tried again.
 
-    Redriving the step itself would apply old changes on top of those that a later run has released since.
+    A redrive resumes here and not in the step, which would apply old changes on top of a later run's release.
     """
     if not redriven:
         raise DownstreamFailed(

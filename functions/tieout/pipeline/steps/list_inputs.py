@@ -1,4 +1,4 @@
-"""Lists a run's inputs, pins their versions and chooses the engine."""
+"""Pins a run's two sides, chooses the engine, and stores the request for the comparison."""
 
 from collections.abc import Sequence
 from typing import Any, Literal
@@ -19,7 +19,7 @@ from tieout.pipeline.state.request import Request, StoredSide
 from tieout.pipeline.state.run import Plan, Run
 from tieout.pipeline.state.turns import confirm_turn
 
-# How much larger these typically are as text.
+# How many times larger a file with this extension typically is as plain text.
 _EXPANSION = {".gz": 4, ".zst": 4, ".parquet": 3}
 
 
@@ -73,6 +73,7 @@ def list_inputs(context: Context, run: Run) -> Run:
 
 
 def _against_baseline(compare: CompareSpec, baseline: Delivery) -> dict[str, Any]:
+    """The options that change when a is a stored delivery: its key names, and the limit on unreadable rows."""
     # A pair of names follows a renamed column: the baseline has the old one until a renamed delivery is released.
     key = [{"a": pair.b if pair.b in baseline.key_names else pair.a, "b": pair.b} for pair in compare.key]
     # An unreadable row makes its partner look deleted. Those in the baseline were accepted when it was delivered.
@@ -83,6 +84,7 @@ def _against_baseline(compare: CompareSpec, baseline: Delivery) -> dict[str, Any
 
 
 def _refuse_changes_since_checks(context: Context, run: Run, files: Sequence[StoredFile]) -> None:
+    """Raise BadInput if a check covered some of these files, and what it matched has changed since it passed."""
     for index, progress in enumerate(run.checks):
         path = context.check_at(index, run.time).path
         if not path or not progress.fingerprint:

@@ -1,4 +1,4 @@
-"""Judges a finished comparison: publishes it under results/ and keeps its delivery, or fails the run."""
+"""Acts on a finished comparison: stores its delivery and copies its outputs to results/, or fails a rejected run."""
 
 from dataclasses import replace
 
@@ -18,7 +18,7 @@ _TABLES = (*OUTPUTS, "error")
 
 
 def publish(context: Context, run: Run) -> Run:
-    """If time runs out, the run's status stays "running", and the next call carries on."""
+    """The run as "released" or "held". If time runs out it stays "running", and the next call carries on."""
     request = request_of(run)
     summary, plan = request.summary(), run.plan
     if summary is None or plan is None:
@@ -41,7 +41,8 @@ def publish(context: Context, run: Run) -> Run:
 
 
 def _reject(context: Context, run: Run, request: Request, summary: Summary, fingerprint: str) -> None:
-    # Outputs stand only where a run was accepted, even if it stopped before publishing its summary.
+    """Raise OverLimit, after publishing the summary and report, and noting in the ledger what was rejected."""
+    # Never replace an accepted run's results. Look for its outputs, since it may have stopped before its summary.
     if not any(_published(context, run, table) for table in OUTPUTS):
         _publish_summary(context, run, request, summary)
     if not context.standalone:
@@ -70,7 +71,7 @@ def _publish_outputs(context: Context, run: Run, request: Request, summary: Summ
 
 
 def _replace_tables(context: Context, run: Run, copies: list[tuple[StoredFile, str]]) -> None:
-    """A run empties the folders before it claims them. While its claim stands, all that they hold is its own."""
+    """Replace the published outputs of the run's scheduled time with `copies`."""
     claim = context.results_claim(run.result)
 
     def has_claim() -> bool:
@@ -78,12 +79,13 @@ def _replace_tables(context: Context, run: Run, copies: list[tuple[StoredFile, s
         return stored is not None and stored[0] == run.id.encode()
 
     def confirm() -> None:
-        # The function of a stopped run carries on by itself, and a Compare construct takes no turns.
+        # The turn is not enough: a stopped run's function keeps running, and a Compare construct takes no turns.
         if not has_claim():
             raise SourceUnreachable(f"{claim}: another run is publishing results for the same time. Try again.")
 
-    # The summary goes first and returns last, so that it never stands over a mixture of two runs.
+    # The summary is deleted first and written last, so that it never describes a mixture of two runs' files.
     context.store.delete(_published(context, run, "summary"))
+    # A run empties the folders before it claims them. So while it has the claim, a retry can keep what it finds there.
     if has_claim():
         resume = context.resume(run.id, *(context.results_folder(table, run.result) for table in _TABLES))
     else:
@@ -105,7 +107,7 @@ def _summary_location(context: Context, run: Run) -> str:
 
 
 def _as_published(summary: Summary) -> bytes:
-    """On one line, which is all that Athena's JSON readers take."""
+    """The summary as one line of JSON, the only form that Athena's JSON readers take."""
     return f"{summary.model_dump_json()}\n".encode()
 
 

@@ -9,7 +9,7 @@ from tieout.pipeline.state.turns import add_release, end_turn, require_turn
 
 
 def record(context: Context, run: Run) -> Run:
-    """Make the delivery the next baseline. Safe to repeat."""
+    """Record the release, which makes its delivery the next baseline, then prune and end the turn. Safe to repeat."""
     run = run.but(check_keys=freshness.check_keys(context.spec))
 
     def add(ledger: Ledger) -> Ledger | None:
@@ -19,7 +19,7 @@ def record(context: Context, run: Run) -> Run:
             add_release(context, ledger, run)
         return ledger if ledger.turn and ledger.turn.execution == run.execution else None
 
-    # Outside its turn, a run might prune the copy that another has just made. The write is as in `confirm_turn`.
+    # Only the turn's holder prunes, or another run's new copy could be lost. `confirm_turn` explains `always_write`.
     ledger = update_ledger(context, add, always_write=True)
     if ledger and context.spec.compare and context.spec.uses_previous:
         prune_deliveries(context, ledger.needed_deliveries(context.spec.compare.keep))

@@ -1,4 +1,4 @@
-"""Fixes a run's time, date and deadlines. Nothing later derives them from a clock."""
+"""Starts a run: fixes its scheduled time, date and deadlines, so that no later step derives them from a clock."""
 
 import hashlib
 from datetime import datetime, timedelta
@@ -18,10 +18,10 @@ _MARGIN = timedelta(minutes=5)
 
 
 def start(context: Context, given: RunInput, *, execution: str, now: datetime, entry: str = "") -> Run:
-    """`entry` tells apart the runs of a construct that one execution passes through more than once."""
+    """A new run, or a "duplicate". `entry` tells apart the passes of one execution through the same construct."""
     spec = context.spec
     time = scheduled_time(spec, given, now)
-    # A dated file can come a day early. Under a fixed name, the file that is there now would be filed as a later one.
+    # A dated file may come a day early. With a fixed name, a future run would take today's file for a later delivery.
     early = timedelta(days=1) if spec.compare and templates.is_dated(spec.compare.b.path) else _MARGIN
     if spec.uses_previous and time > now + early:
         raise BadInput(
@@ -51,17 +51,19 @@ def start(context: Context, given: RunInput, *, execution: str, now: datetime, e
 
 
 def scheduled_time(spec: PipelineSpec, given: RunInput, now: datetime) -> datetime:
+    """The time that the input names, or the first firing of its date, or else the latest firing."""
     if given.scheduled_time:
         return given.scheduled_time
     return spec.firings.first_on(given.day) if given.day else spec.firings.latest(now)
 
 
 def _claim_firing(context: Context, ledger: Ledger, run: Run, now: datetime) -> bool:
+    """Record this execution as the one for its scheduled time. False if the schedule has fired twice for it."""
     other = ledger.firings.get(run.time, run.execution)
     if ledger.has_released(run.time):
         return False
     if other != run.execution and run.is_peer(other):
-        # Any later, this is not the schedule but a person, with the input that the console copied from a failed run.
+        # Once the schedule's retries are over, this must be a person who reused a failed run's input in the console.
         from_schedule = now <= run.time + SCHEDULE_RETRIES + _MARGIN
         if context.host.is_running(other) or (from_schedule and context.host.began_releasing(other)):
             return False

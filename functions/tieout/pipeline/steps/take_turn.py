@@ -15,6 +15,7 @@ _LONGEST_WAIT_SECONDS = 600
 
 
 def take_turn(context: Context, run: Run) -> Run:
+    """The run with the turn, or with `turn.waiting` set, or as a "duplicate" if it has nothing new to release."""
     run = run.but(check_keys=freshness.check_keys(context.spec))
 
     def take(ledger: Ledger) -> Run:
@@ -31,7 +32,7 @@ def take_turn(context: Context, run: Run) -> Run:
 
 
 def _is_duplicate(context: Context, ledger: Ledger, run: Run) -> bool:
-    """A person may repeat a time, but not release the `fresh` file of an earlier one."""
+    """Whether the run's time or `fresh` file was released. A person may repeat a time, but not an earlier file."""
     if run.deliberate:
         earlier = [release for release in ledger.releases if release.scheduled_time < run.time]
         return freshness.file_was_released(context.spec, earlier, run)
@@ -42,7 +43,7 @@ def _wait_behind(other: str, run: Run) -> Run:
     tries = run.turn.tries + 1
     if tries >= MOST_TRIES:
         raise OutOfTurn(f"An earlier run still has the turn: {other}. Stop it or let it end, then redrive this one.")
-    # Runs that started together must not come back together, or only one would get on in each round.
+    # The waits are spread out. If runs all tried again at once, only one would get the turn in each round.
     spread = random.Random(f"{run.id} {tries}").uniform(0.5, 1.5)
     wait = round(min(tries * _WAIT_STEP_SECONDS, _LONGEST_WAIT_SECONDS) * spread)
     return run.with_turn(waiting=True, wait_seconds=wait, tries=tries, behind=other)
