@@ -18,8 +18,8 @@ from tieout.engine.task import Side, Task
 from tieout.engine.write.folder import OutputFolder
 from tieout.errors import BadInput
 from tieout.formats.header_names import fold
-from tieout.formats.idle_options import idle_option_warnings
-from tieout.formats.registry import detect_format
+from tieout.formats.options import idle_option_warnings
+from tieout.formats.registry import FORMATS, detect_format
 
 
 @dataclass(frozen=True)
@@ -48,29 +48,19 @@ def run_comparison(
     `resent_from` is the date of an earlier delivery that has just the bytes of `b`, which `on_unchanged` judges.
     """
     started = time.monotonic()
-    on_spark = options.engine == "spark"
     output_format = _output_format(options, *((a, b) if format_from == "a" else (b, a)))
-    folder = OutputFolder(
-        out, output_format, with_errors=options.on_error == "port", in_parts=on_spark, private=labels is not None
-    )
-    folder.refuse_to_overwrite(a)
-    folder.refuse_to_overwrite(b)
+    folder = OutputFolder(out, output_format, (a, b), options, private=labels is not None)
+    trailer_warnings: list[str] = []
 
     def before_commit(tally: Tally) -> None:
-        _refuse_unsound(task, tally)
+        trailer_warnings[:] = _check_all_rows(task, tally)
         folder.take_over()
 
     task = Task(a, b, options, out, output_format, progress, seconds_left, before_commit)
     try:
-        if on_spark:
-            from tieout.engine.spark import split
-        else:
-            from tieout.engine.split import split
-        tally = split(task)
-        before_commit(tally)
-        summary = _summarise(task, tally, started, enforce_limits, resent_from).model_copy(
-            update={"outputs": folder.outputs, **asdict(labels or RunLabels())}
-        )
+        tally = _split(task)
+        summary = _summarise(task, tally, started, trailer_warnings, enforce_limits, resent_from)
+        summary = summary.model_copy(update={"outputs": folder.outputs, **asdict(labels or RunLabels())})
         if with_report:
             from tieout.report.page import render_report
 
@@ -91,17 +81,27 @@ def compare_in_memory(a: Side, b: Side, options: CompareOptions) -> tuple[Summar
     started = time.monotonic()
     task = Task(a, b, options, "", "jsonl")
     tally, rows = split_rows(task)
-    _refuse_unsound(task, tally)
-    return _summarise(task, tally, started, enforce_limits=True), rows
+    return _summarise(task, tally, started, _check_all_rows(task, tally), enforce_limits=True), rows
 
 
-def _refuse_unsound(task: Task, tally: Tally) -> None:
+def _split(task: Task) -> Tally:
+    """Runs the task's engine, which is imported only now because its libraries are slow to load."""
+    if task.options.engine == "spark":
+        from tieout.engine.spark.driver import split_on_spark
+
+        return split_on_spark(task)
+    from tieout.engine.split import split
+
+    return split(task)
+
+
+def _check_all_rows(task: Task, tally: Tally) -> list[str]:
     """Raise BadInput for what shows only once every row has been seen, and must leave no result behind."""
     names = {"a": task.a.name, "b": task.b.name}
     refuse_duplicates(tally, task.options, names)
     refuse_empty_only(tally, task.options)
     refuse_misfit_tolerances(tally, task.rules(), names)
-    check_trailers(tally, {"a": task.a, "b": task.b})
+    return check_trailers(tally, {"a": task.a, "b": task.b})
 
 
 def _output_format(options: CompareOptions, first: Side, second: Side) -> OutputFormat:
@@ -114,10 +114,7 @@ def _output_format(options: CompareOptions, first: Side, second: Side) -> Output
 def _format_of(side: Side) -> OutputFormat | None:
     if side.table is not None:
         return "jsonl" if isinstance(side.table, list) else "parquet"
-    if not side.files:
-        return None
-    found = detect_format(side.files[0].location, side.read)
-    return "csv" if found == "xlsx" else found
+    return FORMATS[detect_format(side.files[0].location, side.read)].written_as if side.files else None
 
 
 def _option_values(options: CompareOptions) -> dict[str, object]:
@@ -133,7 +130,7 @@ def _with_folders(columns: Columns, side: Side) -> Columns:
 
 
 def _summarise(
-    task: Task, tally: Tally, started: float, enforce_limits: bool, resent_from: str | None = None
+    task: Task, tally: Tally, started: float, trailers: list[str], enforce_limits: bool, resent_from: str | None = None
 ) -> Summary:
     sides = {"a": task.a, "b": task.b}
     tally = replace(tally, counts={name: tally.counts.get(name, 0) for name in (*OUTPUTS, "error")})
@@ -151,7 +148,7 @@ def _summarise(
         fields=dict(sorted(tally.fields.items(), key=lambda field: (-field[1], field[0]))),
         duplicate_keys=tally.duplicate_keys,
         outputs={},
-        warnings=[*check_trailers(tally, sides), *warnings],
+        warnings=[*trailers, *warnings],
         dropped_lines={name: notes.dropped_count for name, notes in tally.notes.items()},
         over_limit=over_limit,
         schema_changes=changes,

@@ -25,6 +25,8 @@ class Reading:
     """Set where rows are items, whose keys are under "json"."""
     read_again: Callable[[int, int], Bytes] | None = None
     """Takes an offset in the stream and a length. Set where that is cheaper than keeping the bytes."""
+    span: range | None = None
+    """On Spark, the slice to read, as bytes of text or as groups of rows. None is the whole file."""
 
     def key_values(self, row: Row) -> list[Any]:
         fields = row["json"] if self.item_fault else row

@@ -1,13 +1,15 @@
 """Notes on the lines that a reader leaves out: titles above the header, and those that `skip_last` drops."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
 from tieout.comparison.notes import MAX_LINES_OF_A_FILE, DroppedLine, LastLine, Likeness, Notes, Place
 from tieout.comparison.values.json_text import to_text
 from tieout.comparison.values.kinds import Row
+from tieout.formats.blocks import Reading
 
 _LONGEST_LABEL = 50
 
@@ -35,3 +37,26 @@ def trailer_notes(last_first: Iterable[Line], count: int, after: int = 0) -> Not
         notes.dropped.append(DroppedLine.of(line.place, line.text, is_title=False))
         notes.last_lines.append(LastLine(line.place, from_end, line.likeness, label, len(filled), line.fields))
     return notes
+
+
+def without_trailer(rows: Iterable[tuple[int, Row]], reading: Reading, notes: Notes) -> Iterator[tuple[int, Row]]:
+    """Numbered rows, less those that `skip_last` drops, which are added to `notes` at the end."""
+    held: deque[tuple[int, Row]] = deque()
+    optional: set[str] = set()
+    for numbered in rows:
+        held.append(numbered)
+        if len(held) > reading.skip_last:
+            optional.update(name for name, value in held[0][1].items() if value is None)
+            yield held.popleft()
+
+    def line(number: int, row: Row) -> Line:
+        # Every row of a sheet has all its cells, so a full one is one that fills the cells that all kept rows do.
+        likeness = Likeness.FULL if all(row[name] is not None for name in row.keys() - optional) else Likeness.PART
+        return Line(Place(reading.location, number, "row"), as_line(row.values()), likeness, [*row.values()], row)
+
+    notes.add(trailer_notes((line(*numbered) for numbered in reversed(held)), len(held)))
+
+
+def as_line(values: Iterable[Any]) -> str:
+    """A row's values as the report shows a dropped line."""
+    return " | ".join(map(to_text, values)).strip(" |")

@@ -2,29 +2,64 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from typing import Protocol
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from tieout.comparison.values.json_text import dump_json
 from tieout.comparison.values.kinds import Row
+from tieout.connectors.abilities import Upload
 from tieout.formats.columnar.column import Column
-from tieout.formats.columnar.shapes import CsvShape, JsonShape, Shape, columns_of_rows, in_small_slices
-from tieout.formats.columnar.vectors import byte_set, first_bytes, joined, matching, patched, take, text_array
-from tieout.formats.csv.cells import csv_lines
+from tieout.formats.columnar.shapes import Shape, columns_of_rows, in_small_slices
+from tieout.formats.columnar.vectors import spans
 from tieout.formats.json.column import absent_column
-
-_FORMULA_STARTS = byte_set(b"=+-@\t\r")
+from tieout.formats.registry import FORMATS
 
 
 @dataclass(frozen=True)
-class Encoder(ABC):
+class OutputLayout:
     schema: pa.Schema
-    """The output's fields, by the names that the rules know. Empty for JSON rows that need none."""
-    titles: Mapping[str, str]
+    """An output's fields, by the names that the rules know. Empty for JSON rows that need none."""
+    titles: dict[str, str] = field(default_factory=dict)
     """The names that the output spells otherwise."""
+
+    def titled_schema(self) -> pa.Schema:
+        return pa.schema([it.with_name(self.titles.get(it.name, it.name)) for it in self.schema], self.schema.metadata)
+
+    def encoder(self, output_format: str, escape_formulas: bool) -> "Encoder":
+        make = FORMATS[output_format].encoder
+        assert make
+        return make(self, escape_formulas)
+
+
+class Writer(Protocol):
+    def write(self, encoded: pa.Array | pa.RecordBatch, /) -> None: ...
+
+    def finish(self) -> None:
+        """Write what is left. The upload is not yet committed."""
+
+
+class LineWriter:
+    def __init__(self, upload: Upload) -> None:
+        self._upload = upload
+
+    def write(self, lines: pa.Array, /) -> None:
+        self._upload.write(spans(lines)[0].data)
+
+    def finish(self) -> None:
+        pass
+
+
+class Encoder(ABC):
+    """Turns rows into lines of text, or into a typed batch, for the writer that it also makes."""
+
+    def __init__(self, layout: OutputLayout, escape_formulas: bool) -> None:
+        self.layout, self.escape_formulas = layout, escape_formulas
+
+    def writer(self, upload: Upload, most_held: int, cleanup: ExitStack) -> Writer:
+        """Starts a file. The writer may hold back `most_held` bytes of rows, and `cleanup` runs when the run ends."""
+        return LineWriter(upload)
 
     def of_batch(self, shape: Shape, batch: pa.RecordBatch) -> pa.Array | pa.RecordBatch:
         columns = shape.columns(batch)
@@ -35,76 +70,20 @@ class Encoder(ABC):
         return (pa.concat_arrays if isinstance(encoded[0], pa.Array) else pa.concat_batches)(encoded)
 
     def of_rows(self, rows: Sequence[Row]) -> pa.Array | pa.RecordBatch:
-        return self.of_columns(columns_of_rows(rows, self.schema.names), len(rows))
+        return self.of_columns(columns_of_rows(rows, self.layout.schema.names), len(rows))
 
     @abstractmethod
     def of_columns(self, columns: Mapping[str, Column], count: int) -> pa.Array | pa.RecordBatch: ...
 
-    def header(self) -> list[str]:
-        return [self.titles.get(name, name) for name in self.schema.names]
-
     def columns_of(self, shape: Shape, batch: pa.RecordBatch) -> list[Column]:
         """One for each field of the schema."""
         columns = shape.columns(batch)
-        columns = columns_of_rows(shape.rows(batch), self.schema.names) if columns is None else columns
+        columns = columns_of_rows(shape.rows(batch), self.layout.schema.names) if columns is None else columns
         return self._in_order(columns, len(batch))
 
     def _in_order(self, columns: Mapping[str, Column], count: int) -> list[Column]:
-        return [columns[name] if name in columns else absent_column(count) for name in self.schema.names]
-
-
-@dataclass(frozen=True)
-class CsvEncoder(Encoder):
-    delimiter: str
-    escape_formulas: bool
-
-    def of_batch(self, shape: Shape, batch: pa.RecordBatch) -> pa.Array:
-        if shape == CsvShape(self.delimiter, tuple(self.schema.names)) and not self.escape_formulas:
-            return batch.column(0)
-        return super().of_batch(shape, batch)
-
-    def of_columns(self, columns: Mapping[str, Column], count: int) -> pa.Array:
-        return self.lines([column.texts() for column in self._in_order(columns, count)])
-
-    def lines(self, cells: Sequence[pa.Array]) -> pa.Array:
-        return csv_lines(list(map(_defused, cells)) if self.escape_formulas else cells, self.delimiter)
-
-
-def _defused(texts: pa.Array) -> pa.Array:
-    """A spreadsheet shows a cell that starts with an apostrophe as text. A signed number is no formula."""
-    rows = np.flatnonzero(_FORMULA_STARTS[first_bytes(texts)])
-    rows = rows[~matching(take(texts, rows), r"^[+-](?:\d+[.,]?\d*|[.,]\d+)(?:[eE][+-]?\d+)?$")]
-    return patched(texts, rows, joined("'", take(texts, rows)))
-
-
-class JsonEncoder(Encoder):
-    def of_batch(self, shape: Shape, batch: pa.RecordBatch) -> pa.Array:
-        return batch.column(0) if isinstance(shape, JsonShape) else super().of_batch(shape, batch)
-
-    def of_rows(self, rows: Sequence[Row]) -> pa.Array:
-        return text_array(dump_json(row) + "\n" for row in titled(rows, self.titles))
-
-    def of_columns(self, columns: Mapping[str, Column], count: int) -> pa.Array:
-        """For columns that every row has."""
-        parts: list[pa.Array | str] = []
-        for name, column in columns.items():
-            parts += ("," if parts else "{") + dump_json(self.titles.get(name, name)) + ":", column.json_texts()
-        return joined(*parts, "}\n")
+        return [columns[name] if name in columns else absent_column(count) for name in self.layout.schema.names]
 
 
 def titled(rows: Sequence[Row], titles: Mapping[str, str]) -> list[Row]:
     return [{titles.get(name, name): value for name, value in row.items()} if titles else row for row in rows]
-
-
-def json_pairs(first: pa.Array, second: pa.Array) -> pa.Array:
-    first, second = (pc.ascii_rtrim(lines, "\n") for lines in (first, second))
-    return joined('{"input1":', first, ',"input2":', second, "}\n")
-
-
-class ParquetEncoder(Encoder):
-    def of_columns(self, columns: Mapping[str, Column], count: int) -> pa.RecordBatch:
-        arrays = [column.typed(it.type) for column, it in zip(self._in_order(columns, count), self.schema, strict=True)]
-        return pa.RecordBatch.from_arrays(arrays, schema=self.titled_schema())
-
-    def titled_schema(self) -> pa.Schema:
-        return pa.schema([it.with_name(title) for it, title in zip(self.schema, self.header(), strict=True)])

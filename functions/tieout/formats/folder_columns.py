@@ -1,9 +1,9 @@
 """Adds to a file's rows the columns that its `name=value` folders stand for, a block at a time."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -34,53 +34,54 @@ from tieout.formats.columnar.vectors import TEXT, flags, matching, patched, take
 from tieout.formats.csv.cells import csv_lines
 from tieout.formats.header_names import align_names, fold
 from tieout.formats.json.column import absent_column
+from tieout.formats.parts import Part
 
 _TO_THE_END = 2**62
 _DATE_IN_DIGITS = re.compile(r"(19|20)\d\d(-?\d\d){1,3}")
 
 
-@dataclass(frozen=True)
-class FolderColumns:
-    """Stands in for a file's own source of blocks."""
+def with_folder_columns(part: Part, partitions: Mapping[str, Partition], spellings: Mapping[str, str]) -> Part:
+    """The part with a column for each folder name in `spellings`, which is null where its own folders give no value."""
+    own = declared_names(part.shape)
+    names = dict(zip(spellings, align_names(list(spellings.values()), own), strict=True))
+    partition = {names[name]: value for name, value in partitions.get(part.location, {}).items() if name in names}
+    added = tuple(name for name in dict.fromkeys(names.values()) if name not in own)
+    return replace(part, shape=_widened(part.shape, added), blocks=partial(_read, part, partition, added))
 
-    own_blocks: Callable[[Shape, Reading], Blocks]
-    partition: Partition
-    """What this file's folders say."""
-    added: tuple[str, ...]
-    """The side's partition columns that the file does not declare itself. They are null where no folder gives them."""
 
-    def widened(self, shape: Shape) -> Shape:
-        """The file's shape with the added columns after its own."""
-        if isinstance(shape, CsvShape):
-            return replace(shape, names=shape.names + self.added, titles=shape.titles + self.added)
-        if isinstance(shape, TableShape):
-            schema = pa.schema([*shape.schema, *((name, pa.string()) for name in self.added)], shape.schema.metadata)
-            return TableShape(schema, frozenset(self.added))
-        if isinstance(shape, PickledShape):
-            return replace(shape, titles=shape.titles | {name: name for name in self.added})
-        return JsonShape(frozenset(self.added))
+def _read(part: Part, partition: Partition, added_names: Sequence[str], shape: Shape, reading: Reading) -> Blocks:
+    """`shape` is the widened one, whose names may since have been respelled to match the other side's."""
+    names = declared_names(shape)
+    given = dict(zip(align_names(list(partition), names), partition.values(), strict=True))
+    added = {name: given.get(name) for name in align_names(added_names, names)}
+    own_shape = _without(shape, added)
+    own_reading = replace(reading, keys=[path for path in reading.keys if path.name not in added])
 
-    def __call__(self, shape: Shape, reading: Reading) -> Blocks:
-        """`shape` is the widened one, whose names may since have been respelled to meet the other side's."""
-        names = declared_names(shape)
-        given = dict(zip(align_names(list(self.partition), names), self.partition.values(), strict=True))
-        added = {name: given.get(name) for name in align_names(self.added, names)}
-        own_shape = _without(shape, added)
-        own_reading = replace(reading, keys=[path for path in reading.keys if path.name not in added])
+    def extended(read: Callable[[], Block]) -> Block:
+        block = read()
+        if not len(block.data):
+            return block
+        for name in (name for name in given if name not in added or isinstance(shape, JsonShape)):
+            _require_agreement(_own_column(own_shape, block.data, name), name, given[name], reading.location)
+        data, columns = _with_columns(block.data, shape, own_shape, added)
+        own_keys = iter(block.keys)
+        keys = [columns[path.name] if path.name in added else next(own_keys) for path in reading.keys]
+        return replace(block, data=data, keys=keys, read_again=None) if added else block
 
-        def extended(read: Callable[[], Block]) -> Block:
-            block = read()
-            if not len(block.data):
-                return block
-            for name in (name for name in given if name not in added or isinstance(shape, JsonShape)):
-                _require_agreement(_own_column(own_shape, block.data, name), name, given[name], reading.location)
-            data, columns = _with_columns(block.data, shape, own_shape, added)
-            own_keys = iter(block.keys)
-            keys = [columns[path.name] if path.name in added else next(own_keys) for path in reading.keys]
-            return replace(block, data=data, keys=keys, read_again=None) if added else block
+    with closing(part.blocks(own_shape, own_reading)) as blocks:
+        yield from (partial(extended, read) for read in blocks)
 
-        with closing(self.own_blocks(own_shape, own_reading)) as blocks:
-            yield from (partial(extended, read) for read in blocks)
+
+def _widened(shape: Shape, added: tuple[str, ...]) -> Shape:
+    """A file's shape with the added columns after its own."""
+    if isinstance(shape, CsvShape):
+        return replace(shape, names=shape.names + added, titles=shape.titles + added)
+    if isinstance(shape, TableShape):
+        schema = pa.schema([*shape.schema, *((name, pa.string()) for name in added)], shape.schema.metadata)
+        return TableShape(schema, frozenset(added))
+    if isinstance(shape, PickledShape):
+        return replace(shape, titles=shape.titles | {name: name for name in added})
+    return JsonShape(frozenset(added))
 
 
 def _without(shape: Shape, added: Partition) -> Shape:

@@ -3,14 +3,19 @@
 import codecs
 import re
 import string
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import NonNegativeInt, PositiveInt, field_validator, model_validator
+from pydantic import NonNegativeInt, PositiveInt, WithJsonSchema, field_validator, model_validator
+from pydantic_core import PydanticKnownError
 
+from tieout.comparison.values.display import count_of
+from tieout.formats.registry import FORMATS, detect_format, format_choices
 from tieout.settings import Settings
 
 InputFormat = Literal["csv", "tsv", "jsonl", "json", "parquet", "xlsx"]
+"""The built-in formats, for an editor to complete. `ReadOptions` goes by the registry."""
 
 # A tab is hard to type in a shell.
 _TAB_SPELLINGS = ("tab", "\\t")
@@ -18,7 +23,7 @@ _SAMPLE_MOMENT = datetime(2026, 3, 24, 13, 45, 56, tzinfo=UTC)
 
 
 class ReadOptions(Settings):
-    format: InputFormat | None = None
+    format: Annotated[str, WithJsonSchema({"enum": [*FORMATS], "type": "string"})] | None = None
     encoding: str = "utf-8"
     delimiter: str | None = None
     quote: str | None = None
@@ -33,6 +38,13 @@ class ReadOptions(Settings):
     def quote_character(self) -> str:
         """Empty where cells are never quoted."""
         return "" if self.quote == "none" else self.quote or '"'
+
+    @field_validator("format", mode="before")
+    @classmethod
+    def _be_registered(cls, name: object) -> object:
+        if name not in (None, *FORMATS):
+            raise PydanticKnownError("literal_error", {"expected": format_choices("'")})
+        return name
 
     @field_validator("encoding")
     @classmethod
@@ -82,6 +94,23 @@ class ReadOptions(Settings):
         if self.quote and self.quote == self.delimiter:
             raise ValueError(f"{self.quote!r} cannot be both `quote` and `delimiter`. Change one of them.")
         return self
+
+
+def idle_option_warnings(side_name: str, locations: Iterable[str], read: ReadOptions) -> Iterator[str]:
+    """Warnings of read options that suit none of a side's files. They are no error, since one flag sets both sides'."""
+    names = sorted({detect_format(location, read) for location in locations})
+    taken = {option for name in names for option in FORMATS[name].options}
+    idle = {option for it in FORMATS.values() for option in it.options} - taken
+    fix = "Leave it out, or set it for just the other side."
+    for option, field in ReadOptions.model_fields.items():
+        if names and option in idle and getattr(read, option) != field.default:
+            yield f"{side_name}: `{option}` does nothing for {' or '.join(names)} files. {fix}"
+    for name in names:
+        if read.skip_last and not FORMATS[name].has_trailers:
+            yield (
+                f"{side_name}: {name.capitalize()} has no trailer, so `skip_last` drops "
+                f"{count_of(read.skip_last, 'row')} of data from the end of each file. {fix}"
+            )
 
 
 def is_delimiter(text: str) -> bool:

@@ -1,28 +1,22 @@
-"""What a file's name says about its content. Pipelines load this without the compare libraries."""
+"""Every format by name, and what a file's name says about its format and compression. Needs no pyarrow or numpy."""
 
-from typing import Literal
+from importlib import import_module
+from typing import TYPE_CHECKING, Literal
 
 from tieout.errors import BadInput
-from tieout.formats.options import InputFormat, ReadOptions
+from tieout.formats.declaration import FileFormat
+
+if TYPE_CHECKING:
+    from tieout.formats.options import ReadOptions
+
+_PACKAGES = ("csv", "json", "parquet", "xlsx")  # To add a format, name its subpackage here.
+FORMATS: dict[str, FileFormat] = {
+    it.name: it for package in _PACKAGES for it in import_module(f"tieout.formats.{package}").FORMATS
+}
 
 Compression = Literal["gzip", "zstd"]
 
 _COMPRESSIONS: dict[str, Compression] = {"gz": "gzip", "gzip": "gzip", "zst": "zstd", "zstd": "zstd"}
-_FORMATS: dict[str, InputFormat] = {
-    "csv": "csv",
-    "psv": "csv",
-    "txt": "csv",
-    "tsv": "tsv",
-    "tab": "tsv",
-    "jsonl": "jsonl",
-    "ndjson": "jsonl",
-    "json": "json",
-    "parquet": "parquet",
-    "parq": "parquet",
-    "pq": "parquet",
-    "xlsx": "xlsx",
-    "xlsm": "xlsx",
-}
 _ADVICE = {
     **dict.fromkeys(("zip", "7z", "tar", "tgz", "bz2", "xz"), "Unpack it first: only gzip and zstd are read."),
     **dict.fromkeys(("xls", "xlsb", "ods"), "Save it as .xlsx or CSV first."),
@@ -33,15 +27,24 @@ def detect_compression(location: str) -> Compression | None:
     return _COMPRESSIONS.get(location.rpartition(".")[2].lower())
 
 
-def format_of_name(location: str) -> InputFormat | None:
-    return _FORMATS.get(_extension(location))
+def format_of_name(location: str) -> str | None:
+    """The name of the format that a location's extension stands for, if any."""
+    extension = _extension(location)
+    return next((name for name, it in FORMATS.items() if extension in it.extensions), None)
 
 
-def detect_format(location: str, read: ReadOptions) -> InputFormat:
+def detect_format(location: str, read: "ReadOptions") -> str:
+    """The name of a file's format: the side's `format`, or else its extension's. Raises BadInput if neither tells."""
     if found := read.format or format_of_name(location):
         return found
-    advice = _ADVICE.get(_extension(location), "Set `format` to csv, tsv, jsonl, json, parquet or xlsx.")
+    advice = _ADVICE.get(_extension(location), f"Set `format` to {format_choices()}.")
     raise BadInput(f"{location}: the name does not end in a format that can be read. {advice}")
+
+
+def format_choices(quote: str = "") -> str:
+    """The names of the formats for a message, like "csv, tsv or json"."""
+    *others, last = (quote + name + quote for name in FORMATS)
+    return f"{', '.join(others)} or {last}"
 
 
 def _extension(location: str) -> str:

@@ -15,7 +15,7 @@ from tieout.connectors.abilities import StoredFile
 from tieout.connectors.locations import store_for
 from tieout.errors import BadInput
 from tieout.formats.options import ReadOptions
-from tieout.formats.registry import Compression, detect_compression, detect_format
+from tieout.formats.registry import Compression, detect_compression
 
 CHUNK_BYTES = 1 << 20
 _LARGEST_BLANK = 300  # Room for a gzip header with a name in it. Larger files are not opened just to ask.
@@ -90,10 +90,10 @@ def open_text(file: StoredFile, read: ReadOptions, concurrency: int = 1) -> io.R
         return put_back(head.removeprefix(codecs.BOM_UTF8), stream)
 
 
-def is_blank(file: StoredFile, read: ReadOptions) -> bool:
-    """Whether a file has no bytes, or is text of nothing but white space, compressed or not."""
-    if not 0 < file.size <= _LARGEST_BLANK or detect_format(file.location, read) in ("parquet", "xlsx"):
-        return not file.size
+def is_blank_text(file: StoredFile, read: ReadOptions) -> bool:
+    """Whether a text file, compressed or not, holds nothing but white space."""
+    if file.size > _LARGEST_BLANK:
+        return False
     with open_text(file, read) as text:
         return not any(chunk.strip() for chunk in chunks_of(text))
 

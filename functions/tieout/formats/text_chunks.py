@@ -16,6 +16,8 @@ from tieout.formats.blocks import Reading
 from tieout.formats.columnar.vectors import Bytes, Indices, Mask
 from tieout.formats.csv.cells import LINE_FEED, QUOTE_ADVICE
 from tieout.formats.limits import MAX_ROW_BYTES
+from tieout.formats.options import ReadOptions
+from tieout.formats.streams import text_start
 from tieout.settings import format_size
 
 Quoting = Callable[[Bytes], Mask | None]
@@ -90,7 +92,13 @@ def _cut(stream: io.RawIOBase, reading: Reading, quoting: Quoting) -> Iterator[C
         )
 
 
-def stored_bytes(file: StoredFile, start: int, offset: int, length: int) -> Bytes:
+def rereader(file: StoredFile, read: ReadOptions, skipped: int = 0) -> Callable[[int, int], Bytes] | None:
+    """A reader of the text after `skipped` bytes, or None unless it is plain and local. Such rows need no spilling."""
+    start = None if "://" in file.location else text_start(file, read)
+    return None if start is None else partial(_stored_bytes, file, start + skipped)
+
+
+def _stored_bytes(file: StoredFile, start: int, offset: int, length: int) -> Bytes:
     with store_for(file.location).open(file) as stream:
         stream.seek(start + offset)
         return _fill(stream, np.zeros(0, np.uint8), length)[0]

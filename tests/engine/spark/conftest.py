@@ -13,7 +13,7 @@ class OneProcessCluster:
     """In place of Spark, so that `make test` covers all that tieout adds to it."""
 
     cores = 3
-    piece_bytes = 200
+    slice_bytes = 200
     bucket_bytes = 128_000_000
 
     def __init__(self, stored_bytes, progress):
@@ -24,7 +24,7 @@ class OneProcessCluster:
 
     def shuffle(self, scatter, items, gather, buckets):
         parcels = [parcel for item in _sent(items)[::-1] for parcel in _sent(scatter)(item)]
-        parcels.sort(key=attrgetter("piece", "part"))
+        parcels.sort(key=attrgetter("origin", "serial"))
         return [_sent(_sent(gather)(n, (it for it in parcels if it.bucket == n))) for n in range(buckets)]
 
 

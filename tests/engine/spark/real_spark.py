@@ -15,7 +15,7 @@ CHECKOUT = os.pathsep.join([str(ROOT / "functions"), str(BIN.parent / "added")])
 TWO_EXECUTORS = "local-cluster[2,1,1024]"
 
 
-def environment(folder, python_path=CHECKOUT, master=TWO_EXECUTORS, piece_size="200", bucket_size="128MB"):
+def environment(folder, python_path=CHECKOUT, master=TWO_EXECUTORS, slice_size="200", bucket_size="128MB"):
     settings = {
         "spark.master": master,
         "spark.default.parallelism": 2,
@@ -24,7 +24,7 @@ def environment(folder, python_path=CHECKOUT, master=TWO_EXECUTORS, piece_size="
         # These runs are too short for the optimising compiler to pay back.
         "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1",
         "spark.executor.extraJavaOptions": "-XX:TieredStopAtLevel=1",
-        "spark.tieout.pieceSize": piece_size,
+        "spark.tieout.pieceSize": slice_size,
         "spark.tieout.bucketSize": bucket_size,
     }
     (folder / "spark-defaults.conf").write_text("".join(f"{name} {value}\n" for name, value in settings.items()))

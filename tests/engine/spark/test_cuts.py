@@ -8,15 +8,15 @@ import pytest
 from tieout.connectors.locations import manifest
 from tieout.engine.spark import cuts
 from tieout.engine.spark.cuts import ByteRange, Cut, cuts_from, scan
-from tieout.formats.csv.layout import CsvLayout
+from tieout.formats.parts import TextSeams
 
 
-def cuts_of(tmp_path, text, size, layout):
+def cuts_of(tmp_path, text, size, seams):
     """`text` follows a header of one line."""
     (tmp_path / "f").write_bytes(b"h\n" + text.encode())
     (file,) = manifest(str(tmp_path / "f"))
     edges = [*range(2, file.size, size), file.size]
-    return list(cuts_from((scan(ByteRange(file, *span, layout)) for span in pairwise(edges)), first_line=2))
+    return list(cuts_from((scan(ByteRange(file, *span, seams)) for span in pairwise(edges)), first_line=2))
 
 
 def records_by_python(text, quote):
@@ -34,7 +34,7 @@ def test_every_cut_is_where_python_starts_a_record(tmp_path, monkeypatch, seed):
     quote = ['"', '"', "'", "^", "\\", "]", ""][seed % 7]
     text = "".join(rng.choices([quote, quote, 2 * quote, '"', ";", "\n", "\r\n", "x", ","], k=400))
     for size in (1, 13, 50):
-        found = cuts_of(tmp_path, text, size, CsvLayout(";", quote=quote))
+        found = cuts_of(tmp_path, text, size, TextSeams(delimiter=";", quote=quote))
         assert len(found) > 3
         assert set(found) <= records_by_python(text, quote)
         assert found == sorted(found)
@@ -42,8 +42,8 @@ def test_every_cut_is_where_python_starts_a_record(tmp_path, monkeypatch, seed):
 
 def test_a_file_that_is_nearly_all_quoted_lines_is_still_cut_evenly(tmp_path):
     record = '1;"' + "line\n" * 19 + '"\n'
-    assert len(cuts_of(tmp_path, record * 100, 1010, CsvLayout(";"))) == 10
+    assert len(cuts_of(tmp_path, record * 100, 1010, TextSeams(delimiter=";", quote='"'))) == 10
 
 
 def test_quotes_mean_nothing_in_json_lines(tmp_path):
-    assert cuts_of(tmp_path, '"a\n"b\n"c\n', 4, None) == [Cut(2, 2), Cut(8, 4)]
+    assert cuts_of(tmp_path, '"a\n"b\n"c\n', 4, TextSeams()) == [Cut(2, 2), Cut(8, 4)]

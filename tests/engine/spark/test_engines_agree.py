@@ -83,7 +83,7 @@ def test_random_case(agree, tmp_path, a, b, output_format):
     assert any(map(run, range(3)))  # A case that both engines refuse does not count.
 
 
-def test_duplicate_keys_pair_in_input_order_across_pieces_and_files(agree, file, tmp_path):
+def test_duplicate_keys_pair_in_input_order_across_slices_and_files(agree, file, tmp_path):
     rows = [f"{n % 3},{n}\n" for n in range(300)]
     for part in range(3):
         file(f"a/{part}.csv", "k,v\n" + "".join(rows[part * 100 : part * 100 + 100]))
@@ -273,7 +273,7 @@ def test_partition_folders_and_an_empty_part(agree, file, tmp_path, format):
     assert (summary.counts["same"], len(summary.warnings)) == (1, 2)
 
 
-def test_the_guards_see_the_last_piece_of_a_file(agree, file):
+def test_the_guards_see_the_last_slice_of_a_file(agree, file):
     rows = [{"k": k, "at": "2026-03-02T12:00:00"} for k in range(100)]
     a = file("a.jsonl", encoded("jsonl", rows))
     b = file("b.jsonl", encoded("jsonl", [*rows[:-1], {"k": 99, "at": "2026-03-02T12:00:05", "new": 1}]))

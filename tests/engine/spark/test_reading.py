@@ -1,4 +1,4 @@
-"""What the readers notice in one piece of a file reaches the summary on Spark too."""
+"""What the readers notice in one slice of a file reaches the summary on Spark too."""
 
 import pytest
 
@@ -29,7 +29,7 @@ def test_a_file_is_cut_by_its_own_quote(compare, quote, cell, standard):
     assert (summary.counts["same"], summary.differences, summary.warnings) == (100, 0, [])
 
 
-def test_swallowed_rows_in_several_pieces_share_one_warning(compare):
+def test_swallowed_rows_in_several_slices_share_one_warning(compare):
     swallowed = '200,"big\n201,ok\n202,12"\n'
     warnings = compare("k,v\n" + ROWS, "k,v\n" + ROWS + swallowed + ROWS + swallowed).warnings
     assert sum("b.csv, line 102 and 1 more: a quoted cell holds lines" in warning for warning in warnings) == 1

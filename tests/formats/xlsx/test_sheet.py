@@ -8,16 +8,20 @@ import pytest
 from tests.support.workbooks import workbook
 from tieout.errors import BadInput
 from tieout.formats.options import ReadOptions
+from tieout.formats.parts import Opening, open_part
 from tieout.formats.xlsx import sheet as xlsx
 
 TABLE = [["id", "v"], [1, "x"]]
 
 
 @pytest.fixture
-def opened(stored):
+def opened(stored, monkeypatch):
+    """Gives a workbook's column names, its rows with their numbers, and its warnings."""
+    monkeypatch.setattr(xlsx, "row_blocks", lambda rows, *_: [(number, list(row.values())) for number, row in rows])
+
     def read(content, **options):
-        sheet = xlsx.read_sheet(stored("a.xlsx", content), ReadOptions(**options), ["id"])
-        return sheet.columns, list(sheet.rows), sheet.warnings
+        part = open_part(stored("a.xlsx", content), Opening(ReadOptions(**options), ["id"], 1, 10**6))
+        return (tuple(part.shape.titles), part.blocks(part.shape, None), part.warnings) if part else ((), [], ())
 
     return read
 

@@ -1,14 +1,26 @@
 """Opens both sides, and settles what each must know of the other: which names are one column, and which folders are."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
+from functools import partial
 
 from tieout.comparison.explain.column_checks import listed, named_paths, refuse_undeclared_only
+from tieout.comparison.paths import FieldPath
 from tieout.comparison.rules import Rules
-from tieout.engine.read.side_reader import Mapper, Part, SideReader
+from tieout.engine.read.side_reader import SideReader
 from tieout.engine.runtime.budget import Budget
 from tieout.engine.runtime.workers import Workers
 from tieout.engine.task import Task
+from tieout.formats.blocks import Reading
+from tieout.formats.columnar.fields import columns_in, rows_naming
+from tieout.formats.columnar.shapes import declared_names
+from tieout.formats.folder_columns import with_folder_columns
 from tieout.formats.header_names import align_names, fold
+from tieout.formats.parts import Part
+from tieout.formats.streams import CHUNK_BYTES
+
+Mapper = Callable[[Callable[[Part], list[str]], Sequence[Part]], Iterable[list[str]]]
+"""Like `map`: runs a function on each of some parts, here or on a cluster."""
 
 
 def open_sides(
@@ -30,17 +42,46 @@ def open_sides(
         names = [*reader.header_names(), *reader.side.partition_names()]
         return [name for name in names if rules.is_checked(name) and name not in named]
 
-    a_names, b_names = a.search_names(open_questions(b), mapper), b.search_names(open_questions(a), mapper)
+    a_names, b_names = _names_of(a, open_questions(b), mapper), _names_of(b, open_questions(a), mapper)
     _add_folder_columns(a, b, b_names, rules)
     as_written = set(a.declared_names())
-    if a.has_header:
-        a.align(named if b.has_header else [*named, *b_names])
+    if a.header_names():
+        a.align(named if b.header_names() else [*named, *b_names])
     a_names = [*a.declared_names(), *a.shape.untyped, *(name for name in a_names if name not in as_written)]
     _add_folder_columns(b, a, a_names, rules)
-    if b.has_header:
+    if b.header_names():
         b.align([*named, *a_names])
     refuse_undeclared_only(a.columns, b.columns, task.options)
     return a, b
+
+
+def _names_of(reader: SideReader, wanted: Sequence[str], mapper: Mapper) -> list[str]:
+    """A side's declared names, and those of `wanted` that any of its rows has, as that row spells them.
+
+    Rows are read until all are found, which is usually at once.
+    """
+    names, keys = reader.declared_names(), reader.side.keys_in_files(reader.keys)
+    undeclared = [part for part in reader.parts if not declared_names(part.shape)]
+    for parts, run in ((undeclared[:1], map), (undeclared[1:], mapper)):
+        missing = set(map(fold, wanted)) - set(map(fold, names))
+        for found in run(partial(_names_in, keys, missing), parts) if missing and parts else ():
+            names += found
+            if missing <= set(map(fold, names)):
+                break
+    return list(dict.fromkeys(names))
+
+
+def _names_in(keys: Sequence[FieldPath], wanted: set[str], part: Part) -> list[str]:
+    """The names in a part's rows that fold to one of `wanted`."""
+    found: list[str] = []
+    with closing(part.blocks(part.shape, Reading(part.location, keys, CHUNK_BYTES))) as blocks:
+        for read in blocks:
+            rows = rows_naming(part.shape, read().data, wanted - set(map(fold, found)))
+            if len(rows):
+                found += [name for (name,) in columns_in(part.shape, rows).kinds if fold(name) in wanted]
+            if wanted <= set(map(fold, found)):
+                break
+    return found
 
 
 def _add_folder_columns(reader: SideReader, other: SideReader, in_other_rows: Sequence[str], rules: Rules) -> None:
@@ -55,8 +96,9 @@ def _add_folder_columns(reader: SideReader, other: SideReader, in_other_rows: Se
     elsewhere = set(map(fold, [*wanted, *in_other_rows, *other.side.partition_names(), *reader.declared_names()]))
     is_first_run = not other.side.files and other.side.table is None
     kept = [name for name in names if (is_first_run or fold(name) in elsewhere) and not options.items]
-    spelled = align_names(kept, [*wanted, *options.skip, *in_other_rows])
-    reader.add_folder_columns(dict(zip(kept, spelled, strict=True)))
+    if spellings := dict(zip(kept, align_names(kept, [*wanted, *options.skip, *in_other_rows]), strict=True)):
+        reader.parts = [with_folder_columns(part, reader.side.partitions, spellings) for part in reader.parts]
+    reader.align([])
     reader.warnings += _left_out(reader, [name for name in names if name not in (*kept, *options.skip)], options.items)
 
 

@@ -13,7 +13,7 @@ from tieout.connectors.paths.selection import Selection, folders_of
 from tieout.engine.task import Side
 from tieout.errors import BadInput, SourceMisconfigured
 from tieout.formats.options import ReadOptions
-from tieout.formats.registry import detect_compression, detect_format, format_of_name
+from tieout.formats.registry import FORMATS, detect_compression, detect_format, format_of_name
 
 # What writers hide for their own use.
 _SCRATCH = re.compile(r"(?<![^/])(?:\.|_(?:temporary|tmp|scratch|\w*staging|delta_log|change_data)[^/]*/)", re.I)
@@ -68,7 +68,7 @@ def _not_plain_parts(path: str, table: LakeTable) -> BadInput:
 def _refuse_broken_parts(files: Sequence[StoredFile], read: ReadOptions) -> None:
     """Even with no rows, Parquet, a workbook and compressed text have some bytes. None means a write that failed."""
     for location in (file.location for file in files if not file.size):
-        if detect_compression(location) or detect_format(location, read) in ("parquet", "xlsx"):
+        if detect_compression(location) or FORMATS[detect_format(location, read)].is_binary:
             raise BadInput(f"{location}: this part has zero bytes, so it is cut short. Get a whole copy, or remove it.")
 
 

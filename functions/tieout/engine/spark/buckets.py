@@ -1,4 +1,4 @@
-"""The two ends of the shuffle: a piece is dealt out by key, and a bucket goes through the one-process engine."""
+"""The two ends of the shuffle: a origin is dealt out by key, and a bucket goes through the one-process engine."""
 
 import pickle
 from collections.abc import Iterable, Iterator, Sequence
@@ -16,7 +16,7 @@ from tieout.comparison.options import MAX_SAMPLES
 from tieout.comparison.rules import Rules
 from tieout.comparison.summary import Tally
 from tieout.engine.column_rules.key_hash import coarse_hashes, mixed
-from tieout.engine.read.side_reader import Part, SideReader
+from tieout.engine.read.side_reader import SideReader
 from tieout.engine.read.trailer_keys import key_columns, with_keys
 from tieout.engine.runtime.shuffle import combined
 from tieout.engine.spark.session import Parcel
@@ -26,6 +26,7 @@ from tieout.formats.blocks import Block, Blocks, FailedRow, Reading
 from tieout.formats.columnar.column import Column
 from tieout.formats.columnar.shapes import Shape
 from tieout.formats.columnar.vectors import Indices, take
+from tieout.formats.parts import Part
 
 _LEAST_PARCEL_BYTES = 16_000
 _MOST_PARCEL_BYTES = 1_000_000
@@ -102,11 +103,11 @@ class Scatter:
     b: SideReader
     buckets: int
 
-    def __call__(self, piece: int) -> Iterator[Parcel]:
-        side: SideName = "a" if piece < len(self.a.parts) else "b"
-        reader, index = (self.a, piece) if side == "a" else (self.b, piece - len(self.a.parts))
+    def __call__(self, origin: int) -> Iterator[Parcel]:
+        side: SideName = "a" if origin < len(self.a.parts) else "b"
+        reader, index = (self.a, origin) if side == "a" else (self.b, origin - len(self.a.parts))
         # Rows that cannot match have no key to go by.
-        own_bucket, numbers = piece % self.buckets, count()
+        own_bucket, numbers = origin % self.buckets, count()
         contents = _contents(checked_blocks(reader.share([reader.parts[index]]), self.rules))
         for some in _joined(contents, min(self.buckets * _LEAST_PARCEL_BYTES, _MOST_DEALT_AT_ONCE)):
             dealt: Iterable[tuple[int, _Content]] = [(own_bucket, some)]
@@ -114,7 +115,7 @@ class Scatter:
                 dealt = self._dealt(some, side, own_bucket)
             elif isinstance(some, Notes):
                 dealt = self._dealt_notes(with_keys(some, self.rules, side), side, own_bucket)
-            yield from (Parcel(bucket, piece, next(numbers), pickle.dumps(content)) for bucket, content in dealt)
+            yield from (Parcel(bucket, origin, next(numbers), pickle.dumps(content)) for bucket, content in dealt)
 
     def _buckets_of(self, keys: Sequence[Column], side: SideName, own_bucket: int) -> Indices:
         # Mixed once more, since the engine partitions a bucket's keys by the same hashes.
@@ -154,7 +155,7 @@ class Gather:
     """With a concurrency of one, under which the engine reads A and then B, as the parcels come."""
     a: SideReader
     b: SideReader
-    pieces_of_a: int
+    slices_of_a: int
     buckets: int
 
     def __call__(self, bucket: int, parcels: Iterator[Parcel]) -> Tally:
@@ -162,14 +163,14 @@ class Gather:
 
         def of_a() -> Iterator[Parcel]:
             for parcel in parcels:
-                if parcel.piece >= self.pieces_of_a:
+                if parcel.origin >= self.slices_of_a:
                     first_of_b.append(parcel)
                     return
                 yield parcel
 
         def of_b() -> Iterator[Parcel]:
             for parcel in chain(first_of_b, parcels):
-                assert parcel.piece >= self.pieces_of_a, "A is read to its end before B"
+                assert parcel.origin >= self.slices_of_a, "A is read to its end before B"
                 yield parcel
 
         a, b = (

@@ -1,6 +1,6 @@
-"""Where a large text file can be cut, so that each piece starts at a record and knows its line number.
+"""Where a large text file can be cut, so that each slice starts at a record and knows its line number.
 
-A line break may lie inside a quoted cell, and only the text before it can tell. So each stretch of the file is
+A line break may lie inside a quoted cell, and only the text before it can tell. So each range of the file is
 scanned for both cases at once, and the scans are then chained from the start of the file.
 """
 
@@ -13,8 +13,8 @@ from typing import NamedTuple
 from tieout.connectors.abilities import StoredFile
 from tieout.connectors.locations import store_for
 from tieout.formats.csv.cells import rest_of_quoted
-from tieout.formats.csv.layout import CsvLayout
 from tieout.formats.limits import MAX_ROW_BYTES
+from tieout.formats.parts import TextSeams
 from tieout.formats.streams import CHUNK_BYTES
 
 
@@ -30,13 +30,12 @@ class ByteRange:
     file: StoredFile
     start: int
     end: int
-    layout: CsvLayout | None
-    """None for JSON Lines, whose records hold no line breaks."""
+    seams: TextSeams
 
 
 @dataclass(frozen=True)
 class Scan:
-    """The dictionaries are by whether the stretch starts inside a quoted cell. Lines count from the stretch's first."""
+    """The dictionaries are by whether the range starts inside a quoted cell. Lines count from the range's first."""
 
     lines: int
     first_record: dict[bool, Cut]
@@ -63,13 +62,12 @@ class _Quoting:
         return not self._unquoted_at_end.fullmatch(lines, closing.end() if closing else 0)
 
 
-def scan(stretch: ByteRange) -> Scan:
-    layout = stretch.layout
-    quoting = _Quoting(layout.delimiter, layout.quote) if layout and layout.quote else None
+def scan(span: ByteRange) -> Scan:
+    quoting = _Quoting(span.seams.delimiter, span.seams.quote) if span.seams.quote else None
     first_record: dict[bool, Cut] = {}
     quoted = {False: False, True: True}
     lines = 0
-    for offset, text in _whole_lines(stretch):
+    for offset, text in _whole_lines(span):
         first_record.setdefault(False, Cut(offset, 0))
         if quoting and quoting.quote in text:
             if True not in first_record and (rest := quoting.rest_of_record.match(text)):
@@ -81,7 +79,7 @@ def scan(stretch: ByteRange) -> Scan:
 
 
 def cuts_from(scans: Iterable[Scan], first_line: int) -> Iterator[Cut]:
-    """The first record of each stretch that has one. The first stretch starts at a record."""
+    """The first record of each range that has one. The first range starts at a record."""
     quoted, line = False, first_line
     for found in scans:
         if cut := found.first_record.get(quoted):
@@ -89,11 +87,11 @@ def cuts_from(scans: Iterable[Scan], first_line: int) -> Iterator[Cut]:
         quoted, line = found.ends_quoted[quoted], line + found.lines
 
 
-def _whole_lines(stretch: ByteRange) -> Iterator[tuple[int, bytes]]:
-    # A line that passes the limit is cut short here. The piece that it starts in is refused when it is read.
-    with io.BufferedReader(store_for(stretch.file.location).open(stretch.file, concurrency=2)) as stream:
-        if stretch.start:
-            stream.seek(stretch.start - 1)
+def _whole_lines(span: ByteRange) -> Iterator[tuple[int, bytes]]:
+    # A line that passes the limit is cut short here. The slice that it starts in is refused when it is read.
+    with io.BufferedReader(store_for(span.file.location).open(span.file, concurrency=2)) as stream:
+        if span.start:
+            stream.seek(span.start - 1)
             stream.readline(2 * MAX_ROW_BYTES)
-        while (offset := stream.tell()) < stretch.end and (text := stream.read(min(CHUNK_BYTES, stretch.end - offset))):
+        while (offset := stream.tell()) < span.end and (text := stream.read(min(CHUNK_BYTES, span.end - offset))):
             yield offset, text if text.endswith(b"\n") else text + stream.readline(2 * MAX_ROW_BYTES)

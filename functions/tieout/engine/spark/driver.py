@@ -19,8 +19,8 @@ from tieout.engine.read.side_reader import SideReader
 from tieout.engine.runtime.budget import Budget
 from tieout.engine.runtime.workers import Workers
 from tieout.engine.spark.buckets import Gather, Scatter
-from tieout.engine.spark.pieces import parts_of
 from tieout.engine.spark.session import Cluster
+from tieout.engine.spark.slices import slices_of
 from tieout.engine.spark.whole_side import survey_of
 from tieout.engine.task import Task
 from tieout.errors import BadInput
@@ -59,12 +59,14 @@ def split_on_spark(task: Task) -> Tally:
     _require_parts(task, tallies, set(written))
     store_for(task.out).delete(file for file in written if file.endswith(".partial"))  # A lost executor left these.
     total = _total(tallies)
+    if task.before_commit:
+        task.before_commit(total)
     return replace(total, warnings=list(dict.fromkeys([*a.warnings, *b.warnings, *total.warnings])))
 
 
 def _open(task: Task, rules: Rules, cluster: Cluster) -> tuple[SideReader, SideReader]:
     parts = [
-        parts_of(side, [path.name for path in side.keys_in_files(rules.keys.paths[name])], task.options, cluster)
+        slices_of(side, [path.name for path in side.keys_in_files(rules.keys.paths[name])], task.options, cluster)
         for name, side in zip(_SIDES, (task.a, task.b), strict=True)
     ]
     with closing(Workers(1)) as workers:

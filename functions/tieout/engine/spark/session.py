@@ -22,20 +22,20 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 Batches = Iterator[pa.RecordBatch]
 
-_PARCEL = pa.schema([("label", pa.int64()), ("piece", pa.int64()), ("part", pa.int64()), ("content", pa.binary())])
+_PARCEL = pa.schema([("label", pa.int64()), ("origin", pa.int64()), ("serial", pa.int64()), ("content", pa.binary())])
 _PARCELS_AT_ONCE = 32
 # Spark tracks one block for each pair of a reading task and a bucket.
 _MOST_TASKS = 4000
 _BYTES_WORTH_A_TASK = 128_000_000
-_SMALLEST_USEFUL_PIECE = 16_000_000
+_SMALLEST_USEFUL_SLICE = 16_000_000
 
 
 class Parcel(NamedTuple):
     """Rows on their way to a bucket. `piece` and then `part` give their position in the input."""
 
     bucket: int
-    piece: int
-    part: int
+    origin: int
+    serial: int
     content: bytes
 
 
@@ -50,8 +50,8 @@ class Cluster:
         self._attempts = 1 if _is_one_process(self._context) else int(self._setting("spark.task.maxFailures", "4"))
         self.cores: int = self._context.defaultParallelism
         self._most_tasks = min(_MOST_TASKS, max(2 * self.cores, stored_bytes // _BYTES_WORTH_A_TASK))
-        even_share = max(stored_bytes // self.cores, _SMALLEST_USEFUL_PIECE)
-        self.piece_bytes = min(even_share, self._size("spark.tieout.pieceSize", "128MB"))
+        even_share = max(stored_bytes // self.cores, _SMALLEST_USEFUL_SLICE)
+        self.slice_bytes = min(even_share, self._size("spark.tieout.pieceSize", "128MB"))
         self.bucket_bytes = self._size("spark.tieout.bucketSize", "512MB")
 
     def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
@@ -69,8 +69,8 @@ class Cluster:
     ) -> list[Result]:
         """`gather` runs once for each bucket, on its parcels in order of position."""
         send = partial(_send, scatter, items, self._labels(buckets), os.getcwd())
-        parcels = self._numbers(len(items)).mapInArrow(send, "label long, piece long, part long, content binary")
-        ordered = parcels.repartition(buckets, "label").sortWithinPartitions("piece", "part")
+        parcels = self._numbers(len(items)).mapInArrow(send, "label long, origin long, serial long, content binary")
+        ordered = parcels.repartition(buckets, "label").sortWithinPartitions("origin", "serial")
         receive = partial(_receive, gather, self._attempts, os.getcwd())
         with self._reporting_progress(min(len(items), self._most_tasks) + buckets):
             results: list[Result | TieoutError] = self._collect(ordered.mapInArrow(receive, "result binary"))

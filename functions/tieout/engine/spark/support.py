@@ -3,7 +3,7 @@
 from tieout.comparison.options import CompareOptions
 from tieout.errors import BadInput
 from tieout.formats.options import ReadOptions
-from tieout.formats.registry import format_of_name
+from tieout.formats.registry import FORMATS, format_of_name
 
 
 def refuse_unsupported(options: CompareOptions, location: str, read: ReadOptions) -> None:
@@ -11,8 +11,6 @@ def refuse_unsupported(options: CompareOptions, location: str, read: ReadOptions
 
     `location` may be a template, pattern or folder. Where its name does not tell, the run asks again for each file.
     """
-    if options.engine != "arrow" and (read.format or format_of_name(location)) == "xlsx":
-        raise BadInput(
-            f'{location}: Spark cannot read workbooks. Leave out engine = "{options.engine}", since a workbook always '
-            "fits one function, or save the sheet as CSV."
-        )
+    name = read.format or format_of_name(location)
+    if options.engine != "arrow" and name and (refusal := FORMATS[name].spark_refusal):
+        raise BadInput(f"{location}: {refusal.format(engine=options.engine)}")

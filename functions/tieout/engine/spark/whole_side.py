@@ -27,10 +27,10 @@ def survey_of(reader: SideReader, side: SideName, rules: Rules, cluster: Cluster
     paths = rules.keys.paths[side]
     surveyed = has_columns and reader.shape.fixed_schema() is None
     look = partial(_look, reader, rules, surveyed)
-    pieces = range(len(reader.parts))
-    if not pieces or (not surveyed and len(look(0, most_blocks=1).keys) == len(paths)):
+    slices = range(len(reader.parts))
+    if not slices or (not surveyed and len(look(0, most_blocks=1).keys) == len(paths)):
         return None
-    seen = cluster.map(look, pieces)
+    seen = cluster.map(look, slices)
     filled = [part for part, some in zip(reader.parts, seen, strict=True) if some.has_rows]
     for index, path in enumerate(paths):
         if filled and not any(index in some.keys for some in seen):
@@ -40,10 +40,10 @@ def survey_of(reader: SideReader, side: SideName, rules: Rules, cluster: Cluster
     return reduce(Survey.merge, (some.survey for some in seen)) if surveyed else None
 
 
-def _look(reader: SideReader, rules: Rules, surveyed: bool, piece: int, most_blocks: int | None = None) -> _Seen:
+def _look(reader: SideReader, rules: Rules, surveyed: bool, index: int, most_blocks: int | None = None) -> _Seen:
     seen = _Seen()
-    for block in islice(checked_blocks(reader.share([reader.parts[piece]]), rules), most_blocks):
-        seen.keys |= {index for index, column in enumerate(block.keys) if column.present().any()}
+    for block in islice(checked_blocks(reader.share([reader.parts[index]]), rules), most_blocks):
+        seen.keys |= {number for number, column in enumerate(block.keys) if column.present().any()}
         seen.has_rows |= len(block.data) > 0
         if surveyed:
             seen.survey.add(reader.shape.rows(block.data))

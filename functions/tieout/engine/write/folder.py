@@ -2,11 +2,11 @@
 
 import json
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import get_args
 
-from tieout.comparison.options import OutputFormat
+from tieout.comparison.options import CompareOptions, OutputFormat
 from tieout.comparison.summary import OUTPUTS, Summary
 from tieout.connectors.files.local.leftovers import remove_partial_files
 from tieout.connectors.locations import join, store_for
@@ -22,29 +22,29 @@ _FILE_NAMES = {"summary.json", "report.html", *(name + ending for name in _TABLE
 
 class OutputFolder:
     def __init__(
-        self, location: str, output_format: OutputFormat, *, with_errors: bool, in_parts: bool, private: bool = False
+        self, location: str, output_format: OutputFormat, sides: Sequence[Side], options: CompareOptions, private: bool
     ) -> None:
         """A `private` folder is named after one run, so only a retry of that run can come to it."""
         if not location:
             raise BadInput("The output folder's name is empty. Give a folder, like out or s3://bucket/out.")
         if "://" not in location and os.path.exists(location) and not os.path.isdir(location):
             raise BadInput(f"{location} is a file, and the outputs need a folder. Give another name.")
-        self._location = location
+        self._location, self._sides = location, sides
         self._store = store_for(location)
         self._summary = join(location, "summary.json")
         self._report = join(location, "report.html")
+        in_parts = options.engine == "spark"
         self.outputs = {name: join(location, f"{name}/" if in_parts else f"{name}.{output_format}") for name in OUTPUTS}
-        if with_errors:
+        if options.on_error == "port":
             self.outputs["error"] = join(location, "error/" if in_parts else "error.jsonl")
         self._earlier_outputs = self._listed_by_earlier_run()
-        self._inputs: list[Side] = []
         self._claim = Claim() if private else claim_on(location)
         self._taken = False
-        self._remove_partial_files()
-
-    def refuse_to_overwrite(self, side: Side) -> None:
-        self._inputs.append(side)
-        self._require_apart(side)
+        remove_partial_files(location, _FILE_NAMES)
+        for name in _TABLES:
+            remove_partial_files(join(location, name))
+        for side in sides:
+            self._require_apart(side)
 
     def _require_apart(self, side: Side) -> None:
         ours = [self._summary, self._report, *self.outputs.values(), *self._earlier_outputs]
@@ -69,7 +69,7 @@ class OutputFolder:
         self._claim.take()
         if (listed := self._listed_by_earlier_run()) != self._earlier_outputs:  # Another run has finished meanwhile.
             self._earlier_outputs = listed
-            for side in self._inputs:
+            for side in self._sides:
                 self._require_apart(side)
         if self._earlier_outputs:
             self._store.delete([self._summary])
@@ -96,11 +96,6 @@ class OutputFolder:
                     self._store.delete([self._report, *self._files_at(self.outputs.values())])
         finally:
             self._claim.release()
-
-    def _remove_partial_files(self) -> None:
-        remove_partial_files(self._location, _FILE_NAMES)
-        for name in _TABLES:
-            remove_partial_files(join(self._location, name))
 
     def _listed_by_earlier_run(self) -> list[str]:
         """Only these are removed: a file of the user's that happens to be called same.json is not ours."""

@@ -1,7 +1,5 @@
 """The columns of each output, and how a pair becomes the one row of Different."""
 
-from dataclasses import dataclass, field
-
 import pyarrow as pa
 
 from tieout.comparison.options import CompareOptions, OutputFormat
@@ -13,26 +11,12 @@ from tieout.errors import BadInput
 from tieout.formats.columnar.shapes import PickledShape, Wanted
 from tieout.formats.columnar.survey import Survey
 from tieout.formats.columnar.table_blocks import plain_schema
-from tieout.formats.encoders import CsvEncoder, Encoder, JsonEncoder, ParquetEncoder, json_pairs, titled
+from tieout.formats.csv.encoder import CsvEncoder
+from tieout.formats.encoders import OutputLayout, titled
+from tieout.formats.json.encoder import JsonEncoder, json_pairs
 from tieout.formats.limits import MAX_COLUMNS
 
 _INPUTS = ("input1", "input2")
-
-
-@dataclass(frozen=True)
-class OutputLayout:
-    schema: pa.Schema
-    titles: dict[str, str] = field(default_factory=dict)
-
-    def encoder(self, output_format: OutputFormat, options: CompareOptions) -> Encoder:
-        if output_format in ("json", "jsonl"):
-            return JsonEncoder(self.schema, self.titles)
-        if output_format == "parquet":
-            return ParquetEncoder(plain_schema(self.schema), self.titles)
-        return CsvEncoder(self.schema, self.titles, "\t" if output_format == "tsv" else ",", options.escape_formulas)
-
-    def titled_schema(self) -> pa.Schema:
-        return pa.schema([it.with_name(self.titles.get(it.name, it.name)) for it in self.schema], self.schema.metadata)
 
 
 def side_layouts(a: LoadedSide, b: LoadedSide, options: CompareOptions) -> tuple[OutputLayout, OutputLayout]:
@@ -77,11 +61,10 @@ class Resolution:
         options = rules.options
         self._rules, self._shapes, self._layouts = rules, (a.shape, b.shape), layouts
         self._winner = 0 if (options.prefer if options.resolve == "mix" else options.resolve) == "a" else 1
-        self._flat = options.resolve == "both" and form in ("csv", "tsv")
         self._excepted = [FieldPath.parse(name, options.dot_notation) for name in options.mix_except]
-        self._side_encoders = [layout.encoder(form, options) for layout in layouts]
+        self._side_encoders = [layout.encoder(form, options.escape_formulas) for layout in layouts]
         self._declared = [side.shape.fixed_schema() is not None for side in (a, b)]
-        self._readers: dict[str, int] = {}
+        self._giver_of: dict[str, int] = {}
         self.turned_to_text: list[str] = []
         """The fields of a mix that take values of different types from the two sides."""
         if options.items:
@@ -90,7 +73,7 @@ class Resolution:
             self.layout = self._mixed_layout(a.survey, b.survey)
         else:
             self.layout = self._both_layout() if options.resolve == "both" else layouts[self._winner]
-        self.encoder = self.layout.encoder(form, options)
+        self.encoder = self.layout.encoder(form, options.escape_formulas)
 
     def encode(self, a: pa.RecordBatch, b: pa.RecordBatch) -> pa.Array | pa.RecordBatch:
         options, batches = self._rules.options, (a, b)
@@ -100,10 +83,10 @@ class Resolution:
             return self._both(batches)
         if options.resolve != "mix":
             return self.encoder.of_batch(self._shapes[self._winner], batches[self._winner])
-        if not self._readers:
+        if not self._giver_of:
             return self.encoder.by_rows(self.rows, a, b)
         columns = [self._shapes[side].columns(batches[side], self._taken_from(side)) or {} for side in (0, 1)]
-        return self.encoder.of_columns({name: columns[side][name] for name, side in self._readers.items()}, len(a))
+        return self.encoder.of_columns({name: columns[side][name] for name, side in self._giver_of.items()}, len(a))
 
     def rows(self, a: pa.RecordBatch, b: pa.RecordBatch) -> list[Row]:
         return list(map(self._rules.resolve, self._shapes[0].rows(a), self._shapes[1].rows(b)))
@@ -115,7 +98,7 @@ class Resolution:
         return list(map(self._rules.resolve, *(titled(shape.rows(it), layout.titles) for shape, it, layout in sides)))
 
     def _taken_from(self, side: int) -> Wanted:
-        return lambda name: self._readers.get(name) == side
+        return lambda name: self._giver_of.get(name) == side
 
     def _both(self, batches: tuple[pa.RecordBatch, pa.RecordBatch]) -> pa.Array | pa.RecordBatch:
         sides = list(zip(self._side_encoders, self._shapes, batches, strict=True))
@@ -129,7 +112,7 @@ class Resolution:
 
     def _both_layout(self) -> OutputLayout:
         sides = [(name, layout.titled_schema()) for name, layout in zip(_INPUTS, self._layouts, strict=True)]
-        if self._flat:
+        if isinstance(self._side_encoders[0], CsvEncoder):
             return OutputLayout(
                 pa.schema([it.with_name(f"{name}.{it.name}") for name, schema in sides for it in schema])
             )
@@ -141,13 +124,13 @@ class Resolution:
         whole = {path.name for path in self._excepted if path.name in names}
         partly = {path.steps[0] for path in self._excepted if path.name not in names} & names.keys()
         merged = Survey().merge(a).merge(b).schema()
-        schema, readers = [], {}
+        schema, giver_of = [], {}
         for name in names:
             order = [1 - self._winner] if name in whole else [self._winner, 1 - self._winner]
             givers = [side for side in order if name in fields[side]]
             if not givers:
                 continue
-            readers[name] = givers[0]
+            giver_of[name] = givers[0]
             if self._declared[givers[0]] and name not in partly:
                 givers = givers[:1]
             types = {fields[side][name].type for side in givers}
@@ -159,7 +142,7 @@ class Resolution:
                 pa.field(name, types.pop(), name in partly or any(fields[it][name].nullable for it in givers))
             )
         if all(self._declared) and not partly:
-            self._readers = readers
+            self._giver_of = giver_of
         titles = {name: it for name, it in self._layouts[1].titles.items() if name not in fields[0]}
         titles |= self._layouts[0].titles
         return OutputLayout(

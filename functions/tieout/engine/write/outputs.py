@@ -17,10 +17,8 @@ from tieout.connectors.abilities import Upload
 from tieout.connectors.locations import join, store_for
 from tieout.engine.read.loading import LoadedSide
 from tieout.engine.runtime.workspace import Workspace
-from tieout.engine.write.layouts import OutputLayout, Resolution, side_layouts
-from tieout.formats.columnar.vectors import text_array
-from tieout.formats.encoders import CsvEncoder, Encoder, titled
-from tieout.formats.writers import JsonArrayWriter, LineWriter, Writer
+from tieout.engine.write.layouts import Resolution, side_layouts
+from tieout.formats.encoders import LineWriter, titled
 
 _SIDE_OF = {"in_a_only": 0, "same": 0, "in_b_only": 1}
 _USUAL_SAMPLE_BYTES, _MOST_SAMPLE_BYTES = 1 << 20, 1 << 23
@@ -39,7 +37,7 @@ class OutputRows:
 
 
 class Outputs(ABC):
-    """Any thread may make pieces, and one thread writes them in order."""
+    """Any thread may make `OutputRows`, and one thread writes them in order."""
 
     def __init__(self, workspace: Workspace, a: LoadedSide, b: LoadedSide) -> None:
         self._shapes = (a.shape, b.shape)
@@ -61,19 +59,19 @@ class Outputs(ABC):
     def changed(self, a: pa.RecordBatch, b: pa.RecordBatch, fields: Counter[str]) -> OutputRows:
         return OutputRows("different", len(a), self._resolve(a, b), self._first("different", a, b), fields)
 
-    def write(self, piece: OutputRows) -> None:
-        if not piece.count:
+    def write(self, rows: OutputRows) -> None:
+        if not rows.count:
             return
-        wanted = self._most_samples - self.counts[piece.output]
-        if wanted > 0 and piece.output == "different":
-            a, b = (shape.rows(it.slice(0, wanted)) for shape, it in zip(self._shapes, piece.first_rows, strict=True))
+        wanted = self._most_samples - self.counts[rows.output]
+        if wanted > 0 and rows.output == "different":
+            a, b = (shape.rows(it.slice(0, wanted)) for shape, it in zip(self._shapes, rows.first_rows, strict=True))
             self.changed_pairs += zip(a, b, strict=True)
         elif wanted > 0:
-            shape = self._shapes[_SIDE_OF[piece.output]]
-            self.samples[piece.output] += shape.rows(piece.first_rows[0].slice(0, wanted))
-        self.counts[piece.output] += piece.count
-        self.fields.update(piece.fields)
-        self._append(piece.output, piece.encoded)
+            shape = self._shapes[_SIDE_OF[rows.output]]
+            self.samples[rows.output] += shape.rows(rows.first_rows[0].slice(0, wanted))
+        self.counts[rows.output] += rows.count
+        self.fields.update(rows.fields)
+        self._append(rows.output, rows.encoded)
 
     def _first(self, output: str, *batches: pa.RecordBatch) -> tuple[pa.RecordBatch, ...]:
         return batches if self.counts[output] < self._most_samples else ()
@@ -115,13 +113,13 @@ class FileOutputs(Outputs):
         """`cleanup` removes whatever has not been committed."""
         super().__init__(workspace, a, b)
         self._workspace, self._cleanup = workspace, cleanup
-        task = workspace.task
-        self._encoders = [layout.encoder(task.output_format, task.options) for layout in self._layouts]
+        task, most_held = workspace.task, max(workspace.budget.stretch, 1 << 20)
+        self._encoders = [layout.encoder(task.output_format, task.options.escape_formulas) for layout in self._layouts]
         self._uploads: dict[str, Upload] = {}
+        encoders = {name: self._encoders[it] for name, it in _SIDE_OF.items()} | {"different": self.resolution.encoder}
         self._writers = {
-            name: self._writer(name, self._layouts[it], self._encoders[it]) for name, it in _SIDE_OF.items()
+            name: it.writer(self._upload(name, task.output_format), most_held, cleanup) for name, it in encoders.items()
         }
-        self._writers["different"] = self._writer("different", self.resolution.layout, self.resolution.encoder)
         if task.options.on_error == "port":
             self._writers["error"] = LineWriter(self._upload("error", "jsonl"))
 
@@ -144,20 +142,6 @@ class FileOutputs(Outputs):
         self._cleanup.callback(upload.abort)
         self._uploads[name] = upload
         return upload
-
-    def _writer(self, name: str, layout: OutputLayout, encoder: Encoder) -> Writer:
-        output_format = self._workspace.task.output_format
-        upload = self._upload(name, output_format)
-        if output_format == "parquet":
-            from tieout.formats.parquet.writer import ParquetWriter
-
-            parquet = ParquetWriter(upload, layout.titled_schema(), max(self._workspace.budget.stretch, 1 << 20))
-            self._cleanup.callback(parquet.discard)
-            return parquet
-        writer = JsonArrayWriter(upload) if output_format == "json" else LineWriter(upload)
-        if isinstance(encoder, CsvEncoder):
-            writer.write(encoder.lines([text_array([title]) for title in encoder.header()]))
-        return writer
 
     def _encode(self, side: int, rows: pa.RecordBatch) -> Any:
         return self._encoders[side].of_batch(self._shapes[side], rows)

@@ -2,7 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
+from itertools import groupby
 
 import numpy as np
 import pyarrow as pa
@@ -45,7 +46,17 @@ _KINDS = (
 )
 
 
-def declared_columns(shape: Shape) -> Columns:
+def columns_of_parts(shapes: Sequence[Shape]) -> Columns:
+    of_parts = [_declared_columns(shape) for shape, _ in groupby(shapes)]
+    columns = Columns.union(of_parts)
+    for part in (part for part in of_parts if part.declared):
+        columns.partial |= {
+            path for path in columns.kinds.keys() - part.kinds if len(path) == 1 or path[:-1] in part.kinds
+        }
+    return columns
+
+
+def _declared_columns(shape: Shape) -> Columns:
     """What a file's header or schema says. JSON and a caller's rows have neither."""
     if not isinstance(shape, TableShape):
         names = declared_names(shape)

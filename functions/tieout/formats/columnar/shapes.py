@@ -1,6 +1,7 @@
 """How a side's rows are held in Arrow batches. Text stays as the file's own bytes until something needs its fields."""
 
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -152,3 +153,29 @@ def declared_names(shape: Shape) -> list[str]:
 
 def columns_of_rows(rows: Sequence[Row], names: Iterable[str]) -> dict[str, Column]:
     return {name: PickledColumn.of([row.get(name, MISSING) for row in rows]) for name in names}
+
+
+def common_shape(shapes: Sequence[Shape]) -> Shape:
+    if not shapes:
+        return JsonShape()
+    first, types = shapes[0], _agreed_types(shapes)
+    names = set(declared_names(first))
+    if all(type(shape) is type(first) and set(declared_names(shape)) == names for shape in shapes):
+        schemas = [shape.schema for shape in shapes if isinstance(shape, TableShape)]
+        if len(schemas) < 2:
+            return first
+        if types.keys() == names and all(shape.untyped == first.untyped for shape in shapes):
+            return TableShape(pa.unify_schemas(schemas), first.untyped)
+    titles = {name: shape.title_of(name) for shape in reversed(shapes) for name in declared_names(shape)}
+    return PickledShape({name: titles[name] for shape in shapes for name in declared_names(shape)}, types)
+
+
+def _agreed_types(shapes: Sequence[Shape]) -> dict[str, pa.DataType]:
+    """A column of nothing but nulls agrees with any type."""
+    seen: dict[str, set[pa.DataType]] = defaultdict(set)
+    for schema in (shape.fixed_schema() for shape in shapes):
+        if schema is None:
+            return {}
+        for it in schema:
+            seen[it.name] |= {it.type} - {pa.null()}
+    return {name: next(iter(types), pa.null()) for name, types in seen.items() if len(types) < 2}

@@ -2,6 +2,7 @@
 
 import pickle
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -9,14 +10,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tieout.comparison.notes import Notes
 from tieout.comparison.paths import FieldPath
 from tieout.errors import BadInput
 from tieout.formats.blocks import Block, Blocks, FailedRow, Reading
-from tieout.formats.columnar.arrow_values import is_list, is_text, rows_of
+from tieout.formats.columnar.arrow_values import is_list, is_text, refuse_repeated_members, rows_of
 from tieout.formats.columnar.column import Column, PickledColumn
-from tieout.formats.columnar.shapes import TableShape, batch_of
+from tieout.formats.columnar.shapes import PickledShape, Shape, TableShape, batch_of
 from tieout.formats.columnar.typed_column import TypedColumn
+from tieout.formats.dropped_lines import without_trailer
+from tieout.formats.header_names import name_columns
 from tieout.formats.limits import MAX_DEPTH
+from tieout.formats.parts import Part
 
 _ROUGH_VALUE_BYTES = 50
 _SAMPLE_ROWS = 1000
@@ -61,6 +66,22 @@ def _plain_array(array: pa.Array, kind: pa.DataType) -> pa.Array:
     return array.cast(kind)
 
 
+def table_part(table: Any, name: str) -> Part:
+    """A caller's list of dicts, or object with the Arrow stream interface, as the one part of its side."""
+    if isinstance(table, list):
+        return Part(name, PickledShape(), lambda _, reading: row_blocks(enumerate(table, 1), reading))
+    stream = pa.RecordBatchReader.from_stream(table)
+    name_columns(stream.schema.names, name)
+    refuse_repeated_members(stream.schema, name)
+
+    def blocks(shape: Shape, reading: Reading) -> Blocks:
+        assert isinstance(shape, TableShape)
+        for batch in stream:
+            yield from (partial(table_block, rows, shape, reading) for rows in _in_blocks(batch, reading.block_bytes))
+
+    return Part(name, TableShape(stream.schema), blocks)
+
+
 def table_block(batch: pa.RecordBatch, shape: TableShape, reading: Reading, source_bytes: float = 0) -> Block:
     if batch.schema.names != shape.schema.names:
         batch = batch.select(shape.schema.names)
@@ -92,7 +113,7 @@ def _key_column(batch: pa.RecordBatch, path: FieldPath) -> Column:
     return PickledColumn.of([path.get(row) for row in rows])
 
 
-def sliced(batch: pa.RecordBatch, block_bytes: int) -> Iterator[pa.RecordBatch]:
+def _in_blocks(batch: pa.RecordBatch, block_bytes: int) -> Iterator[pa.RecordBatch]:
     """Copies, where there are several, so that each can be freed alone."""
     sample = batch.slice(0, _SAMPLE_ROWS)
     rows = max(1, len(sample) * block_bytes // max(plain_batch(sample, batch.schema).nbytes, 1))
@@ -103,10 +124,10 @@ def sliced(batch: pa.RecordBatch, block_bytes: int) -> Iterator[pa.RecordBatch]:
         yield pa.concat_batches([batch.slice(start, rows)])
 
 
-def row_blocks(rows: Iterable[tuple[int, Any]], reading: Reading) -> Blocks:
-    """`rows` come with their numbers."""
-    gathered, size = [], 0
-    for numbered in rows:
+def row_blocks(rows: Iterable[tuple[int, Any]], reading: Reading, noted: Notes | None = None) -> Blocks:
+    """Blocks in a `PickledShape`, of dicts that come with their row numbers. `noted` is passed on in the last."""
+    gathered, size, notes = [], 0, Notes.total([noted] if noted else [])
+    for numbered in without_trailer(rows, reading, notes) if reading.skip_last else rows:
         gathered.append(numbered)
         size += _ROUGH_VALUE_BYTES * (1 + (len(numbered[1]) if isinstance(numbered[1], dict) else 0))
         if size >= reading.block_bytes:
@@ -114,6 +135,8 @@ def row_blocks(rows: Iterable[tuple[int, Any]], reading: Reading) -> Blocks:
             gathered, size = [], 0
     if gathered:
         yield partial(row_block, gathered, reading)
+    if notes:
+        yield partial(replace, row_block([], reading), notes=notes)
 
 
 def row_block(rows: Sequence[tuple[int, Any]], reading: Reading) -> Block:

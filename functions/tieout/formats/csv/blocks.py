@@ -2,16 +2,17 @@
 
 import io
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from tieout.comparison.notes import Likeness, Notes, Place
+from tieout.connectors.abilities import StoredFile
 from tieout.formats.blocks import Block, Blocks, FailedRow, Reading
 from tieout.formats.columnar.column import CellColumn, Column
-from tieout.formats.columnar.shapes import CsvShape, batch_of
+from tieout.formats.columnar.shapes import CsvShape, Shape, batch_of
 from tieout.formats.columnar.vectors import Indices, byte_set, from_spans, gather, holding, matching, take, text_array
 from tieout.formats.csv.cells import (
     LINE_FEED,
@@ -25,11 +26,12 @@ from tieout.formats.csv.cells import (
     with_standard_quotes,
 )
 from tieout.formats.csv.doubts import SWALLOWED_ROWS, repeated_headers, swallowing_rows
-from tieout.formats.csv.layout import CsvLayout
+from tieout.formats.csv.layout import CsvLayout, open_csv
 from tieout.formats.dropped_lines import Line, trailer_notes
 from tieout.formats.header_names import REPEATED_HEADER
-from tieout.formats.streams import require_utf8
-from tieout.formats.text_chunks import Chunk, text_chunks
+from tieout.formats.parts import Opening, Part, TextSeams
+from tieout.formats.streams import open_span, require_utf8
+from tieout.formats.text_chunks import Chunk, rereader, text_chunks
 
 _STRAY_QUOTE = (
     "a quote opens a cell and closes in the middle of one on a later line, so several rows may be run together"
@@ -47,6 +49,28 @@ class _Records:
     """The records that are not empty rows."""
 
 
+def csv_part(file: StoredFile, opening: Opening) -> Part | None:
+    layout, stream = open_csv(file, opening.read, opening.keys)
+    stream.close()
+    shape = CsvShape(layout.delimiter, layout.columns, layout.columns)
+    seams = partial(TextSeams, layout.data_offset, layout.data_line, layout.delimiter, layout.quote)
+    blocks = partial(_read, file, opening, layout)
+    part = Part(file.location, shape, blocks, layout.warnings, None if layout.odd_line_ends else seams)
+    return part if layout.columns else None
+
+
+def _read(file: StoredFile, opening: Opening, layout: CsvLayout, shape: Shape, reading: Reading) -> Blocks:
+    assert isinstance(shape, CsvShape)
+    if reading.span is None:
+        again = None if layout.odd_line_ends else rereader(file, opening.read, layout.data_offset)
+        reading = replace(reading, first_line=layout.data_line, read_again=again)
+        stream = open_csv(file, opening.read, opening.keys, opening.requests)[1]
+    else:
+        stream = open_span(file, reading.span, opening.requests)
+    with stream:
+        yield from csv_blocks(stream, layout, shape, reading)
+
+
 def csv_blocks(stream: io.RawIOBase, layout: CsvLayout, shape: CsvShape, reading: Reading) -> Blocks:
     """`shape` names this file's columns in their order."""
     if layout.titles and reading.first_line == layout.data_line:
@@ -56,8 +80,9 @@ def csv_blocks(stream: io.RawIOBase, layout: CsvLayout, shape: CsvShape, reading
         yield partial(_block, chunk, layout, shape, reading)
 
 
-def relaid(block: Block, shape: CsvShape, wanted: CsvShape) -> Block:
+def relaid(read: Callable[[], Block], shape: CsvShape, wanted: CsvShape) -> Block:
     """The same rows with another delimiter or order of columns."""
+    block = read()
     columns = shape.columns(block.data)
     lines = csv_lines([columns[name].array for name in wanted.names], wanted.delimiter)
     return replace(block, data=batch_of(lines), read_again=None)

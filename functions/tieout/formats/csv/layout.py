@@ -34,8 +34,6 @@ class CsvLayout:
     delimiter: str
     columns: tuple[str, ...] = ()
     """As the file spells them. An empty file has none."""
-    header: bytes = b""
-    """The header as it stands in the file, without its line end."""
     data_offset: int = 0
     """Where the first row starts, in the bytes that `open_text` gives."""
     data_line: int = 1
@@ -184,7 +182,6 @@ def _layout(
     return CsvLayout(
         delimiter=header.delimiter,
         columns=name_columns(header.cells, place),
-        header=text.rstrip(b"\r\n"),
         data_offset=header.end,
         data_line=header.next_line,
         odd_line_ends=text.endswith((b"\r", b"\r\r\n")) or odd_rows,

@@ -4,6 +4,7 @@ import io
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -17,9 +18,10 @@ from tieout.comparison.notes import Likeness, Place
 from tieout.comparison.paths import Steps
 from tieout.comparison.values.json_text import dump_json, parse_json
 from tieout.comparison.values.kinds import MISSING, Missing
+from tieout.connectors.abilities import StoredFile
 from tieout.formats.blocks import Block, Blocks, FailedRow, Reading
 from tieout.formats.columnar.column import Column, json_strings
-from tieout.formats.columnar.shapes import batch_of
+from tieout.formats.columnar.shapes import JsonShape, Shape, batch_of
 from tieout.formats.columnar.vectors import (
     TEXT,
     Indices,
@@ -37,10 +39,12 @@ from tieout.formats.columnar.vectors import (
     text_array,
 )
 from tieout.formats.dropped_lines import Line, trailer_notes
+from tieout.formats.json.array import open_json
 from tieout.formats.json.column import JsonColumn, escaped_places, inside_strings, structure_of
 from tieout.formats.limits import MAX_DEPTH
-from tieout.formats.streams import require_utf8
-from tieout.formats.text_chunks import Chunk, text_chunks
+from tieout.formats.parts import Opening, Part, TextSeams
+from tieout.formats.streams import open_span, require_utf8
+from tieout.formats.text_chunks import Chunk, rereader, text_chunks
 
 _KEY_TYPES = {int: pa.int64(), str: TEXT}
 _EXACT_IN_ORJSON = frozenset({str, int, bool, type(None), Missing})
@@ -51,6 +55,26 @@ _REPEATED_KEY = (
     "Give each row an object of its own."
 )
 _ESCAPES, _HEX = byte_set(b'"\\/bfnrtu'), byte_set(b"0123456789abcdefABCDEF")
+
+
+def json_part(file: StoredFile, opening: Opening) -> Part:
+    return Part(file.location, JsonShape(), partial(_read, file, opening), seams=partial(_seams, file, opening))
+
+
+def _seams(file: StoredFile, opening: Opening) -> TextSeams | None:
+    stream, unit = open_json(file, opening.read)
+    stream.close()
+    return TextSeams() if unit == "line" else None
+
+
+def _read(file: StoredFile, opening: Opening, _: Shape, reading: Reading) -> Blocks:
+    if reading.span is None:
+        stream, unit = open_json(file, opening.read, opening.requests)
+    else:
+        stream, unit = open_span(file, reading.span, opening.requests), "line"
+    with stream:
+        again = rereader(file, opening.read) if reading.span is None and unit == "line" else None
+        yield from json_blocks(stream, replace(reading, read_again=again), unit)
 
 
 def json_blocks(stream: io.RawIOBase, reading: Reading, unit: str = "line") -> Blocks:

@@ -4,8 +4,7 @@ import io
 import re
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator
 from datetime import date, datetime, time, timedelta
 from functools import partial
 from itertools import islice, takewhile
@@ -13,14 +12,13 @@ from typing import IO, Any
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from tieout.comparison.notes import Likeness, Notes, Place
-from tieout.comparison.values.json_text import to_text
-from tieout.comparison.values.kinds import Row
+from tieout.comparison.notes import Notes, Place
 from tieout.connectors.abilities import StoredFile
 from tieout.errors import BadInput, did_you_mean
 from tieout.formats.blocks import Blocks, Reading
-from tieout.formats.columnar.table_blocks import row_block, row_blocks
-from tieout.formats.dropped_lines import Line, title_notes, trailer_notes
+from tieout.formats.columnar.shapes import PickledShape, Shape, declared_names
+from tieout.formats.columnar.table_blocks import row_blocks
+from tieout.formats.dropped_lines import as_line, title_notes
 from tieout.formats.header_names import (
     REPEATED_HEADER,
     doubts_about_header,
@@ -31,6 +29,7 @@ from tieout.formats.header_names import (
 )
 from tieout.formats.limits import MAX_SHEET_CELLS, MAX_TITLE_ROWS, MAX_WORKBOOK_BYTES
 from tieout.formats.options import ReadOptions
+from tieout.formats.parts import Opening, Part
 from tieout.formats.streams import CHUNK_BYTES, open_seekable
 from tieout.formats.xlsx.blanks import with_blanks_spelled_out
 from tieout.settings import format_size
@@ -41,53 +40,16 @@ _LARGEST_EXACT_INTEGER = 2**53
 NumberedRow = tuple[int, list[Any]]
 
 
-@dataclass(frozen=True)
-class Sheet:
-    columns: tuple[str, ...]
-    rows: Iterator[NumberedRow]
-    """Each row's number in the sheet, and a value for each column. Empty rows are left out."""
-    warnings: tuple[str, ...] = ()
-    notes: Notes = field(default_factory=Notes)
-    """Of its titles and of repeated headers."""
-
-
-def sheet_blocks(sheet: Sheet, names: Sequence[str], reading: Reading) -> Blocks:
-    """`names` stand for the sheet's columns."""
-    rows: Iterable[tuple[int, Row]] = ((n, dict(zip(names, values, strict=True))) for n, values in sheet.rows)
-    notes = Notes.total([sheet.notes])
-    if reading.skip_last:
-        rows = list(rows)
-        rows, dropped = rows[: -reading.skip_last], rows[-reading.skip_last :]
-        notes.add(trailer_notes(_last_lines(rows, dropped, names, reading.location), len(dropped)))
-    yield from row_blocks(rows, reading)
-    if notes:
-        yield partial(replace, row_block([], reading), notes=notes)
-
-
-def _last_lines(
-    kept: Sequence[tuple[int, Row]], dropped: Sequence[tuple[int, Row]], names: Sequence[str], location: str
-) -> Iterator[Line]:
-    """The last one first. Every row of a sheet has all its cells, so a full one fills those that all kept rows do."""
-    always_filled = [name for name in names if all(row[name] is not None for _, row in kept)]
-    for number, row in reversed(dropped):
-        likeness = Likeness.FULL if all(row[name] is not None for name in always_filled) else Likeness.PART
-        yield Line(Place(location, number, "row"), _as_line(row.values()), likeness, list(row.values()), row)
-
-
-def _as_line(values: Iterable[Any]) -> str:
-    return " | ".join(map(to_text, values)).strip(" |")
-
-
-def read_sheet(file: StoredFile, read: ReadOptions, keys: Sequence[str]) -> Sheet:
-    if not file.size:
-        return Sheet((), iter(()))
+def sheet_part(file: StoredFile, opening: Opening) -> Part | None:
+    """Loads the sheet into memory and finds its header. Empty rows and empty columns are left out."""
+    read, keys = opening.read, opening.keys
     sheet, warnings = _load(file, read.sheet)
     place = f'{file.location}, sheet "{sheet.name}"'
     top = [(number, [str(_value(cell)) if cell != "" else "" for cell in row]) for number, row in _top(sheet, read)]
     if not top:
         if read.header_row and sheet.height:
             raise BadInput(f"{place}: `header_row` is {read.header_row}, but that row is empty.")
-        return Sheet((), iter(()), warnings)
+        return None
 
     found = next((index for index, (_, cells) in enumerate(top) if not missing_keys(cells, keys)), None)
     if found is None:
@@ -111,10 +73,16 @@ def read_sheet(file: StoredFile, read: ReadOptions, keys: Sequence[str]) -> Shee
         if number > header_row
     )
     title_rows = takewhile(lambda row: row[0] < header_row, _filled_rows(sheet))
-    notes = title_notes((Place(file.location, n, "row"), _as_line(map(_value, row))) for n, row in title_rows)
+    notes = title_notes((Place(file.location, n, "row"), as_line(map(_value, row))) for n, row in title_rows)
     for number in repeats:
         notes.doubt(REPEATED_HEADER, Place(file.location, number, "row"))
-    return Sheet(name_columns([header[index] for index in used], place), rows, warnings, notes)
+    titles = {name: name for name in name_columns([header[index] for index in used], place)}
+    return Part(file.location, PickledShape(titles), partial(_read, rows, notes), warnings) if titles else None
+
+
+def _read(rows: Iterator[NumberedRow], notes: Notes, shape: Shape, reading: Reading) -> Blocks:
+    names = declared_names(shape)
+    return row_blocks(((number, dict(zip(names, values, strict=True))) for number, values in rows), reading, notes)
 
 
 def _load(file: StoredFile, wanted: str | None) -> tuple[CalamineSheet, tuple[str, ...]]:

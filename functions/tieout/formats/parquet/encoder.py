@@ -1,7 +1,9 @@
 """Batches into a Parquet upload, in row groups of a fixed size."""
 
 import io
-from contextlib import suppress
+from collections.abc import Mapping
+from contextlib import ExitStack, suppress
+from functools import cached_property
 from typing import Any
 
 import pyarrow as pa
@@ -10,11 +12,27 @@ import pyarrow.parquet as pq
 
 from tieout.connectors.abilities import Upload
 from tieout.errors import BadInput
-from tieout.formats.columnar.column import Tag
+from tieout.formats.columnar.column import Column, Tag
 from tieout.formats.columnar.table_blocks import plain_schema
 from tieout.formats.columnar.typed_column import tag_of
+from tieout.formats.encoders import Encoder, Writer
 
 _SAMPLE_ROWS = 10_000
+
+
+class ParquetEncoder(Encoder):
+    @cached_property
+    def _schema(self) -> pa.Schema:
+        return plain_schema(self.layout.titled_schema())
+
+    def of_columns(self, columns: Mapping[str, Column], count: int) -> pa.RecordBatch:
+        arrays = [it.typed(kind) for it, kind in zip(self._in_order(columns, count), self._schema.types, strict=True)]
+        return pa.RecordBatch.from_arrays(arrays, schema=self._schema)
+
+    def writer(self, upload: Upload, most_held: int, cleanup: ExitStack) -> Writer:
+        writer = ParquetWriter(upload, self.layout.titled_schema(), group_bytes=most_held)
+        cleanup.callback(writer.discard)
+        return writer
 
 
 class _Outlet(io.RawIOBase):

@@ -4,58 +4,66 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import IO, Any
 
-import pyarrow as pa
 import pyarrow.parquet as pq
 
 from tieout.connectors.abilities import StoredFile
 from tieout.errors import TooLarge
-from tieout.formats.columnar.table_blocks import plain_batch
-from tieout.formats.parquet.layout import ParquetLayout, corrupt, explained, open_parquet
+from tieout.formats.blocks import Blocks, Reading
+from tieout.formats.columnar.shapes import Shape, TableShape
+from tieout.formats.columnar.table_blocks import plain_batch, table_block
+from tieout.formats.parquet.layout import ParquetLayout, corrupt, explained, open_parquet, parquet_layout
+from tieout.formats.parts import GroupSeams, Opening, Part
 from tieout.formats.streams import CHUNK_BYTES, open_seekable
 
 _SAMPLE_ROWS = 64
+_LEAST_VALUE_BYTES = 8
 
 
-def parquet_batches(
-    file: StoredFile,
-    layout: ParquetLayout,
-    block_bytes: int,
-    *,
-    most_held: int,
-    skip_last: int,
-    concurrency: int,
-    use_threads: bool,
-    only: range | None = None,
-) -> Iterator[tuple[pa.RecordBatch, float]]:
-    """Each batch, and its share of the file's bytes. `most_held` is the size of a row group that may be read whole.
+def parquet_part(file: StoredFile, opening: Opening) -> Part:
+    layout = parquet_layout(file)
+    blocks = partial(_read, file, opening, layout)
+    return Part(file.location, TableShape(layout.schema), blocks, layout.warnings, partial(_seams, file))
 
-    `only` picks row groups.
-    """
+
+def _seams(file: StoredFile) -> GroupSeams:
+    with open_seekable(file) as stream:
+        metadata = pq.read_metadata(stream)
+    groups = map(metadata.row_group, range(metadata.num_row_groups))
+    # The stated size is that of the encoded values, which a dictionary makes far smaller.
+    return GroupSeams([max(it.total_byte_size, it.num_rows * it.num_columns * _LEAST_VALUE_BYTES) for it in groups])
+
+
+def _read(file: StoredFile, opening: Opening, layout: ParquetLayout, shape: Shape, reading: Reading) -> Blocks:
+    """A file with a row group that is too large to hold is read a page at a time."""
+    assert isinstance(shape, TableShape)
     with ExitStack() as stack:
-        stream: Any = stack.enter_context(open_seekable(file, concurrency))
+        stream: Any = stack.enter_context(open_seekable(file, opening.requests))
         with explained(file):
             metadata = pq.read_metadata(stream)
-        groups = {index: metadata.row_group(index) for index in only or range(metadata.num_row_groups)}
-        in_pages = any(_stored_bytes(group) > most_held for group in groups.values())
+        groups = {index: metadata.row_group(index) for index in reading.span or range(metadata.num_row_groups)}
+        in_pages = any(_stored_bytes(group) > opening.most_held for group in groups.values())
         if in_pages and "://" in file.location:  # Reading by pages hops between columns, which suits only a disk.
             stream = stack.enter_context(_on_disk(stream, file))
-        page_bytes = min(CHUNK_BYTES, most_held // max(metadata.num_columns, 1) + 1) if in_pages else 0
+        page_bytes = min(CHUNK_BYTES, opening.most_held // max(metadata.num_columns, 1) + 1) if in_pages else 0
         # The row groups' counts are the ones to go by: some writers leave the file's own at 0.
         file_rows = sum(metadata.row_group(index).num_rows for index in range(metadata.num_row_groups))
-        left = sum(group.num_rows for group in groups.values()) - skip_last
+        left = sum(group.num_rows for group in groups.values()) - reading.skip_last
         with explained(file):
             reader = open_parquet(stream, metadata, layout.int96_unit, page_bytes)
             decoded_row_bytes = _decoded_row_bytes(reader, list(groups))
             for index, group in groups.items():
                 row_bytes = max(decoded_row_bytes, group.total_byte_size // max(group.num_rows, 1), 1)
-                parts = max(1, round(group.num_rows * row_bytes / block_bytes))
-                for batch in reader.iter_batches(-(-group.num_rows // parts) or 1, [index], use_threads=use_threads):
+                blocks = max(1, round(group.num_rows * row_bytes / reading.block_bytes))
+                block_rows = -(-group.num_rows // blocks) or 1
+                for batch in reader.iter_batches(block_rows, [index], use_threads=opening.use_threads):
                     if left > 0:
-                        yield batch.slice(0, left), file.size * len(batch) / file_rows
+                        share = file.size * len(batch) / file_rows
+                        yield partial(table_block, batch.slice(0, left), shape, reading, share)
                     left -= len(batch)
-        if left != -skip_last or metadata.num_rows > file_rows:
+        if left != -reading.skip_last or metadata.num_rows > file_rows:
             raise corrupt(file)
 
 

@@ -1,0 +1,55 @@
+"""Writes outputs as JSON Lines or as a JSON array."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tieout.comparison.values.json_text import dump_json
+from tieout.comparison.values.kinds import Row
+from tieout.connectors.abilities import Upload
+from tieout.formats.columnar.column import Column
+from tieout.formats.columnar.shapes import JsonShape, Shape
+from tieout.formats.columnar.vectors import joined, spans, text_array
+from tieout.formats.encoders import Encoder, Writer, titled
+
+
+class JsonEncoder(Encoder):
+    def of_batch(self, shape: Shape, batch: pa.RecordBatch) -> pa.Array:
+        return batch.column(0) if isinstance(shape, JsonShape) else super().of_batch(shape, batch)
+
+    def of_rows(self, rows: Sequence[Row]) -> pa.Array:
+        return text_array(dump_json(row) + "\n" for row in titled(rows, self.layout.titles))
+
+    def of_columns(self, columns: Mapping[str, Column], count: int) -> pa.Array:
+        """For columns that every row has."""
+        parts: list[pa.Array | str] = []
+        for name, column in columns.items():
+            parts += ("," if parts else "{") + dump_json(self.layout.titles.get(name, name)) + ":", column.json_texts()
+        return joined(*parts, "}\n")
+
+
+class JsonArrayEncoder(JsonEncoder):
+    def writer(self, upload: Upload, most_held: int, cleanup: ExitStack) -> Writer:
+        return _ArrayWriter(upload)
+
+
+class _ArrayWriter:
+    def __init__(self, upload: Upload) -> None:
+        self._upload = upload
+        self._is_empty = True
+        upload.write(b"[")
+
+    def write(self, lines: pa.Array, /) -> None:
+        items = spans(joined(",\n", pc.ascii_rtrim(lines, "\n")))[0]
+        self._upload.write(items[1 if self._is_empty else 0 :].data)
+        self._is_empty = False
+
+    def finish(self) -> None:
+        self._upload.write(b"]\n" if self._is_empty else b"\n]\n")
+
+
+def json_pairs(first: pa.Array, second: pa.Array) -> pa.Array:
+    first, second = (pc.ascii_rtrim(lines, "\n") for lines in (first, second))
+    return joined('{"input1":', first, ',"input2":', second, "}\n")
