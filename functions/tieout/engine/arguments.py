@@ -1,4 +1,4 @@
-"""What the command, the library and a pipeline all do with their arguments before a comparison starts."""
+"""Turns the arguments of the command, the library and a pipeline into options and sides."""
 
 import json
 import os
@@ -21,7 +21,7 @@ def options_from(given: Mapping[str, Any], parameters: Parameters | None) -> Com
 
 
 def merged_with_node(given: Mapping[str, Any], parameters: Parameters | None) -> dict[str, Any]:
-    """A node's options, with those that are given, and not None, in their place."""
+    """The options that a node's `parameters` stand for, overridden by those in `given` that are not None."""
     from_node = {} if parameters is None else _node_options(parameters)
     if given.get("resolve") not in (None, "mix"):
         from_node = {name: value for name, value in from_node.items() if name not in ("prefer", "mix_except")}

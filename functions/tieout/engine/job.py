@@ -1,4 +1,4 @@
-"""A whole comparison: the four outputs, the verdict on its limits, the report, and last the summary."""
+"""Runs a whole comparison: writes the four outputs, judges the limits, then writes the report and last the summary."""
 
 import time
 from collections.abc import Callable
@@ -43,7 +43,7 @@ def run_comparison(
     progress: Callable[[float], None] | None = None,
     seconds_left: Callable[[], float] | None = None,
 ) -> Summary:
-    """A run past its limits returns like any other, with the status "rejected" if they are enforced.
+    """Compares two sides into the folder `out`. A run past enforced limits returns too, with the status "rejected".
 
     `resent_from` is the date of an earlier delivery that has just the bytes of `b`, which `on_unchanged` judges.
     """
@@ -73,7 +73,7 @@ def run_comparison(
 
 
 def compare_in_memory(a: Side, b: Side, options: CompareOptions) -> tuple[Summary, dict[str, list[Row]]]:
-    """The same comparison, with the outputs as rows and no files written."""
+    """Compares two sides, and returns the outputs as rows without writing any file."""
     from tieout.engine.split import split_rows
 
     if options.engine == "spark":
@@ -96,7 +96,7 @@ def _split(task: Task) -> Tally:
 
 
 def _check_all_rows(task: Task, tally: Tally) -> list[str]:
-    """Raise BadInput for what shows only once every row has been seen, and must leave no result behind."""
+    """Raises BadInput for faults that show only once every row has been seen. Returns the warnings about trailers."""
     names = {"a": task.a.name, "b": task.b.name}
     refuse_duplicates(tally, task.options, names)
     refuse_empty_only(tally, task.options)
@@ -118,12 +118,12 @@ def _format_of(side: Side) -> OutputFormat | None:
 
 
 def _option_values(options: CompareOptions) -> dict[str, object]:
-    """Without what a pipeline's table adds to them."""
+    """The options as JSON values, without the keys that a pipeline's [compare] table adds to them."""
     return options.model_dump(mode="json", include=set(CompareOptions.model_fields))
 
 
 def _with_folders(columns: Columns, side: Side) -> Columns:
-    """With the `name=value` folders that were left out. Between two deliveries, one that came or went is a change."""
+    """The columns plus the `name=value` folders that were not compared, so that one that came or went is a change."""
     known = {fold(path[0]) for path in columns.kinds}
     left_out = [name for name in side.partition_names() if known and fold(name) not in known]
     return Columns.union([columns, Columns({(name,): set() for name in left_out})])

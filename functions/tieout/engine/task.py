@@ -17,7 +17,7 @@ from tieout.formats.options import ReadOptions
 
 @dataclass(frozen=True)
 class Side:
-    """A dataset: pinned versions of its part files, in order. With no files and no table it is empty."""
+    """One of the two sides, A or B, with its parts pinned to their versions. With no files and no table it is empty."""
 
     name: str
     """What messages call it."""
@@ -26,13 +26,13 @@ class Side:
     table: Any = None
     """In place of files: a list of dicts, or an object with the Arrow stream interface."""
     survey: Any = None
-    """A `Survey` of the whole dataset, where these files are a share of it."""
+    """On Spark, a `Survey` of the whole side, of which one task sees only a bucket."""
     is_released: bool = False
-    """A pipeline's own copy of an earlier delivery."""
+    """Whether this is a pipeline's own copy of a delivery that it released earlier."""
     partitions: Mapping[str, Partition] = field(default_factory=dict)
     """By a file's location, what its `name=value` folders say. Files with no such folder are left out."""
     warnings: tuple[str, ...] = ()
-    """What listing the files showed."""
+    """Warnings from listing the files."""
 
     def partition_names(self) -> list[str]:
         return list({name: None for partition in self.partitions.values() for name in partition})
@@ -58,7 +58,7 @@ class Task:
     before_commit: Callable[[Tally], None] | None = None
     """Called before the first output becomes visible. If it raises, none does."""
     bucket: int | None = None
-    """Set where the sides are one share of larger ones. Each output is then a part file in a folder of its name."""
+    """On Spark, the bucket that this task compares. Each output is then one file in a folder of the output's name."""
 
     def rules(self) -> Rules:
         return Rules(self.options, *(Notation(side.read.decimal, side.read.date_format) for side in (self.a, self.b)))

@@ -1,4 +1,4 @@
-"""A file is read as a series of blocks. One thread cuts them, and any thread then checks them and finds their keys."""
+"""A block is the rows of a part that are read in one go, with their keys and the rows that could not be read."""
 
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass, field
@@ -16,15 +16,17 @@ from tieout.formats.columnar.vectors import Bytes
 
 @dataclass(frozen=True)
 class Reading:
+    """What a format is told when it reads a part's rows."""
+
     location: str
     keys: Sequence[FieldPath]
     block_bytes: int
     skip_last: int = 0
     first_line: int = 1
     item_fault: Callable[[Row], str | None] | None = None
-    """Set where rows are items, whose keys are under "json"."""
+    """Says why a row is no valid item. Set only with the `items` option, under which keys lie in the field "json"."""
     read_again: Callable[[int, int], Bytes] | None = None
-    """Takes an offset in the stream and a length. Set where that is cheaper than keeping the bytes."""
+    """Gives the stream's bytes at an offset, for a length. Set where reading again is cheaper than spilling."""
     span: range | None = None
     """On Spark, the slice to read, as bytes of text or as groups of rows. None is the whole file."""
 
@@ -61,10 +63,11 @@ class Block:
     keys: list[Column]
     failed: list[FailedRow] = field(default_factory=list)
     source_bytes: float = 0
-    """About how much of the file this was."""
+    """About how many of the file's bytes the block stands for, to show progress."""
     read_again: Callable[[], Bytes] | None = None
-    """Gives the bytes of `data`, where those are the file's own."""
+    """Reads the bytes of `data` from the file again. Set only where they stand there unchanged."""
     notes: Notes = field(default_factory=Notes)
 
 
 Blocks = Generator[Callable[[], Block], None, None]
+"""A function for each block. One thread cuts the file, and any thread may then call these to do the slow work."""

@@ -15,6 +15,8 @@ _LONGEST_LABEL = 50
 
 
 class Line(NamedTuple):
+    """A line that `skip_last` drops, as its format understood it."""
+
     place: Place
     text: str
     likeness: Likeness
@@ -29,7 +31,7 @@ def title_notes(titles: Iterable[tuple[Place, str]]) -> Notes:
 
 
 def trailer_notes(last_first: Iterable[Line], count: int, after: int = 0) -> Notes:
-    """For `count` dropped lines that have `after` more behind them. Only those near the end of the file are read."""
+    """Notes on `count` dropped lines that `after` more follow. Only those near the file's end are described."""
     notes = Notes(dropped_count=count)
     for from_end, line in enumerate(islice(last_first, max(0, MAX_LINES_OF_A_FILE - after)), after + 1):
         filled = [text for text in map(to_text, line.values) if text.strip()]

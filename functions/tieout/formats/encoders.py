@@ -1,4 +1,4 @@
-"""Rows of any shape, made ready for one output file. Any thread may encode, and one thread writes."""
+"""What the formats share for writing outputs. Any thread may encode rows, and one thread writes them."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -76,7 +76,7 @@ class Encoder(ABC):
     def of_columns(self, columns: Mapping[str, Column], count: int) -> pa.Array | pa.RecordBatch: ...
 
     def columns_of(self, shape: Shape, batch: pa.RecordBatch) -> list[Column]:
-        """One for each field of the schema."""
+        """A batch's values as one column for each field of the output."""
         columns = shape.columns(batch)
         columns = columns_of_rows(shape.rows(batch), self.layout.schema.names) if columns is None else columns
         return self._in_order(columns, len(batch))
@@ -86,4 +86,5 @@ class Encoder(ABC):
 
 
 def titled(rows: Sequence[Row], titles: Mapping[str, str]) -> list[Row]:
+    """The rows with their fields renamed as the output spells them."""
     return [{titles.get(name, name): value for name, value in row.items()} if titles else row for row in rows]

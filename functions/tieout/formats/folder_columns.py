@@ -50,7 +50,7 @@ def with_folder_columns(part: Part, partitions: Mapping[str, Partition], spellin
 
 
 def _read(part: Part, partition: Partition, added_names: Sequence[str], shape: Shape, reading: Reading) -> Blocks:
-    """`shape` is the widened one, whose names may since have been respelled to match the other side's."""
+    """The part's blocks with the added columns. `shape` is the widened one, whose names may have been respelled."""
     names = declared_names(shape)
     given = dict(zip(align_names(list(partition), names), partition.values(), strict=True))
     added = {name: given.get(name) for name in align_names(added_names, names)}
@@ -100,10 +100,10 @@ def _own_column(shape: Shape, batch: pa.RecordBatch, name: str) -> Column:
 
 
 def _require_agreement(own: Column, name: str, value: str | None, location: str) -> None:
-    """Where a file has the column itself, its rows must lie in the right folder: other readers go by the folder."""
+    """Raises BadInput if the file's own column contradicts its folder, since other readers go by the folder."""
     if not own.present().any():
         return
-    if value and _DATE_IN_DIGITS.fullmatch(value):  # A folder of one day may hold timestamps, and spell it 20260302.
+    if value and _DATE_IN_DIGITS.fullmatch(value):  # A day's folder, like 20260302, may hold timestamps.
         digits = pc.replace_substring_regex(own.texts(), r"\D", "")
         own = own.take(np.flatnonzero(~flags(pc.starts_with(digits, re.sub(r"\D", "", value)))))
     for found in own.take(distinct(own)[0]).values() if len(own) else ():
@@ -115,7 +115,7 @@ def _require_agreement(own: Column, name: str, value: str | None, location: str)
 
 
 def _agrees(in_folder: str, found: Any) -> bool:
-    """Leniently, since it is the file's own value that is compared."""
+    """Whether a value matches its folder's name. The test is lenient, since it is the file's value that is compared."""
     if Equality().equal(Cell(in_folder), found, fuzzy=True) or fold(in_folder) == fold(to_text(found)):
         return True
     ours, theirs = (sorted(it.lstrip("0") for it in re.findall(r"\d+", text)) for text in (in_folder, to_text(found)))
@@ -148,7 +148,7 @@ def _with_columns(
 
 
 def _with_members(batch: pa.RecordBatch, added: Partition) -> tuple[pa.RecordBatch, Mapping[str, Column]]:
-    """Each JSON row gains the fields that it lacks, as text."""
+    """The JSON rows with the folders' values added as text where they lack the field, and each added column."""
     lines, columns = batch.column(0), {}
     for name, value in added.items():
         own = _own_column(JsonShape(), batch, name)

@@ -1,4 +1,4 @@
-"""Header names: finding them, checking them, and seeing past case and outer spaces."""
+"""Finds and checks the names in a header, and matches names that differ only in case or outer spaces."""
 
 import re
 from collections import Counter, defaultdict
@@ -47,7 +47,7 @@ def blank_column(number: int) -> str:
 
 
 def name_columns(cells: Sequence[str], place: str) -> tuple[str, ...]:
-    """The header's cells as distinct names."""
+    """The header's cells as column names. Raises BadInput if there are too many, or one is repeated."""
     if len(cells) > MAX_COLUMNS:
         raise BadInput(f"{place}: the header has {len(cells):,} columns, and the limit is {MAX_COLUMNS:,}.")
     # Spreadsheets pad a header with blank cells. They may repeat, and no option could name them.
@@ -79,7 +79,7 @@ def doubts_about_header(
     below: Iterable[Sequence[str]],
     keys: Sequence[str],
 ) -> tuple[str, ...]:
-    """A title can hold the key's name, and a mistyped key can equal some row's value."""
+    """A warning if the wrong line may be the header: a title can hold a key's name, and a row a mistyped one."""
     first_rows = list(islice(below, _ROWS_THAT_MAY_BE_THE_HEADER)) if keys else []
     if any(not missing_keys(cells, keys) for cells in first_rows):
         return (

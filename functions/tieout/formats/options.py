@@ -1,4 +1,4 @@
-"""How one side's files are read. Pipelines load this without the compare libraries."""
+"""The options that say how one side's files are read. Needs no pyarrow or numpy."""
 
 import codecs
 import re
@@ -36,7 +36,7 @@ class ReadOptions(Settings):
 
     @property
     def quote_character(self) -> str:
-        """Empty where cells are never quoted."""
+        """The character that encloses CSV cells, or an empty string if cells are never quoted."""
         return "" if self.quote == "none" else self.quote or '"'
 
     @field_validator("format", mode="before")

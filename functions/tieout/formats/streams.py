@@ -1,4 +1,4 @@
-"""A stored file as a stream of UTF-8 bytes, whatever its compression and encoding."""
+"""Opens a stored file as a stream of bytes. Text comes as UTF-8, whatever its compression and encoding."""
 
 import codecs
 import io
@@ -18,17 +18,17 @@ from tieout.formats.options import ReadOptions
 from tieout.formats.registry import Compression, detect_compression
 
 CHUNK_BYTES = 1 << 20
-_LARGEST_BLANK = 300  # Room for a gzip header with a name in it. Larger files are not opened just to ask.
+_LARGEST_BLANK = 300  # Room for a gzip header with a name in it. A larger file is not opened to see if it is blank.
 _MAGIC: dict[bytes, Compression] = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"\x50\x2a\x4d\x18": "zstd"}
 
 
 class Chunks(io.RawIOBase):
-    """Reads `chunks` and then, with `then_source`, the rest of `source` straight into the caller's buffer."""
+    """A stream that gives `chunks` and then, with `then_rest`, what is left of `stream`. Closing it closes `stream`."""
 
-    def __init__(self, chunks: Iterable[bytes], source: io.RawIOBase, *, then_source: bool = False) -> None:
+    def __init__(self, chunks: Iterable[bytes], stream: io.RawIOBase, *, then_rest: bool = False) -> None:
         self._chunks = filter(None, chunks)
-        self._source = source
-        self._then_source = then_source
+        self._stream = stream
+        self._then_rest = then_rest
         self._pending = memoryview(b"")
 
     def readable(self) -> bool:
@@ -37,7 +37,7 @@ class Chunks(io.RawIOBase):
     def readinto(self, buffer: Any, /) -> int:
         self._pending = self._pending or memoryview(next(self._chunks, b""))
         if not self._pending:
-            return (self._source.readinto(buffer) or 0) if self._then_source else 0
+            return (self._stream.readinto(buffer) or 0) if self._then_rest else 0
         target = memoryview(buffer).cast("B")
         count = min(len(target), len(self._pending))
         target[:count] = self._pending[:count]
@@ -45,7 +45,7 @@ class Chunks(io.RawIOBase):
         return count
 
     def close(self) -> None:
-        self._source.close()
+        self._stream.close()
         super().close()
 
 
@@ -59,7 +59,7 @@ def closed_on_error(stream: io.RawIOBase) -> Iterator[io.RawIOBase]:
 
 
 def read_up_to(stream: io.RawIOBase, size: int) -> bytes:
-    """Fewer than `size` bytes only at the end of the stream."""
+    """The next `size` bytes, or fewer only at the end of the stream."""
     parts = []
     while size and (part := stream.read(size)):
         parts.append(part)
@@ -72,11 +72,11 @@ def chunks_of(stream: io.RawIOBase) -> Iterator[bytes]:
 
 
 def put_back(head: bytes, stream: io.RawIOBase) -> io.RawIOBase:
-    return Chunks([head], stream, then_source=True)
+    return Chunks([head], stream, then_rest=True)
 
 
 def open_text(file: StoredFile, read: ReadOptions, concurrency: int = 1) -> io.RawIOBase:
-    """The text without its byte order mark. UTF-8 passes through unchecked: call `require_utf8` on whole records."""
+    """The file's text with no byte order mark. UTF-8 passes unchecked: call `require_utf8` on whole records."""
     with closed_on_error(store_for(file.location).open(file, concurrency=concurrency)) as stored:
         compression = _compression_of(stored)
         if (named := detect_compression(file.location)) and file.size and not compression:
@@ -99,7 +99,7 @@ def is_blank_text(file: StoredFile, read: ReadOptions) -> bool:
 
 
 def text_start(file: StoredFile, read: ReadOptions) -> int | None:
-    """Where the bytes of `open_text` start in the stored file, or None if they are not its own."""
+    """The offset in the stored file at which its text starts, or None if it is compressed or not UTF-8."""
     with store_for(file.location).open(file) as stored:
         if read.encoding != "utf-8" or _compression_of(stored):
             return None
@@ -113,7 +113,7 @@ def open_span(file: StoredFile, span: range, concurrency: int = 1) -> io.RawIOBa
 
 
 def open_seekable(file: StoredFile, concurrency: int = 1) -> io.RawIOBase:
-    """A Parquet file or a workbook. One that was compressed as a whole is unpacked to a nameless temporary file."""
+    """A seekable stream of a binary file. One that was compressed as a whole is unpacked to a temporary file."""
     with closed_on_error(store_for(file.location).open(file, concurrency=concurrency)) as stored:
         # pandas users name files `.parquet.gzip` for the codec inside, so the content decides.
         compression = detect_compression(file.location) and _compression_of(stored)

@@ -1,4 +1,4 @@
-"""A text stream cut between records."""
+"""Cuts a stream of text into chunks of whole records, for CSV and JSON Lines."""
 
 import io
 from collections import deque
@@ -30,15 +30,15 @@ class Chunk:
     breaks: Indices
     """Where the line feeds are."""
     inside: Mask | None
-    """The bytes in quoted cells, if there are any."""
+    """Which bytes lie inside quoted cells, or None if none do."""
     first_line: int
     read_again: Callable[[], Bytes] | None
     trailer: int = 0
-    """How many records at its end, not counting empty ones, are to be left out."""
+    """How many records at its end `skip_last` drops, not counting empty ones."""
     trailer_after: int = 0
-    """How many more are left out in later chunks."""
+    """How many more it drops in later chunks."""
     is_unended: bool = False
-    """The file ends here without a line end, so the last LF is not its own."""
+    """The file ends here without a line end, so the last LF was added."""
 
     def lines_at(self, places: Indices) -> list[int]:
         lines: list[int] = (self.first_line + np.searchsorted(self.breaks, places)).tolist()
@@ -48,7 +48,7 @@ class Chunk:
 def text_chunks(
     stream: io.RawIOBase, reading: Reading, quoting: Quoting, count: Callable[[Chunk], int]
 ) -> Iterator[Chunk]:
-    """`count` tells how many records a chunk has that are not empty."""
+    """The stream's chunks. `quoting` marks the bytes in quoted cells, and `count` counts records that are not empty."""
     chunks = _cut(stream, reading, quoting)
     return _without_last(chunks, reading.skip_last, count) if reading.skip_last else chunks
 
@@ -117,6 +117,7 @@ def _fill(stream: io.RawIOBase, rest: Bytes, size: int) -> tuple[Bytes, bool]:
 
 
 def _without_last(chunks: Iterator[Chunk], unwanted: int, count: Callable[[Chunk], int]) -> Iterator[Chunk]:
+    """The chunks with their last `unwanted` records marked as the trailer. Holds back just enough of them to tell."""
     held: deque[tuple[Chunk, int]] = deque()
     records = 0
     for chunk in chunks:

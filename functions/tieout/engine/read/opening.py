@@ -1,4 +1,4 @@
-"""Opens both sides, and settles what each must know of the other: which names are one column, and which folders are."""
+"""Opens both sides together, to settle which of their names mean one column, and which folders become columns."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
@@ -31,18 +31,18 @@ def open_sides(
     parts: Sequence[Sequence[Part] | None] = (None, None),
     mapper: Mapper = map,
 ) -> tuple[SideReader, SideReader]:
-    """`parts` stand for files that have been opened elsewhere, and `mapper` runs any search through their rows."""
+    """A reader for each side. On Spark, `parts` are the opened slices, and `mapper` searches rows on the cluster."""
     item_fault = rules.item_fault if task.options.items else None
     a = SideReader(task.a, rules.keys.paths["a"], item_fault, budget, workers, parts[0])
     b = SideReader(task.b, rules.keys.paths["b"], item_fault, budget, workers, parts[1])
     named = [path.name for path in named_paths(task.options)]
 
-    def open_questions(reader: SideReader) -> list[str]:
-        """The names that may stand, in some spelling, in the other side's rows."""
+    def to_look_for(reader: SideReader) -> list[str]:
+        """This side's header and folder names that the other side's rows may have in another spelling."""
         names = [*reader.header_names(), *reader.side.partition_names()]
         return [name for name in names if rules.is_checked(name) and name not in named]
 
-    a_names, b_names = _names_of(a, open_questions(b), mapper), _names_of(b, open_questions(a), mapper)
+    a_names, b_names = _names_of(a, to_look_for(b), mapper), _names_of(b, to_look_for(a), mapper)
     _add_folder_columns(a, b, b_names, rules)
     as_written = set(a.declared_names())
     if a.header_names():
@@ -85,9 +85,9 @@ def _names_in(keys: Sequence[FieldPath], wanted: set[str], part: Part) -> list[s
 
 
 def _add_folder_columns(reader: SideReader, other: SideReader, in_other_rows: Sequence[str], rules: Rules) -> None:
-    """A folder's name becomes a column if the other side has it too, or an option other than `skip` names it.
+    """Makes a column of each folder name that the other side has too, or that an option other than `skip` names.
 
-    A pipeline's first run has no other side, and keeps them all, as its later runs will.
+    A pipeline's first run has no other side. It keeps them all, as its later runs will.
     """
     options, names = rules.options, reader.side.partition_names()
     if not names:

@@ -1,4 +1,4 @@
-"""From a path to a side: the versions of its files, and what their folders mean. Needs no compare libraries."""
+"""Pins a side: lists the versions of a path's files, and reads their folders' names. Needs no pyarrow or numpy."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -20,7 +20,7 @@ _SCRATCH = re.compile(r"(?<![^/])(?:\.|_(?:temporary|tmp|scratch|\w*staging|delt
 
 
 def pin(path: str, read: ReadOptions) -> Side:
-    """List a file, folder or pattern. BadInput if reading what it holds as plain parts would give a wrong answer."""
+    """The side at a file, folder or pattern. Raises BadInput if reading it as plain parts would give a wrong answer."""
     selection, listing = find(path)
     names, warnings = selection.files, list(_passed_over(path, selection, listing))
     tables = list(tables_among(names, listing))
@@ -42,7 +42,7 @@ def pin(path: str, read: ReadOptions) -> Side:
 
 
 def _refuse_table_above(path: str, selection: Selection) -> list[str]:
-    """Returns a warning where the folders above may not be listed."""
+    """Raises BadInput if the files lie inside a lake table. Warns if the folders above may not be listed."""
     try:
         table = table_above(selection.files, selection.root)
     except SourceMisconfigured:
@@ -66,14 +66,14 @@ def _not_plain_parts(path: str, table: LakeTable) -> BadInput:
 
 
 def _refuse_broken_parts(files: Sequence[StoredFile], read: ReadOptions) -> None:
-    """Even with no rows, Parquet, a workbook and compressed text have some bytes. None means a write that failed."""
+    """Raises BadInput for a binary or compressed part of zero bytes. Such files have bytes even with no rows."""
     for location in (file.location for file in files if not file.size):
         if detect_compression(location) or FORMATS[detect_format(location, read)].is_binary:
             raise BadInput(f"{location}: this part has zero bytes, so it is cut short. Get a whole copy, or remove it.")
 
 
 def _passed_over(path: str, selection: Selection, listing: Mapping[str, StoredFile]) -> Iterator[str]:
-    """Warnings of what looks like more of the same data, and is not read."""
+    """Warnings about hidden files and matching folders that look like more of the same data, but are not read."""
     formats = set(map(format_of_name, selection.files)) - {None}
 
     def is_alike(name: str) -> bool:

@@ -1,4 +1,4 @@
-"""A side opened for reading: the one shape that holds all its rows, and its blocks in order."""
+"""Joins a side's parts into one series of blocks, all in one shape."""
 
 from collections.abc import Callable, Iterator, Sequence
 from copy import copy
@@ -38,7 +38,7 @@ class SideReader:
         workers: Workers,
         parts: Sequence[Part] | None = None,
     ) -> None:
-        """`parts` stand for the files where those have been opened elsewhere."""
+        """Opens the side's files, unless `parts` has them opened already."""
         self.side, self.keys, self._item_fault, self._budget = side, keys, item_fault, budget
         own_keys = [path.name for path in side.keys_in_files(keys)]
         opening = Opening(side.read, own_keys, budget.requests, 3 * budget.stretch, use_threads=budget.workers > 2)
@@ -51,14 +51,14 @@ class SideReader:
         self.align([])
 
     def share(self, parts: Sequence[Part]) -> "SideReader":
-        """Other rows of this side, in its shape."""
+        """A reader of just these parts, with this side's shape and keys. A Spark task reads a slice or bucket so."""
         share = copy(self)
         share.parts, share.warnings = list(parts), []
         share.stored_bytes, share.expected_bytes = 0, sum(part.expected_bytes for part in parts)
         return share
 
     def header_names(self) -> list[str]:
-        """The names that `align` may respell."""
+        """The names that come from a header and not from a schema, which are those that `align` may respell."""
         return list({name: None for part in self.parts if _titles(part.shape) for name in declared_names(part.shape)})
 
     def declared_names(self) -> list[str]:
@@ -92,7 +92,7 @@ class SideReader:
 
 
 def _empty_parts(side: Side, parts: Sequence[Part]) -> Iterator[str]:
-    """A warning of files with nothing in them, not even a header. A side with no rows at all has its own."""
+    """A warning about files with nothing in them, not even a header. A wholly empty side is warned of elsewhere."""
     filled = {part.location for part in parts}
     empty = [file.location for file in side.files if file.location not in filled]
     if empty and filled:
@@ -101,6 +101,8 @@ def _empty_parts(side: Side, parts: Sequence[Part]) -> Iterator[str]:
 
 
 def _as_rows(part: Part, reading: Reading) -> Blocks:
+    """A part's blocks converted to pickled rows, for items or for a side whose parts share no other shape."""
+
     def converted(block: Block, first_row: int) -> Block:
         rows = row_block(list(enumerate(part.shape.rows(block.data), first_row)), reading)
         return Block(rows.data, rows.keys, block.failed + rows.failed, block.source_bytes, notes=block.notes)

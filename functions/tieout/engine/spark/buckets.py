@@ -1,4 +1,4 @@
-"""The two ends of the shuffle: a origin is dealt out by key, and a bucket goes through the one-process engine."""
+"""The two ends of Spark's shuffle: dealing a slice's rows into buckets by key, and comparing one bucket."""
 
 import pickle
 from collections.abc import Iterable, Iterator, Sequence
@@ -36,7 +36,7 @@ _FEWEST_SAMPLES = 5
 
 @dataclass(frozen=True)
 class _Rows:
-    """A block as one batch: its keys' columns, and then its own."""
+    """A block packed as one batch for the shuffle: its key columns, and then its data columns."""
 
     batch: pa.RecordBatch
     key_types: Sequence[type[Column]]
@@ -53,7 +53,7 @@ class _Rows:
         return Block(self.batch.select(range(len(keys), self.batch.num_columns)), keys)
 
     def __reduce__(self) -> tuple[object, ...]:
-        """Pickling a slice would copy the whole batch that it is a slice of."""
+        """Pickles as an Arrow stream. Plain pickling would copy the whole batch that these rows were cut from."""
         sink = pa.BufferOutputStream()
         with pa.ipc.new_stream(sink, self.batch.schema) as writer:
             writer.write_batch(self.batch)
@@ -78,7 +78,7 @@ def _contents(blocks: Iterable[Block]) -> Iterator[_Content]:
 
 
 def _joined(contents: Iterable[_Content], size: int) -> Iterator[_Content]:
-    """Rows in batches of at least `size` bytes. Failed rows and notes overtake them."""
+    """The contents with their rows joined into batches of at least `size` bytes. Failed rows and notes pass at once."""
     held: list[_Rows] = []
     held_bytes = 0
     for content in contents:
@@ -96,7 +96,7 @@ def _joined(contents: Iterable[_Content], size: int) -> Iterator[_Content]:
 
 @dataclass(frozen=True)
 class Scatter:
-    """Pieces are numbered through A and then through B."""
+    """Reads the slice with a given number, counting through A and then B, and deals its rows into buckets."""
 
     rules: Rules
     a: SideReader
@@ -106,7 +106,7 @@ class Scatter:
     def __call__(self, origin: int) -> Iterator[Parcel]:
         side: SideName = "a" if origin < len(self.a.parts) else "b"
         reader, index = (self.a, origin) if side == "a" else (self.b, origin - len(self.a.parts))
-        # Rows that cannot match have no key to go by.
+        # Rows without a key match nothing, so any bucket will do for them.
         own_bucket, numbers = origin % self.buckets, count()
         contents = _contents(checked_blocks(reader.share([reader.parts[index]]), self.rules))
         for some in _joined(contents, min(self.buckets * _LEAST_PARCEL_BYTES, _MOST_DEALT_AT_ONCE)):
@@ -124,7 +124,7 @@ class Scatter:
         return np.where(has_key, buckets.astype(np.int64), own_bucket)
 
     def _dealt_notes(self, notes: Notes, side: SideName, own_bucket: int) -> Iterator[tuple[int, _Content]]:
-        """A line that `skip_last` dropped goes where the rows with its key do, to be looked up among them."""
+        """Sends each line that `skip_last` dropped to the bucket of its key, to be looked up among those rows."""
         yield own_bucket, replace(notes, last_lines=[])
         if lines := notes.last_lines:
             buckets = self._buckets_of(key_columns(lines), side, own_bucket).tolist()
@@ -151,8 +151,10 @@ def checked_blocks(reader: SideReader, rules: Rules) -> Iterator[Block]:
 
 @dataclass(frozen=True)
 class Gather:
+    """Compares one bucket with the one-process engine, which writes the bucket's file of each output."""
+
     task: Task
-    """With a concurrency of one, under which the engine reads A and then B, as the parcels come."""
+    """Its concurrency must be one, so that the engine reads A and then B, in the order that the parcels come."""
     a: SideReader
     b: SideReader
     slices_of_a: int
@@ -178,7 +180,7 @@ class Gather:
             for reader, some in ((self.a, of_a()), (self.b, of_b()))
         )
         tally = split(replace(self.task, bucket=bucket), (a, b))
-        # Every bucket reports to one driver.
+        # One driver holds the samples of all the buckets, so each sends only its share.
         kept = max(_FEWEST_SAMPLES, 2 * MAX_SAMPLES // self.buckets)
         samples = {name: rows[:kept] for name, rows in tally.samples.items()}
         return replace(tally, samples=samples, changed_pairs=tally.changed_pairs[:kept])

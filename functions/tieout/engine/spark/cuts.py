@@ -1,4 +1,4 @@
-"""Where a large text file can be cut, so that each slice starts at a record and knows its line number.
+"""Finds where a large text file can be cut, so that each slice starts at a record and knows its line number.
 
 A line break may lie inside a quoted cell, and only the text before it can tell. So each range of the file is
 scanned for both cases at once, and the scans are then chained from the start of the file.
@@ -25,7 +25,7 @@ class Cut(NamedTuple):
 
 @dataclass(frozen=True)
 class ByteRange:
-    """The lines that start from `start` and before `end`."""
+    """The lines of a file that start at or after `start`, and before `end`."""
 
     file: StoredFile
     start: int
@@ -35,7 +35,7 @@ class ByteRange:
 
 @dataclass(frozen=True)
 class Scan:
-    """The dictionaries are by whether the range starts inside a quoted cell. Lines count from the range's first."""
+    """What a range holds, for both answers to whether it starts in a quoted cell. Lines count from its first."""
 
     lines: int
     first_record: dict[bool, Cut]
@@ -43,7 +43,7 @@ class Scan:
 
 
 class _Quoting:
-    """A quote opens a quoted cell only at the start of the cell. Elsewhere it is text, as in `5" nail`."""
+    """Follows quotes through text. A quote opens a cell only at its start, and is otherwise text, as in `5" nail`."""
 
     def __init__(self, delimiter: str, quote: str) -> None:
         self.quote = quote.encode()
@@ -79,7 +79,7 @@ def scan(span: ByteRange) -> Scan:
 
 
 def cuts_from(scans: Iterable[Scan], first_line: int) -> Iterator[Cut]:
-    """The first record of each range that has one. The first range starts at a record."""
+    """Where the first record of each range starts, if it has one. The first range must start at a record."""
     quoted, line = False, first_line
     for found in scans:
         if cut := found.first_record.get(quoted):

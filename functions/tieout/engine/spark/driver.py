@@ -1,4 +1,4 @@
-"""Spark reads the inputs in pieces and shuffles their rows by key. Each bucket is compared as in one process."""
+"""Runs a comparison on Spark: reads the sides in slices, shuffles rows by key, and adds up the buckets' results."""
 
 import re
 from collections import Counter
@@ -36,15 +36,15 @@ def split_on_spark(task: Task) -> Tally:
     for side in (task.a, task.b):
         if side.table is not None:
             raise BadInput(f'{side.name}: Spark reads only files. Save these rows, or leave out engine = "spark".')
-    _part_files(task)  # Fails early if something is in the way.
+    _part_files(task)  # Fails early if another file is in an output's folder.
     cluster = Cluster(sum(file.size for file in (*task.a.files, *task.b.files)), task.progress)
     # A task has one core, and shares its worker's memory with Spark and with other tasks.
     options = task.options.model_copy(update={"concurrency": 1, "memory": task.options.memory or _TASK_MEMORY})
-    share = Task(task.a, task.b, options, task.out, task.output_format)
-    rules = share.rules()
-    a, b = _open(share, rules, cluster)
+    per_bucket = Task(task.a, task.b, options, task.out, task.output_format)
+    rules = per_bucket.rules()
+    a, b = _open(per_bucket, rules, cluster)
 
-    if task.before_commit:  # Parts appear as their buckets finish, before anything is counted.
+    if task.before_commit:  # Called now too, since each bucket's files appear before anything is counted.
         task.before_commit(_total([]))
     store_for(task.out).delete(_part_files(task))
     rounds = -(-(a.expected_bytes + b.expected_bytes) // (cluster.bucket_bytes * cluster.cores))
@@ -52,7 +52,7 @@ def split_on_spark(task: Task) -> Tally:
     tallies = cluster.shuffle(
         Scatter(rules, a, b, buckets),
         range(len(a.parts) + len(b.parts)),
-        Gather(share, a.share([]), b.share([]), len(a.parts), buckets),
+        Gather(per_bucket, a.share([]), b.share([]), len(a.parts), buckets),
         buckets,
     )
     written = _part_files(task)
@@ -78,7 +78,7 @@ def _open(task: Task, rules: Rules, cluster: Cluster) -> tuple[SideReader, SideR
 
 
 def _part_files(task: Task) -> list[str]:
-    """What the output folders hold. A reader would take anything else in them for a part."""
+    """The part files in the outputs' folders. Any other file is BadInput, since a reader would take it for a part."""
     found = []
     for name in (*OUTPUTS, "error") if task.options.on_error == "port" else OUTPUTS:
         folder = join(task.out, name, "")

@@ -23,7 +23,7 @@ class TaskFailure(Exception):
 
 @contextmanager
 def named_failures() -> Iterator[None]:
-    """A library's message may quote a row, and Spark would log it. Where it was raised is enough to find the fault."""
+    """Turns any exception into one of ours. An unexpected one keeps only its place, since its text may quote a row."""
     try:
         yield
     except TooLarge as error:

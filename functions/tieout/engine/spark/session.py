@@ -31,7 +31,7 @@ _SMALLEST_USEFUL_SLICE = 16_000_000
 
 
 class Parcel(NamedTuple):
-    """Rows on their way to a bucket. `piece` and then `part` give their position in the input."""
+    """Rows on their way to a bucket. The number of their slice, `origin`, and then `serial` keep them in order."""
 
     bucket: int
     origin: int
@@ -67,7 +67,7 @@ class Cluster:
         gather: Callable[[int, Iterator[Parcel]], Result],
         buckets: int,
     ) -> list[Result]:
-        """`gather` runs once for each bucket, on its parcels in order of position."""
+        """Runs `scatter` on each item, and then `gather` once for each bucket, on its parcels in order."""
         send = partial(_send, scatter, items, self._labels(buckets), os.getcwd())
         parcels = self._numbers(len(items)).mapInArrow(send, "label long, origin long, serial long, content binary")
         ordered = parcels.repartition(buckets, "label").sortWithinPartitions("origin", "serial")
@@ -171,7 +171,7 @@ def _named_on_driver() -> Iterator[None]:
 
 @contextmanager
 def _as_task(folder: str) -> Iterator[None]:
-    """Relative paths mean what they mean on the driver, where an executor can see that folder."""
+    """Runs a task in the driver's folder, if it is there, so that relative paths work. Failures keep their names."""
     try:
         with named_failures(), chdir(folder if os.access(folder, os.X_OK) else "."):
             yield
@@ -205,7 +205,7 @@ def _send(
 def _receive(
     gather: Callable[[int, Iterator[Parcel]], object], attempts: int, folder: str, batches: Batches
 ) -> Batches:
-    """A failure is returned as a result. If it were raised, Spark would kill the other tasks during their uploads."""
+    """Runs `gather` and yields its result or its failure. Raising would make Spark kill the other tasks mid-upload."""
     from pyspark import TaskContext
 
     task = TaskContext.get()

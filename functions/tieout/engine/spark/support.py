@@ -1,4 +1,4 @@
-"""What Spark cannot do. Pipelines load this without Spark or the compare libraries."""
+"""Refuses the formats that Spark cannot read. Needs no Spark, pyarrow or numpy."""
 
 from tieout.comparison.options import CompareOptions
 from tieout.errors import BadInput

@@ -1,4 +1,4 @@
-"""What no bucket can tell alone: whether any row has the key, and the columns that all parts of an output share."""
+"""Finds what no bucket can tell alone: whether any row has the key, and the columns for all files of an output."""
 
 from dataclasses import dataclass, field
 from functools import partial, reduce
@@ -23,7 +23,7 @@ class _Seen:
 
 
 def survey_of(reader: SideReader, side: SideName, rules: Rules, cluster: Cluster, has_columns: bool) -> Survey | None:
-    """A survey only where the outputs have columns and the side declares none. Refuses a key that no row has."""
+    """A survey of the side if the outputs need columns and it declares none. Refuses a key that no row has."""
     paths = rules.keys.paths[side]
     surveyed = has_columns and reader.shape.fixed_schema() is None
     look = partial(_look, reader, rules, surveyed)

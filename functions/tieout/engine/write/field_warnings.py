@@ -1,4 +1,4 @@
-"""Warnings of fields that a Parquet output can hold only as text."""
+"""Warnings about fields that a Parquet output can hold only as text."""
 
 from collections.abc import Iterator, Sequence
 

@@ -1,4 +1,4 @@
-"""A run's output folder. Wherever summary.json stands, the files that it lists are whole and come from one run."""
+"""A run's output folder. Whenever it has a summary.json, the files listed there are whole and come from one run."""
 
 import json
 import os
@@ -24,7 +24,7 @@ class OutputFolder:
     def __init__(
         self, location: str, output_format: OutputFormat, sides: Sequence[Side], options: CompareOptions, private: bool
     ) -> None:
-        """A `private` folder is named after one run, so only a retry of that run can come to it."""
+        """Raises BadInput if it cannot be used. A `private` folder belongs to one run, so it needs no claim."""
         if not location:
             raise BadInput("The output folder's name is empty. Give a folder, like out or s3://bucket/out.")
         if "://" not in location and os.path.exists(location) and not os.path.isdir(location):
@@ -47,6 +47,7 @@ class OutputFolder:
             self._require_apart(side)
 
     def _require_apart(self, side: Side) -> None:
+        """Raises BadInput if the outputs would replace a side's file, or be read as part of that side next time."""
         ours = [self._summary, self._report, *self.outputs.values(), *self._earlier_outputs]
         files = {_real(location) for location in ours if not location.endswith("/")}
         folders = tuple(_real(location) + "/" for location in ours if location.endswith("/"))
@@ -98,7 +99,7 @@ class OutputFolder:
             self._claim.release()
 
     def _listed_by_earlier_run(self) -> list[str]:
-        """Only these are removed: a file of the user's that happens to be called same.json is not ours."""
+        """The outputs that the folder's summary lists. Only these are removed: a user's own same.json is not ours."""
         stored = self._store.read(self._summary)
         if stored is None:
             return []

@@ -1,4 +1,4 @@
-"""The columns of each output, and how a pair becomes the one row of Different."""
+"""Decides the columns of each output, and how a pair of changed rows becomes the one row of Different."""
 
 import pyarrow as pa
 
@@ -16,11 +16,11 @@ from tieout.formats.encoders import OutputLayout, titled
 from tieout.formats.json.encoder import JsonEncoder, json_pairs
 from tieout.formats.limits import MAX_COLUMNS
 
-_INPUTS = ("input1", "input2")
+_BOTH_NAMES = ("input1", "input2")
 
 
 def side_layouts(a: LoadedSide, b: LoadedSide, options: CompareOptions) -> tuple[OutputLayout, OutputLayout]:
-    """A side that shows no fields borrows the other's, so that its empty outputs still have columns."""
+    """The layouts for A's rows and for B's. A side with no fields borrows the other's, so its outputs have columns."""
     ours, theirs = _own_layout(a), _own_layout(b)
     keys = OutputLayout(pa.schema([(name, pa.string()) for name in dict.fromkeys(pair.a for pair in options.key)]))
     spare = next((layout for layout in (ours, theirs) if len(layout.schema)), keys)
@@ -53,7 +53,7 @@ def _declared_type(shape: PickledShape, survey: Survey, surveyed: pa.Field) -> p
 
 
 class Resolution:
-    """Encodes pairs for Different, by whole columns where the options allow."""
+    """Makes each changed pair into a row of Different, as `resolve` says. It works by whole columns where it can."""
 
     def __init__(
         self, rules: Rules, a: LoadedSide, b: LoadedSide, layouts: tuple[OutputLayout, OutputLayout], form: OutputFormat
@@ -108,10 +108,10 @@ class Resolution:
         first, second = (encoder.of_batch(shape, batch) for encoder, shape, batch in sides)
         if isinstance(self.encoder, JsonEncoder):
             return json_pairs(first, second)
-        return pa.RecordBatch.from_arrays([first.to_struct_array(), second.to_struct_array()], list(_INPUTS))
+        return pa.RecordBatch.from_arrays([first.to_struct_array(), second.to_struct_array()], list(_BOTH_NAMES))
 
     def _both_layout(self) -> OutputLayout:
-        sides = [(name, layout.titled_schema()) for name, layout in zip(_INPUTS, self._layouts, strict=True)]
+        sides = [(name, layout.titled_schema()) for name, layout in zip(_BOTH_NAMES, self._layouts, strict=True)]
         if isinstance(self._side_encoders[0], CsvEncoder):
             return OutputLayout(
                 pa.schema([it.with_name(f"{name}.{it.name}") for name, schema in sides for it in schema])
@@ -150,11 +150,11 @@ class Resolution:
         )
 
     def _item_layout(self, a: Survey, b: Survey) -> OutputLayout:
-        """Room for either side's fields, and for both sides' attachments."""
+        """The layout for items, which has room for either side's fields and for both sides' attachments."""
         merged = Survey().merge(a).merge(b)
         if "json" in a.members and "json" in b.members and self._rules.options.resolve == "both":
-            inputs = dict(zip(_INPUTS, (a.members["json"], b.members["json"]), strict=True))
-            merged.members["json"] = Survey({Kind.OBJECT}, members=inputs)
+            both = dict(zip(_BOTH_NAMES, (a.members["json"], b.members["json"]), strict=True))
+            merged.members["json"] = Survey({Kind.OBJECT}, members=both)
         if "binary" in merged.members:
             suffix = "_input2" if self._winner == 0 else "_input1"
             attachments = merged.members["binary"].members

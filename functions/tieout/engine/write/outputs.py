@@ -1,4 +1,4 @@
-"""Where rows end up: in four uploads or four lists, with the counts and samples that the summary needs."""
+"""Collects the four outputs, as uploads or as lists, with the counts and samples that the summary needs."""
 
 from abc import ABC, abstractmethod
 from collections import Counter
@@ -26,18 +26,18 @@ _USUAL_SAMPLE_BYTES, _MOST_SAMPLE_BYTES = 1 << 20, 1 << 23
 
 @dataclass(frozen=True)
 class OutputRows:
-    """Some rows of one output."""
+    """Some rows of one output, encoded and ready to write."""
 
     output: str
     count: int
     encoded: Any = None
     first_rows: tuple[pa.RecordBatch, ...] = ()
-    """For samples: of the one side that the output has, or of both for Different."""
+    """The rows before encoding, while samples are still wanted: one side's, or both sides' for Different."""
     fields: Counter[str] = field(default_factory=Counter)
 
 
 class Outputs(ABC):
-    """Any thread may make `OutputRows`, and one thread writes them in order."""
+    """Any thread may call `unchanged` and `changed` to encode rows, and one thread passes them to `write` in order."""
 
     def __init__(self, workspace: Workspace, a: LoadedSide, b: LoadedSide) -> None:
         self._shapes = (a.shape, b.shape)

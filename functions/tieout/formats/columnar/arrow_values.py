@@ -1,4 +1,4 @@
-"""Arrow arrays to the values that the rules compare, and back, with nothing rounded on the way."""
+"""Converts Arrow arrays to the Python values that the rules compare, and back, with nothing rounded on the way."""
 
 from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
@@ -32,7 +32,7 @@ def is_temporal(kind: pa.DataType) -> bool:
 
 
 def tick_nanos(kind: pa.DataType) -> int:
-    """The length of what a temporal type counts."""
+    """How many nanoseconds one unit of a temporal type is."""
     if pa.types.is_date(kind):
         return DAY if pa.types.is_date32(kind) else _NANOS_PER["ms"]
     return _NANOS_PER[kind.unit]
@@ -43,7 +43,7 @@ def ticks_of(array: pa.Array) -> pa.Array:
 
 
 def refuse_repeated_members(fields: Iterable[pa.Field], location: str) -> None:
-    """A row can hold only one member of a name, so a change in the other would go unseen."""
+    """Raises BadInput if a struct has two members of one name. A row holds only one, so changes would go unseen."""
     for field in fields:
         members = [field.type.field(index) for index in range(field.type.num_fields)]
         if len({member.name for member in members}) < len(members):
@@ -81,7 +81,7 @@ def values_of(array: pa.Array) -> list[Any]:
 
 
 def as_doubles(floats: pa.Array) -> pa.Array:
-    """A float of any width stands for its shortest spelling, so the single 0.1 is the double 0.1."""
+    """Floats of any width as doubles, by way of their shortest spelling, so that the single 0.1 is the double 0.1."""
     return (floats.cast(pa.string()) if pa.types.is_float32(floats.type) else floats).cast(pa.float64())
 
 
@@ -103,7 +103,7 @@ def _with_nulls(array: pa.Array, values: list[Any]) -> list[Any]:
 
 
 def _from_entries(entries: list[Row] | None, kind: pa.MapType) -> Any:
-    """An object, unless that would lose an entry."""
+    """A map's entries as a dict, or as a list of pairs if a dict cannot hold them all."""
     if entries is None:
         return None
     pairs = [list(entry.values()) for entry in entries]
@@ -127,7 +127,7 @@ def _temporal_values(array: pa.Array) -> list[Any]:
 
 
 def _day_at(nanos: int) -> Any:
-    """date64 counts milliseconds, so it can hold a time of day, which must not be lost."""
+    """A date, or a timestamp if it has a time of day, which date64 can hold since it counts milliseconds."""
     return timestamp_at(nanos, utc=False) if nanos % DAY else date_at(nanos)
 
 

@@ -1,4 +1,4 @@
-"""One field of many rows. Each kind of file holds it in its own way, and all answer the same questions."""
+"""A column is one field of many rows. Each format holds it in its own way, behind one interface."""
 
 import pickle
 from abc import ABC, abstractmethod
@@ -18,7 +18,7 @@ from tieout.formats.columnar.vectors import Bytes, Indices, Mask, flags, joined,
 
 
 class Tag(IntEnum):
-    """What a value is. Up to TIMESTAMP, the tag and the text together tell all about it."""
+    """The kind of a value. For tags up to TIMESTAMP, two values are the same if their tags and texts are."""
 
     MISSING = 0
     NULL = 1
@@ -48,7 +48,7 @@ class Column(ABC):
         return type(self)(take(self.array, rows))
 
     def subset(self, rows: Indices) -> Self:
-        """As `take`, for rows that ascend."""
+        """Like `take` for rows that ascend, but with no copy if they are all the rows."""
         return self if len(rows) == len(self) else self.take(rows)
 
     @abstractmethod
@@ -65,24 +65,26 @@ class Column(ABC):
         return text_array(map(to_text, self.values()))
 
     def json_texts(self) -> pa.Array:
-        """Null where the field is missing."""
+        """Each value as JSON text, and null where the field is missing."""
         return text_array(None if value is MISSING else dump_json(value) for value in self.values())
 
     def typed(self, kind: pa.DataType) -> pa.Array:
         return array_of(self.values(), kind)
 
     def members(self) -> dict[str, "Column"] | None:
-        """The fields of values that are all tagged OBJECT, or None if it takes `values` to see them."""
+        """The fields of values that are all tagged OBJECT, as columns. None if only `values` can show them."""
         return None
 
     def identical(self, other: "Column") -> Mask:
-        """Where the two are known to hold just the same value."""
+        """Marks the rows where both columns are known to hold just the same value. False proves nothing."""
         if type(other) is not type(self):
             return np.zeros(len(self), np.bool_)
         return with_equal_nulls(flags(pc.equal(self.array, other.array)), self.array, other.array)
 
 
 class CellColumn(Column):
+    """Text from a file that has no types, such as CSV."""
+
     def values(self) -> list[Any]:
         return list(map(Cell, self.array.to_pylist()))
 
@@ -100,7 +102,7 @@ class CellColumn(Column):
 
 
 class PickledColumn(Column):
-    """Any Python values. Only this process reads what it has pickled."""
+    """Any Python values, each pickled. Only what the same run has pickled is ever unpickled."""
 
     @classmethod
     def of(cls, values: Sequence[Any]) -> Self:
@@ -126,7 +128,7 @@ def json_strings(texts: pa.Array) -> pa.Array:
 
 
 def distinct(*columns: Column) -> tuple[Indices, Indices]:
-    """One row for each combination of values, and for every row which of those stands for it."""
+    """The first row of each distinct combination of values, and for every row the number of its combination."""
     codes = np.zeros(len(columns[0]), np.int64)
     for column in columns:
         tags = column.tags()

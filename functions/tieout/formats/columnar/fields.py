@@ -1,4 +1,4 @@
-"""Which fields a schema declares, or a batch of rows holds."""
+"""Finds which fields a schema declares or a batch of rows holds, and picks out their values."""
 
 import re
 from collections import defaultdict
@@ -47,6 +47,7 @@ _KINDS = (
 
 
 def columns_of_parts(shapes: Sequence[Shape]) -> Columns:
+    """The columns that a side's parts declare, with those that some part lacks marked as partial."""
     of_parts = [_declared_columns(shape) for shape, _ in groupby(shapes)]
     columns = Columns.union(of_parts)
     for part in (part for part in of_parts if part.declared):
@@ -57,7 +58,7 @@ def columns_of_parts(shapes: Sequence[Shape]) -> Columns:
 
 
 def _declared_columns(shape: Shape) -> Columns:
-    """What a file's header or schema says. JSON and a caller's rows have neither."""
+    """The columns in a file's header or schema. JSON and a caller's rows have neither."""
     if not isinstance(shape, TableShape):
         names = declared_names(shape)
         return Columns({(name,): set() for name in names}, declared=bool(names))

@@ -1,4 +1,4 @@
-"""numpy's dates and durations, which stand for values that Python's own cannot hold in the library's rows."""
+"""Converts to and from numpy's dates and durations, which the library uses for values that Python's cannot hold."""
 
 from typing import Any
 
@@ -28,7 +28,7 @@ _TICKS: dict[Any, int] = {
 
 
 def to_numpy(value: Temporal) -> Any:
-    """In the finest unit that holds it. What numpy has no place for, like a time of day, is the outputs' text."""
+    """The value in the finest numpy unit that holds it. What numpy cannot hold, like a time of day, becomes text."""
     if isinstance(value, FarDate):
         return np.datetime64(value.nanos // DAY, "D")
     for unit in () if isinstance(value, TimeOfDay) else list(_TICKS)[:4]:

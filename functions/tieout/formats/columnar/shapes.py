@@ -1,4 +1,4 @@
-"""How a side's rows are held in Arrow batches. Text stays as the file's own bytes until something needs its fields."""
+"""A shape says how rows are held in Arrow batches. Text stays as the file's own bytes until its fields are needed."""
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
@@ -31,7 +31,7 @@ def batch_of(records: pa.Array) -> pa.RecordBatch:
 
 
 def in_small_slices(*batches: pa.RecordBatch) -> Iterator[list[pa.RecordBatch]]:
-    """For turning into Python's values, which take ten to twenty times the room."""
+    """The batches in runs of rows small enough to turn into Python's values, which take 10 to 20 times the room."""
     count = len(batches[0])
     step = max(1, count * _SLICE_BYTES // max(1, sum(batch.nbytes for batch in batches)))
     return ([batch.slice(start, step) for batch in batches] for start in range(0, count, step))
@@ -39,10 +39,10 @@ def in_small_slices(*batches: pa.RecordBatch) -> Iterator[list[pa.RecordBatch]]:
 
 class Shape(ABC):
     untyped: frozenset[str] = frozenset()
-    """Among typed fields, those whose text comes from a folder's name."""
+    """The fields that come from a folder's name, and so compare like CSV cells although the rest have types."""
 
     def fixed_schema(self) -> pa.Schema | None:
-        """The fields of every row, where the file declares them."""
+        """The fields that every row has, or None if the file does not declare them."""
         return None
 
     def title_of(self, name: str) -> str:
@@ -53,13 +53,13 @@ class Shape(ABC):
     def rows(self, batch: pa.RecordBatch) -> list[Row]: ...
 
     def columns(self, batch: pa.RecordBatch, wanted: Wanted = every_name) -> dict[str, Column] | None:
-        """None where it takes `rows` to see the fields."""
+        """The wanted fields as columns, or None if only `rows` can show them."""
         return None
 
 
 @dataclass(frozen=True)
 class CsvShape(Shape):
-    """One record a row, with as many cells as there are names, and ending in LF."""
+    """One text column of CSV records, each with as many cells as there are names, and ending in LF."""
 
     delimiter: str
     names: tuple[str, ...]
@@ -88,7 +88,7 @@ class CsvShape(Shape):
 
 @dataclass(frozen=True)
 class JsonShape(Shape):
-    """One valid object a row, ending in LF."""
+    """One text column of valid JSON objects, each ending in LF."""
 
     untyped: frozenset[str] = frozenset()
 
@@ -104,6 +104,8 @@ class JsonShape(Shape):
 
 @dataclass(frozen=True)
 class TableShape(Shape):
+    """An Arrow column for each field."""
+
     schema: pa.Schema
     untyped: frozenset[str] = frozenset()
 
@@ -124,12 +126,12 @@ class TableShape(Shape):
 
 @dataclass(frozen=True)
 class PickledShape(Shape):
-    """Any rows at all: a workbook's, a caller's, or those of part files that do not agree on their columns."""
+    """One column of pickled dicts. It holds any rows: a sheet's, a caller's, or those of parts that do not agree."""
 
     titles: dict[str, str] = field(default_factory=dict)
-    """A header's spellings by name, where the rows have one."""
+    """For each name, its spelling in the header. Empty if there is no header."""
     types: dict[str, pa.DataType] = field(default_factory=dict)
-    """Of the columns on whose type all the part files agree."""
+    """The type of each column on which all the parts agree."""
 
     def title_of(self, name: str) -> str:
         return self.titles.get(name, name)
@@ -146,7 +148,7 @@ def _with_untyped(rows: list[Row], names: frozenset[str]) -> list[Row]:
 
 
 def declared_names(shape: Shape) -> list[str]:
-    """From a header or a schema."""
+    """The names in a shape's header or schema, if it has either."""
     schema = shape.fixed_schema()
     return list(shape.titles) if isinstance(shape, PickledShape) else schema.names if schema else []
 
@@ -156,6 +158,7 @@ def columns_of_rows(rows: Sequence[Row], names: Iterable[str]) -> dict[str, Colu
 
 
 def common_shape(shapes: Sequence[Shape]) -> Shape:
+    """The one shape that holds the rows of all these: their own if they agree, and pickled rows if not."""
     if not shapes:
         return JsonShape()
     first, types = shapes[0], _agreed_types(shapes)
@@ -171,7 +174,7 @@ def common_shape(shapes: Sequence[Shape]) -> Shape:
 
 
 def _agreed_types(shapes: Sequence[Shape]) -> dict[str, pa.DataType]:
-    """A column of nothing but nulls agrees with any type."""
+    """The columns that have one type in all the shapes. A column of nothing but nulls agrees with any type."""
     seen: dict[str, set[pa.DataType]] = defaultdict(set)
     for schema in (shape.fixed_schema() for shape in shapes):
         if schema is None:

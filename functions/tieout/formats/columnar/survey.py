@@ -1,4 +1,4 @@
-"""The columns and types that hold a set of rows whole, for writing untyped rows to CSV or Parquet."""
+"""Works out the columns and types that hold a set of rows without loss, to write untyped rows as CSV or Parquet."""
 
 import re
 from collections.abc import Iterable
@@ -27,7 +27,7 @@ def _can_name_a_column(name: object) -> bool:
 
 @dataclass
 class Survey:
-    """What has been seen in one place in the rows. Where no one type holds it all, text does."""
+    """The kinds and sizes of the values seen in one field, or in whole rows. If no one type holds them, text does."""
 
     kinds: set[Kind] = field(default_factory=set)
     traits: set[str] = field(default_factory=set)

@@ -1,4 +1,4 @@
-"""Blocks of Arrow batches and of Python rows."""
+"""Makes blocks from Arrow batches and from Python dicts, for the formats whose rows are not kept as text."""
 
 import pickle
 from collections.abc import Iterable, Iterator, Sequence
@@ -28,7 +28,7 @@ _SAMPLE_ROWS = 1000
 
 
 def plain_schema(schema: pa.Schema) -> pa.Schema:
-    """Without dictionaries, views and narrow decimals, which Arrow cannot gather, spill or compare."""
+    """The schema without dictionaries, views and narrow decimals, which Arrow cannot gather, spill or compare."""
     return pa.schema(map(_plain_field, schema))
 
 
@@ -93,7 +93,7 @@ def table_block(batch: pa.RecordBatch, shape: TableShape, reading: Reading, sour
 
 
 def _is_utf8(array: pa.Array) -> bool:
-    """Parquet's readers take a writer's word for it."""
+    """Whether all the text in an array is valid UTF-8. Parquet's readers do not check that."""
     if is_text(array.type):
         if np.frombuffer(array.buffers()[2] or b"", np.uint8).max(initial=0) < 0x80:
             return True
@@ -114,7 +114,7 @@ def _key_column(batch: pa.RecordBatch, path: FieldPath) -> Column:
 
 
 def _in_blocks(batch: pa.RecordBatch, block_bytes: int) -> Iterator[pa.RecordBatch]:
-    """Copies, where there are several, so that each can be freed alone."""
+    """A large batch cut to about a block's size. The results are copies, so that each can be freed alone."""
     sample = batch.slice(0, _SAMPLE_ROWS)
     rows = max(1, len(sample) * block_bytes // max(plain_batch(sample, batch.schema).nbytes, 1))
     if len(batch) <= 2 * rows:

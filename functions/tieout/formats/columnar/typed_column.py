@@ -1,4 +1,4 @@
-"""A column of one Arrow type, as Parquet has them."""
+"""A column whose values have one Arrow type, as in Parquet."""
 
 from typing import Any
 
@@ -79,7 +79,7 @@ class TypedColumn(Column):
         return self.counts() // 1000 if nanos == 1 else self.counts() * (nanos // 1000)
 
     def _unusual_moments(self) -> Mask:
-        """Outside the years that Python has, or finer than a microsecond."""
+        """Marks the values that Python's datetime cannot hold: outside its years, or finer than a microsecond."""
         days = self.counts()
         if pa.types.is_timestamp(self.array.type):
             if self.array.type.unit == "ns":
@@ -111,7 +111,7 @@ def tag_of(kind: pa.DataType) -> Tag:
 
 
 def _float_texts(doubles: pa.Array) -> tuple[pa.Array, Indices]:
-    """Arrow's spelling, and the rows where Python's differs by more than the ".0"."""
+    """The numbers as Arrow spells them, with ".0" after whole ones, and the rows where Python's spelling may differ."""
     texts = doubles.cast(TEXT)
     size = np.abs(doubles.fill_null(0.5).to_numpy())
     whole = np.flatnonzero(size == np.floor(size))

@@ -13,11 +13,11 @@ Bytes = NDArray[np.uint8]
 Mask = NDArray[np.bool_]
 Indices = NDArray[np.int64]
 Bits = NDArray[np.uint64]
-"""A mask, 64 to a word."""
+"""A mask, packed 64 flags to a word."""
 
 
 def text_array(texts: Iterable[str | None]) -> pa.Array:
-    """JSON can spell half a surrogate pair, which UTF-8 cannot: that stays an escape."""
+    """An Arrow array of these texts. Half a surrogate pair, which JSON can spell and UTF-8 cannot, stays an escape."""
     return pa.array([None if text is None else text.encode(errors="backslashreplace") for text in texts], TEXT)
 
 
@@ -47,7 +47,7 @@ def lengths(texts: pa.Array) -> Indices:
 
 
 def first_bytes(texts: pa.Array) -> Bytes:
-    """Zero for an empty text."""
+    """The first byte of each text, or zero for an empty one."""
     data, offsets = spans(texts)
     if not len(data):
         return np.zeros(len(texts), np.uint8)
@@ -56,14 +56,14 @@ def first_bytes(texts: pa.Array) -> Bytes:
 
 
 def byte_set(characters: bytes) -> Mask:
-    """A table to index with bytes."""
+    """A lookup table that is True at these bytes: `byte_set(b"ab")[data]` marks each a and b in `data`."""
     table = np.zeros(256, np.bool_)
     table[list(characters)] = True
     return table
 
 
 def holding(texts: pa.Array, characters: bytes) -> Indices:
-    """The texts that hold any of these bytes."""
+    """The indices of the texts that hold any of these bytes."""
     data, offsets = spans(texts)
     found = data == characters[0]
     for character in characters[1:]:
@@ -76,7 +76,7 @@ def holding(texts: pa.Array, characters: bytes) -> Indices:
 
 
 def flags(booleans: pa.Array) -> Mask:
-    """Null is False."""
+    """Arrow booleans as a numpy mask, with False for null."""
     found: Mask = (booleans.fill_null(False) if booleans.null_count else booleans).to_numpy(zero_copy_only=False)
     return found
 
@@ -90,7 +90,7 @@ def take(values: pa.Array | pa.RecordBatch, rows: Indices) -> pa.Array | pa.Reco
 
 
 def patched(values: pa.Array, rows: Indices, replacements: pa.Array) -> pa.Array:
-    """`rows` ascend."""
+    """`values` with those at `rows`, which ascend, replaced."""
     if len(rows) in (0, len(values)):
         return replacements if len(rows) else values
     order = np.arange(len(values))
@@ -114,7 +114,7 @@ def mask_of(bits: Bits, count: int | None = None) -> Mask:
 
 
 def places_of(bits: Bits) -> Indices:
-    """For bits that are few."""
+    """The positions of the set bits. Meant for masks in which few are set."""
     words = np.flatnonzero(bits)
     places = np.flatnonzero(mask_of(bits[words]))
     found: Indices = words[places >> 6] << 6 | places & 63
@@ -122,7 +122,7 @@ def places_of(bits: Bits) -> Indices:
 
 
 def between_toggles(toggles: Mask) -> Bits:
-    """Set from each odd toggle up to the next one: a running XOR."""
+    """Bits set from the first toggle up to the second, the third up to the fourth, and so on: a running XOR."""
     words = bits_of(toggles)
     for shift in (1, 2, 4, 8, 16, 32):
         words ^= words << np.uint64(shift)

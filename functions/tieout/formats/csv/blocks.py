@@ -1,4 +1,4 @@
-"""CSV rows as their own bytes. Only the key cells are cut out."""
+"""Reads a CSV file as blocks. Rows stay as the file's own bytes, and only the key cells are cut out."""
 
 import io
 import re
@@ -72,7 +72,7 @@ def _read(file: StoredFile, opening: Opening, layout: CsvLayout, shape: Shape, r
 
 
 def csv_blocks(stream: io.RawIOBase, layout: CsvLayout, shape: CsvShape, reading: Reading) -> Blocks:
-    """`shape` names this file's columns in their order."""
+    """The blocks of a stream that starts at a row. `shape` names this file's columns in their order."""
     if layout.titles and reading.first_line == layout.data_line:
         yield partial(Block, batch_of(text_array([])), [], notes=layout.titles)
     quoting = partial(inside_quotes, delimiter=layout.delimiter, quote=layout.quote)
@@ -81,7 +81,7 @@ def csv_blocks(stream: io.RawIOBase, layout: CsvLayout, shape: CsvShape, reading
 
 
 def relaid(read: Callable[[], Block], shape: CsvShape, wanted: CsvShape) -> Block:
-    """The same rows with another delimiter or order of columns."""
+    """Reads a block, and rewrites its rows with the delimiter and order of columns that `wanted` has."""
     block = read()
     columns = shape.columns(block.data)
     lines = csv_lines([columns[name].array for name in wanted.names], wanted.delimiter)
@@ -155,7 +155,7 @@ def _notes(chunk: Chunk, records: _Records, layout: CsvLayout, shape: CsvShape, 
 
 
 def _last_lines(chunk: Chunk, records: _Records, layout: CsvLayout, shape: CsvShape, location: str) -> Iterator[Line]:
-    """Those that `skip_last` drops, the last one first."""
+    """The lines that `skip_last` drops from this chunk, the last one first."""
     for row in records.filled[::-1][: chunk.trailer]:
         start, stop = records.offsets[row : row + 2]
         text = chunk.data[start:stop].tobytes().rstrip(b"\r\n")
@@ -169,7 +169,7 @@ def _last_lines(chunk: Chunk, records: _Records, layout: CsvLayout, shape: CsvSh
 
 
 def _run_together(chunk: Chunk, records: _Records, layout: CsvLayout, rows: Indices) -> list[int]:
-    """Those of the rows in which a cell has a line break within its quotes, and more text after them."""
+    """The rows with a cell that has a line break within its quotes and more text after them: a stray quote's sign."""
     if chunk.inside is None:
         return []
     after_quotes = np.flatnonzero(chunk.inside[:-1] > chunk.inside[1:]) + 2
@@ -196,7 +196,7 @@ def _failed_rows(
 
 
 def _quote_advice(record: str, layout: CsvLayout) -> str:
-    """For a failed row in which some cell starts with a quote, or with what may have been meant as one."""
+    """Advice on `quote` for a failed row in which a cell starts with a quote, or with what may be meant as one."""
     cell_starts = layout.delimiter + record
     if layout.quote and layout.delimiter + layout.quote in cell_starts:
         return QUOTE_ADVICE

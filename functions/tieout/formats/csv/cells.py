@@ -35,7 +35,7 @@ def rest_of_quoted(quote: str) -> bytes:
 
 
 def inside_quotes(data: Bytes, delimiter: str, quote: str = STANDARD_QUOTE) -> Mask | None:
-    """None where there are no quotes. `data` starts at a record. An empty `quote` means that no cell is quoted."""
+    """Marks the bytes inside quoted cells, or gives None if there are no quotes. `data` starts at a record."""
     if not quote or not (quotes := data == ord(quote)).any():
         return None
     inside = mask_of(between_toggles(quotes), len(data))
@@ -43,7 +43,7 @@ def inside_quotes(data: Bytes, delimiter: str, quote: str = STANDARD_QUOTE) -> M
     at_start = (before == ord(delimiter)) | (before == LINE_FEED) | quotes[:-1]
     if not ((quotes[1:] & inside[1:]) > at_start).any():
         return inside
-    # A quote within a bare cell, as in 5" disk, upsets the counting.
+    # A quote within an unquoted cell, as in 5" disk, opens nothing. So counting quotes fails, and a pattern is needed.
     mark = re.escape(quote.encode())
     cell = rb"%s(?<![^\n%s]%s)%s(%s|\Z)" % (mark, re.escape(delimiter.encode()), mark, rest_of_quoted(quote), mark)
     toggles = np.zeros(len(data) + 1, np.bool_)

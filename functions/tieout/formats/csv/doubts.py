@@ -1,4 +1,4 @@
-"""Signs that valid CSV does not mean what its writer did."""
+"""Finds signs that a CSV file, though valid, is not read as its writer meant: a repeated header, or a stray quote."""
 
 from collections.abc import Sequence
 
@@ -22,9 +22,9 @@ _IDENTIFIER = r'^[^\s"]*\d[^\s"]*$'
 
 
 def repeated_headers(records: pa.Array, delimiter: str, columns: Sequence[str]) -> Indices:
-    """Those of some standard records whose cells are the header's, in any order.
+    """The indices of the records, in standard CSV, whose cells are the header's names in any order.
 
-    Their length and first letter rule out nearly all rows before any cell is cut.
+    Length and first letter rule out nearly all rows before any cell is cut.
     """
     names = ["" if name == blank_column(number) else name for number, name in enumerate(columns, 1)]
     data, offsets = spans(records)

@@ -1,4 +1,4 @@
-"""Why the header of a CSV file cannot be read, where the cause is a limit or a quote and not a missing key."""
+"""Errors for a CSV header that cannot be read because of a limit or a quote, and not a missing key."""
 
 import csv
 import re
@@ -20,7 +20,7 @@ _REST_OF_LINE = re.compile(rb"[^\r\n]*")
 
 
 def line_with_keys(text: bytes, delimiters: str, quote: str, keys: Sequence[str]) -> range | None:
-    """The bytes of the first line that has every key name as a cell. Unlike the reader, this parses few lines."""
+    """Where the first line with every key name as a cell lies. It parses few lines, so it can search a long text."""
     if not keys:
         return None
     name, edges, padding = (re.escape(it.encode()) for it in (keys[0].strip(), f"{delimiters}\r\n", f"{quote} "))
@@ -49,7 +49,7 @@ def header_name_too_long(place: str) -> BadInput:
 
 
 def refuse_rows_in_header(header: bytes, delimiter: str, read: ReadOptions, place: str) -> None:
-    """A stray quote makes the rows below part of a column's name, which messages would then show."""
+    """Raises BadInput if a stray quote makes rows part of a column's name, since messages would then show them."""
     data = np.frombuffer(header.rstrip(b"\r\n") + b"\n", np.uint8)
     inside = inside_quotes(data, delimiter, read.quote_character)
     if inside is None:

@@ -1,4 +1,4 @@
-"""Where a CSV file's header is and what separates its cells, judged from the start of the file."""
+"""Finds a CSV file's header and delimiter, from the start of the file."""
 
 import csv
 import io
@@ -41,7 +41,7 @@ class CsvLayout:
     """Lines end in CR or CR CR LF, so the stream from `open_csv` is not the file's own bytes."""
     warnings: tuple[str, ...] = ()
     quote: str = STANDARD_QUOTE
-    """Empty where cells are never quoted."""
+    """An empty string if cells are never quoted."""
     quote_is_assumed: bool = True
     """The user has not said what the quote is, so signs of a wrong one are worth a warning."""
     titles: Notes = field(default_factory=Notes)
@@ -49,7 +49,7 @@ class CsvLayout:
 
 @dataclass(frozen=True)
 class _Record:
-    """One way to read what starts on a line."""
+    """A candidate for the header: the record that starts on some line, as read with one delimiter."""
 
     delimiter: str
     cells: list[str]
@@ -58,13 +58,13 @@ class _Record:
     start: int
     end: int
     is_too_long: bool = False
-    """With some delimiter, a cell is longer than Python's csv module reads."""
+    """With one of the delimiters tried, a cell is longer than Python's csv module reads."""
 
 
 def open_csv(
     file: StoredFile, read: ReadOptions, keys: Sequence[str], concurrency: int = 1
 ) -> tuple[CsvLayout, io.RawIOBase]:
-    """The layout, and the rows below the header, which end in LF or CRLF."""
+    """The file's layout, and a stream of the rows below its header, which end in LF or CRLF."""
     with closed_on_error(open_text(file, read, concurrency)) as stream:
         head = read_up_to(stream, MAX_HEAD_BYTES)
         layout = csv_layout(head, file.location, read, keys, partial(read_up_to, stream))
@@ -77,7 +77,7 @@ def open_csv(
 def csv_layout(
     head: bytes, location: str, read: ReadOptions, keys: Sequence[str], read_on: Callable[[int], bytes]
 ) -> CsvLayout:
-    """`head` is the first MAX_HEAD_BYTES of the text. `read_on` gives what follows, only to word an error."""
+    """The layout that `head`, the first MAX_HEAD_BYTES of the text, shows. `read_on` gives more, to word an error."""
     declared = _SEP_LINE.match(head)
     named = declared[1].decode("latin-1") if declared else ""
     usual = "\t" if detect_format(location, read) == "tsv" else ","
@@ -117,7 +117,7 @@ def csv_layout(
 
 
 def _refuse_past_limits(text: bytes, header: range | None, passed: Sequence[_Record], location: str) -> None:
-    """`header` is where a line with the key names lies, if there is one. None of the records `passed` had them."""
+    """Raises BadInput if a limit hid the header. `header` is where a line with the key names lies, if one does."""
     if header is None:
         if len(passed) == 1 and len(text) > MAX_HEAD_BYTES and _line_at(text, MAX_HEAD_BYTES) == passed[0].line:
             raise header_too_far(location)
@@ -199,7 +199,7 @@ def _titles(text: bytes, location: str) -> Iterator[tuple[Place, str]]:
 
 
 def _mostly_odd_ends(rows: bytes, delimiter: str, quote: str) -> bool:
-    """One program may write the header and another the rows."""
+    """Whether most rows end in CR or CR CR LF. The header's end does not tell, if another program wrote it."""
     if b"\r" not in rows:
         return False
     data = np.frombuffer(rows, np.uint8)

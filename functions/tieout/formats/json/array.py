@@ -1,4 +1,4 @@
-"""A JSON array rewritten as JSON Lines, a chunk at a time.
+"""Rewrites a JSON array as JSON Lines, a chunk at a time.
 
 Items are cut out as bytes and never parsed here, so numbers and escapes keep their spelling, and an item that is
 broken inside is one failed row.
@@ -29,7 +29,7 @@ for _kind, _characters in ((_SPACE, _WHITESPACE), (_OPEN, b"[{"), (_CLOSE, b"]}"
 def open_json(
     file: StoredFile, read: ReadOptions, concurrency: int = 1
 ) -> tuple[io.RawIOBase, Literal["item", "line"]]:
-    """JSON Lines, and what one of its lines is called in the file."""
+    """The file as a stream of JSON Lines, and the word for a row's place in it: "item" in an array, else "line"."""
     with closed_on_error(open_text(file, read, concurrency)) as stream:
         if detect_format(file.location, read) == "jsonl":  # A broken first line is then a failed row like any other.
             return stream, "line"
@@ -52,7 +52,7 @@ def _spans_lines(text: bytes) -> bool:
 
 
 def _lines(stream: io.RawIOBase, location: str) -> Iterator[bytes]:
-    """`stream` starts after the opening bracket. Each round starts at an item, so it needs no state from the last."""
+    """The items after an array's opening bracket, one a line. Each round starts at an item, so it carries no state."""
     rest, items = b"", 0
     while chunk := read_up_to(stream, max(CHUNK_BYTES, len(rest))):
         text = rest + chunk

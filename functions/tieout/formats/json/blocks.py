@@ -1,4 +1,4 @@
-"""JSON Lines as their own bytes. Arrow checks them and finds their keys, and Python reads the rows it may misjudge."""
+"""Reads JSON Lines as blocks of their own bytes. Arrow checks rows and finds keys, and Python reads doubtful rows."""
 
 import io
 import json
@@ -83,7 +83,7 @@ def json_blocks(stream: io.RawIOBase, reading: Reading, unit: str = "line") -> B
 
 
 def _lines(chunk: Chunk) -> tuple[pa.Array, Indices, Mask]:
-    """The lines that are not empty, without outer spaces, their places among all, and which look like objects."""
+    """The lines that are not blank, trimmed; their indices among all lines; and which of them look like objects."""
     lines = from_spans(chunk.data, np.append(0, chunk.breaks + 1))
     if (braced := _braced(lines)).all():
         return lines, np.arange(len(lines)), braced
@@ -138,7 +138,7 @@ def _block(chunk: Chunk, reading: Reading, unit: str) -> Block:
 
 
 def _last_lines(chunk: Chunk, lines: pa.Array, places: Indices, reading: Reading, unit: str) -> Iterator[Line]:
-    """Those that `skip_last` drops, the last one first."""
+    """The lines that `skip_last` drops from this chunk, the last one first."""
     for row in reversed(range(len(lines) - chunk.trailer, len(lines))):
         place, text = Place(reading.location, chunk.first_line + int(places[row]), unit), lines[row].as_py()[:-1]
         try:
@@ -154,7 +154,7 @@ def _last_lines(chunk: Chunk, lines: pa.Array, places: Indices, reading: Reading
 
 
 def _repeating_a_key(lines: pa.Array, rows: Indices, reading: Reading) -> Iterator[int]:
-    """Those of some valid rows that have a key's top-level name twice. Arrow refuses these, so Python has read all."""
+    """Those of `rows` that have a key's top-level name twice. Arrow refuses such rows, so Python has read them all."""
     texts = take(lines, rows)
     names = {name for path in reading.keys for name in (path.name, path.steps[0])}
     suspects = np.zeros(len(rows), np.bool_)
@@ -182,7 +182,7 @@ def _too_deep(lines: pa.Array) -> Mask:
 
 
 def _keys_by_python(text: str, reading: Reading, too_deep: bool) -> list[Any]:
-    """Raises ValueError for a row that cannot be read."""
+    """One row's key values. Raises ValueError if the row cannot be read."""
     if too_deep:
         raise ValueError(f"nested deeper than the limit of {MAX_DEPTH} levels")
     with suppress(orjson.JSONDecodeError):  # It is quicker, but has no NaN and rounds long numbers.
@@ -201,7 +201,7 @@ def _key_values(row: Any, reading: Reading) -> list[Any]:
 
 
 def _keys_by_arrow(lines: pa.Array, reading: Reading) -> list[pa.Array] | None:
-    """The keys as JSON text, if all the lines are valid and their keys are of the types that the first has."""
+    """The keys as JSON text, or None unless all the lines are valid and their keys have the first line's types."""
     if not len(lines) or _may_fool_arrow(lines):
         return None
     try:
@@ -237,7 +237,7 @@ def _fields(sample: Any, routes: Sequence[Steps]) -> list[tuple[str, pa.DataType
 
 
 def _may_fool_arrow(lines: pa.Array) -> bool:
-    """Depending on its version, Arrow passes `nul`, `Inf`, `-NaN` or a bad escape in a field it was not asked for."""
+    """Whether the lines have `nul`, `Inf`, `-NaN` or a bad escape, which some Arrow versions pass in other fields."""
     data = spans(lines)[0]
     escaped = escaped_places(data)
     words = places_of(bits_of((data | 0x20) == ord("n")) & ~inside_strings(data, escaped))

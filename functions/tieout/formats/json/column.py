@@ -39,7 +39,7 @@ _SPARSEST = 50
 
 
 class JsonColumn(Column):
-    """Valid JSON with no outer spaces. Null stands for a missing field."""
+    """Each value is valid JSON text with no outer spaces. An Arrow null stands for a missing field."""
 
     def values(self) -> list[Any]:
         return [MISSING if text is None else parse_checked(text) for text in self.array.to_pylist()]
@@ -84,7 +84,7 @@ class JsonColumn(Column):
 
 
 def parse_checked(text: str) -> Any:
-    """Text that the block reader has passed. That checks the grammar, but not that each exponent is in range."""
+    """Parses a row whose grammar was checked when it was read. An exponent out of range shows only now, as BadInput."""
     try:
         return parse_json(text)
     except ValueError as error:
@@ -96,7 +96,7 @@ def absent_column(rows: int) -> Column:
 
 
 def escaped_places(data: Bytes) -> Indices:
-    """Of the characters that a backslash escapes."""
+    """The positions of the characters that a backslash escapes."""
     slashes = np.flatnonzero(data[:-1] == ord("\\"))
     index = np.arange(len(slashes))
     run_start = np.maximum.accumulate(np.where(np.diff(slashes, prepend=-2) != 1, index, 0))
@@ -152,7 +152,7 @@ def _values_between(data: Bytes, starts: Indices, ends: Indices) -> pa.Array:
 
 
 def _spread(values: pa.Array, rows: Indices, count: int) -> Column:
-    """Of a name that one object repeats, the last value counts."""
+    """A column of `count` rows with `values` at `rows`. Where an object repeats a name, its last value counts."""
     last = np.flatnonzero(np.diff(rows, append=count))
     if len(last) == len(rows) == count:
         return JsonColumn(values)

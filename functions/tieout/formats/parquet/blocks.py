@@ -1,4 +1,4 @@
-"""A Parquet file as batches of about one size, however large its row groups are."""
+"""Reads a Parquet file as blocks of about one size, however large its row groups are."""
 
 import shutil
 import tempfile
@@ -37,7 +37,7 @@ def _seams(file: StoredFile) -> GroupSeams:
 
 
 def _read(file: StoredFile, opening: Opening, layout: ParquetLayout, shape: Shape, reading: Reading) -> Blocks:
-    """A file with a row group that is too large to hold is read a page at a time."""
+    """The blocks of the file or its slice. If a row group is too large to hold, all are read a page at a time."""
     assert isinstance(shape, TableShape)
     with ExitStack() as stack:
         stream: Any = stack.enter_context(open_seekable(file, opening.requests))
@@ -85,7 +85,7 @@ def _stored_bytes(group: pq.RowGroupMetaData) -> int:
 
 
 def _decoded_row_bytes(reader: pq.ParquetFile, groups: list[int]) -> int:
-    """The metadata gives encoded sizes, and a dictionary can make those far smaller."""
+    """A row's size in memory, from a sample. The metadata's sizes are encoded ones, which can be far smaller."""
     for batch in reader.iter_batches(_SAMPLE_ROWS, groups[:1], use_threads=False):
         return int(plain_batch(batch, batch.schema).nbytes // max(len(batch), 1))
     return 0

@@ -1,4 +1,4 @@
-"""Batches into a Parquet upload, in row groups of a fixed size."""
+"""Writes outputs as Parquet, in row groups of a fixed size."""
 
 import io
 from collections.abc import Mapping
@@ -36,6 +36,8 @@ class ParquetEncoder(Encoder):
 
 
 class _Outlet(io.RawIOBase):
+    """A file for Arrow to write to, which passes the bytes to an upload until that is taken away."""
+
     def __init__(self, upload: Upload) -> None:
         self.upload: Upload | None = upload
 
@@ -65,7 +67,7 @@ class ParquetWriter:
         self._flush().close()
 
     def discard(self) -> None:
-        """Arrow would otherwise write its footer when it is collected."""
+        """Closes the writer without writing more. Arrow would otherwise write its footer when it is collected."""
         self._outlet.upload = None
         if self._writer:
             with suppress(OSError, pa.ArrowException):
@@ -93,7 +95,7 @@ class ParquetWriter:
 
 
 def _with_roomy_dictionary(field: pa.Field) -> pa.Field:
-    """Rows from several row groups can have more distinct values than the indices of any one could count."""
+    """The field with 32-bit dictionary indices, or none. Rows of several row groups can overflow narrower ones."""
     kind = field.type
     if not (pa.types.is_dictionary(kind) or pa.types.is_run_end_encoded(kind)):
         return field
@@ -104,7 +106,7 @@ def _with_roomy_dictionary(field: pa.Field) -> pa.Field:
 
 
 def _repetitive_columns(table: pa.Table) -> list[str] | bool:
-    """Trying a dictionary on values that never repeat takes most of the time of writing them."""
+    """The columns worth a dictionary. Trying one on values that never repeat takes most of the time of writing."""
     if any(pa.types.is_nested(it.type) for it in table.schema):
         return True  # Nested columns go by paths that only the writer knows.
     sample = table.slice(0, _SAMPLE_ROWS)

@@ -1,4 +1,4 @@
-"""What must be known of a Parquet file before its rows are read, and why one cannot be read."""
+"""Reads a Parquet file's schema and timestamp unit, and turns Arrow's errors into messages for the user."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,7 +17,7 @@ from tieout.formats.header_names import name_columns
 from tieout.formats.streams import open_seekable
 
 _MOST_MICROS = 2**63 // 1000 - 1
-# By a part of Arrow's message, which calls these faults of the file.
+# What Arrow cannot read but reports as a broken file, by words in its message.
 _UNSUPPORTED = {
     "Map keys must be annotated as required": (
         "it has a map whose keys are declared optional, as Athena, Presto and Trino write them. Export that column as "
@@ -31,7 +31,7 @@ _UNSUPPORTED = {
 class ParquetLayout:
     schema: pa.Schema
     int96_unit: str = "us"
-    """Microseconds hold Spark's year 9999. Nanoseconds are used where some value needs them and all fit."""
+    """For INT96 timestamps: "ns" if some value needs that and all fit, else "us", which holds the year 9999."""
     warnings: tuple[str, ...] = ()
 
 
@@ -78,7 +78,7 @@ def corrupt(file: StoredFile) -> BadInput:
 
 
 def _loses_nanos(stream: Any, metadata: pq.FileMetaData) -> bool:
-    """A far year overflows as nanoseconds, and the product here overflows in just the same way."""
+    """Whether microseconds drop part of any value. Far years overflow alike on both sides of the test, so they pass."""
     pairs = zip(_int96_ticks(stream, metadata, "ns"), _int96_ticks(stream, metadata, "us"), strict=True)
     return any((nanos != micros * 1000).any() for nanos, micros in pairs)
 

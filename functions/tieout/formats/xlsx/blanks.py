@@ -1,4 +1,4 @@
-"""calamine reads an error like #N/A, and a formula with no saved value, as an empty cell, so all would be equal."""
+"""Turns errors like #N/A, and formulas with no saved value, into text. calamine reads all of them as empty cells."""
 
 import io
 import re

@@ -1,4 +1,4 @@
-"""One sheet of an Excel workbook as typed rows."""
+"""Reads one sheet of an Excel workbook as typed rows."""
 
 import io
 import re
@@ -124,7 +124,7 @@ def _choose_sheet(workbook: CalamineWorkbook, wanted: str | None, location: str)
 
 
 def _refuse_cells_elsewhere(workbook: CalamineWorkbook, empty: str, location: str) -> None:
-    """The sheet that would be read by default is empty, so the workbook would pass for one without rows."""
+    """Raises BadInput if a sheet other than the empty default has cells. The workbook would pass for having no rows."""
     for sheet in workbook.sheets_metadata:
         if sheet.typ == SheetTypeEnum.WorkSheet and workbook.get_sheet_by_name(sheet.name).height:
             raise BadInput(
@@ -141,7 +141,7 @@ def _refuse_size(size: int, location: str) -> None:
 
 
 def _refuse_oversized(archive: zipfile.ZipFile, location: str) -> None:
-    """calamine allocates a sheet's whole rectangle, and aborts the process if it cannot."""
+    """Raises BadInput past the size limits. calamine allocates a sheet's whole rectangle, and aborts if it cannot."""
     _refuse_size(sum(member.file_size for member in archive.infolist()), location)
     for member in archive.infolist():
         with archive.open(member) as xml:  # Reading to the end also holds each member to its stated size and CRC.
@@ -154,6 +154,7 @@ def _refuse_oversized(archive: zipfile.ZipFile, location: str) -> None:
 
 
 def _extent(xml: IO[bytes]) -> int:
+    """The number of cells in the rectangle from A1 to a sheet's farthest filled row and column."""
     letters: set[bytes] = set()
     height, tail = 0, b""
     while chunk := xml.read(CHUNK_BYTES):
