@@ -24,6 +24,8 @@ from tieout.formats.registry import FORMATS, detect_format
 
 @dataclass(frozen=True)
 class RunLabels:
+    """What a pipeline adds to the summary to identify its run."""
+
     run_id: str | None = None
     pipeline: str | None = None
     date: str | None = None
@@ -58,7 +60,11 @@ def run_comparison(
 
     task = Task(a, b, options, out, output_format, progress, seconds_left, before_commit)
     try:
-        tally = _split(task)
+        if options.engine == "spark":  # Each engine is imported only when it is used, since that is slow.
+            from tieout.engine.spark.driver import split
+        else:
+            from tieout.engine.split import split
+        tally = split(task)
         summary = _summarise(task, tally, started, trailer_warnings, enforce_limits, resent_from)
         summary = summary.model_copy(update={"outputs": folder.outputs, **asdict(labels or RunLabels())})
         if with_report:
@@ -82,17 +88,6 @@ def compare_in_memory(a: Side, b: Side, options: CompareOptions) -> tuple[Summar
     task = Task(a, b, options, "", "jsonl")
     tally, rows = split_rows(task)
     return _summarise(task, tally, started, _check_all_rows(task, tally), enforce_limits=True), rows
-
-
-def _split(task: Task) -> Tally:
-    """Runs the task's engine, which is imported only now because its libraries are slow to load."""
-    if task.options.engine == "spark":
-        from tieout.engine.spark.driver import split_on_spark
-
-        return split_on_spark(task)
-    from tieout.engine.split import split
-
-    return split(task)
 
 
 def _check_all_rows(task: Task, tally: Tally) -> list[str]:

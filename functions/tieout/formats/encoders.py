@@ -4,7 +4,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from typing import Protocol
 
 import pyarrow as pa
 
@@ -33,14 +32,9 @@ class OutputLayout:
         return make(self, escape_formulas)
 
 
-class Writer(Protocol):
-    def write(self, encoded: pa.Array | pa.RecordBatch, /) -> None: ...
+class Writer:
+    """Writes encoded lines to an upload. A format with more to its files than lines overrides both methods."""
 
-    def finish(self) -> None:
-        """Write what is left. The upload is not yet committed."""
-
-
-class LineWriter:
     def __init__(self, upload: Upload) -> None:
         self._upload = upload
 
@@ -48,7 +42,7 @@ class LineWriter:
         self._upload.write(spans(lines)[0].data)
 
     def finish(self) -> None:
-        pass
+        """Write what is left. The upload is not yet committed."""
 
 
 class Encoder(ABC):
@@ -59,7 +53,7 @@ class Encoder(ABC):
 
     def writer(self, upload: Upload, most_held: int, cleanup: ExitStack) -> Writer:
         """Starts a file. The writer may hold back `most_held` bytes of rows, and `cleanup` runs when the run ends."""
-        return LineWriter(upload)
+        return Writer(upload)
 
     def of_batch(self, shape: Shape, batch: pa.RecordBatch) -> pa.Array | pa.RecordBatch:
         columns = shape.columns(batch)

@@ -19,15 +19,7 @@ from tieout.errors import BadInput
 from tieout.formats.blocks import Block, Blocks, Reading
 from tieout.formats.columnar.column import CellColumn, Column, PickledColumn, distinct
 from tieout.formats.columnar.fields import column_named, rows_naming
-from tieout.formats.columnar.shapes import (
-    CsvShape,
-    JsonShape,
-    PickledShape,
-    Shape,
-    TableShape,
-    batch_of,
-    declared_names,
-)
+from tieout.formats.columnar.shapes import CsvShape, JsonShape, PickledShape, Shape, TableShape, batch_of
 from tieout.formats.columnar.table_blocks import plain_schema
 from tieout.formats.columnar.untyped_columns import UntypedJsonColumn, UntypedTextColumn
 from tieout.formats.columnar.vectors import TEXT, flags, matching, patched, take, text_array
@@ -42,7 +34,7 @@ _DATE_IN_DIGITS = re.compile(r"(19|20)\d\d(-?\d\d){1,3}")
 
 def with_folder_columns(part: Part, partitions: Mapping[str, Partition], spellings: Mapping[str, str]) -> Part:
     """The part with a column for each folder name in `spellings`, which is null where its own folders give no value."""
-    own = declared_names(part.shape)
+    own = part.shape.declared_names()
     names = dict(zip(spellings, align_names(list(spellings.values()), own), strict=True))
     partition = {names[name]: value for name, value in partitions.get(part.location, {}).items() if name in names}
     added = tuple(name for name in dict.fromkeys(names.values()) if name not in own)
@@ -51,7 +43,7 @@ def with_folder_columns(part: Part, partitions: Mapping[str, Partition], spellin
 
 def _read(part: Part, partition: Partition, added_names: Sequence[str], shape: Shape, reading: Reading) -> Blocks:
     """The part's blocks with the added columns. `shape` is the widened one, whose names may have been respelled."""
-    names = declared_names(shape)
+    names = shape.declared_names()
     given = dict(zip(align_names(list(partition), names), partition.values(), strict=True))
     added = {name: given.get(name) for name in align_names(added_names, names)}
     own_shape = _without(shape, added)

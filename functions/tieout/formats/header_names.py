@@ -18,6 +18,7 @@ _NUMBER = re.compile(r"\d+")
 
 
 def fold(name: str) -> str:
+    """The form in which names are matched: without case or outer spaces."""
     return name.strip().casefold()
 
 

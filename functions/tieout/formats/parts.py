@@ -12,6 +12,9 @@ from tieout.formats.streams import is_blank_text
 
 _USUAL_COMPRESSION = 5
 
+GroupSizes = list[int]
+"""Says that a file can be cut between groups of rows, which take about these numbers of bytes once unpacked."""
+
 
 @dataclass(frozen=True)
 class Opening:
@@ -38,13 +41,6 @@ class TextSeams:
 
 
 @dataclass(frozen=True)
-class GroupSeams:
-    """Says that a file can be cut between groups of rows, which take about these numbers of bytes once unpacked."""
-
-    sizes: Sequence[int]
-
-
-@dataclass(frozen=True)
 class Part:
     """An opened file. Spark sends it to executors, so it must pickle: use `partial`, not a closure."""
 
@@ -53,7 +49,7 @@ class Part:
     blocks: Callable[[Shape, Reading], Blocks]
     """Reads the rows. It is given the shape again, since its names may have been respelled to match the other side."""
     warnings: Sequence[str] = ()
-    seams: Callable[[], TextSeams | GroupSeams | None] | None = None
+    seams: Callable[[], TextSeams | GroupSizes | None] | None = None
     """Finds where Spark can cut the file into slices. If it can, `blocks` must heed `Reading.span`."""
     expected_bytes: int = 0
     """Roughly, once unpacked."""

@@ -72,6 +72,7 @@ def chunks_of(stream: io.RawIOBase) -> Iterator[bytes]:
 
 
 def put_back(head: bytes, stream: io.RawIOBase) -> io.RawIOBase:
+    """`stream` with `head`, which was read from it, in front again."""
     return Chunks([head], stream, then_rest=True)
 
 

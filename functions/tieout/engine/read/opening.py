@@ -13,7 +13,6 @@ from tieout.engine.runtime.workers import Workers
 from tieout.engine.task import Task
 from tieout.formats.blocks import Reading
 from tieout.formats.columnar.fields import columns_in, rows_naming
-from tieout.formats.columnar.shapes import declared_names
 from tieout.formats.folder_columns import with_folder_columns
 from tieout.formats.header_names import align_names, fold
 from tieout.formats.parts import Part
@@ -61,7 +60,7 @@ def _names_of(reader: SideReader, wanted: Sequence[str], mapper: Mapper) -> list
     Rows are read until all are found, which is usually at once.
     """
     names, keys = reader.declared_names(), reader.side.keys_in_files(reader.keys)
-    undeclared = [part for part in reader.parts if not declared_names(part.shape)]
+    undeclared = [part for part in reader.parts if not part.shape.declared_names()]
     for parts, run in ((undeclared[:1], map), (undeclared[1:], mapper)):
         missing = set(map(fold, wanted)) - set(map(fold, names))
         for found in run(partial(_names_in, keys, missing), parts) if missing and parts else ():

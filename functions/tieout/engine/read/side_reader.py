@@ -13,17 +13,9 @@ from tieout.engine.runtime.workers import Workers
 from tieout.engine.task import Side
 from tieout.formats.blocks import Block, Blocks, Reading
 from tieout.formats.columnar.fields import columns_of_parts
-from tieout.formats.columnar.shapes import (
-    CsvShape,
-    JsonShape,
-    PickledShape,
-    Shape,
-    TableShape,
-    common_shape,
-    declared_names,
-)
+from tieout.formats.columnar.shapes import CsvShape, JsonShape, PickledShape, Shape, TableShape, batch_of, common_shape
 from tieout.formats.columnar.table_blocks import row_block, table_part
-from tieout.formats.csv.blocks import relaid
+from tieout.formats.csv.cells import csv_lines
 from tieout.formats.header_names import align_names
 from tieout.formats.parts import Opening, Part, open_part
 
@@ -59,10 +51,10 @@ class SideReader:
 
     def header_names(self) -> list[str]:
         """The names that come from a header and not from a schema, which are those that `align` may respell."""
-        return list({name: None for part in self.parts if _titles(part.shape) for name in declared_names(part.shape)})
+        return list({name: None for part in self.parts if _titles(part.shape) for name in part.shape.declared_names()})
 
     def declared_names(self) -> list[str]:
-        return list({name: None for part in self.parts for name in declared_names(part.shape)})
+        return list({name: None for part in self.parts for name in part.shape.declared_names()})
 
     def align(self, wanted: Sequence[str]) -> None:
         """Respell header names that differ only in case or outer spaces from a key, `wanted`, or another part's."""
@@ -86,7 +78,7 @@ class SideReader:
             if isinstance(self.shape, PickledShape) and not isinstance(part.shape, PickledShape):
                 yield from _as_rows(part, reading)
             elif isinstance(self.shape, CsvShape) and isinstance(part.shape, CsvShape) and part.shape != self.shape:
-                yield from (partial(relaid, it, part.shape, self.shape) for it in part.blocks(part.shape, reading))
+                yield from (partial(_relaid, it, part.shape, self.shape) for it in part.blocks(part.shape, reading))
             else:
                 yield from part.blocks(self.shape if isinstance(self.shape, TableShape) else part.shape, reading)
 
@@ -112,6 +104,14 @@ def _as_rows(part: Part, reading: Reading) -> Blocks:
         block = read()
         yield partial(converted, block, first_row)
         first_row += len(block.data)
+
+
+def _relaid(read: Callable[[], Block], shape: CsvShape, wanted: CsvShape) -> Block:
+    """Reads a block, and rewrites its rows with the delimiter and order of columns that `wanted` has."""
+    block = read()
+    columns = shape.columns(block.data)
+    lines = csv_lines([columns[name].array for name in wanted.names], wanted.delimiter)
+    return replace(block, data=batch_of(lines), read_again=None)
 
 
 def _titles(shape: Shape) -> tuple[str, ...]:

@@ -142,6 +142,7 @@ class Scatter:
 
 
 def checked_blocks(reader: SideReader, rules: Rules) -> Iterator[Block]:
+    """The reader's blocks. Raises the first failed row's error if `on_error` is "stop"."""
     with closing(reader.blocks()) as blocks:
         for block in (read() for read in blocks):
             if block.failed and rules.options.on_error == "stop":

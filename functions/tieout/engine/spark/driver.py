@@ -32,7 +32,7 @@ _TASK_MEMORY = 1_000_000_000
 _PART_FILE = re.compile(r"\.?part-\d{5,}\.\w+(\.\w+\.partial)?")
 
 
-def split_on_spark(task: Task) -> Tally:
+def split(task: Task) -> Tally:
     for side in (task.a, task.b):
         if side.table is not None:
             raise BadInput(f'{side.name}: Spark reads only files. Save these rows, or leave out engine = "spark".')

@@ -47,7 +47,8 @@ class Cluster:
         self._spark.conf.set("spark.sql.adaptive.enabled", "false")
         self._context = self._spark.sparkContext
         self._progress = progress
-        self._attempts = 1 if _is_one_process(self._context) else int(self._setting("spark.task.maxFailures", "4"))
+        is_one_process = self._context.master.partition("[")[0] == "local"
+        self._attempts = 1 if is_one_process else int(self._spark.conf.get("spark.task.maxFailures", "4"))
         self.cores: int = self._context.defaultParallelism
         self._most_tasks = min(_MOST_TASKS, max(2 * self.cores, stored_bytes // _BYTES_WORTH_A_TASK))
         even_share = max(stored_bytes // self.cores, _SMALLEST_USEFUL_SLICE)
@@ -120,12 +121,9 @@ class Cluster:
             finally:
                 stop.set()
 
-    def _setting(self, name: str, default: str) -> str:
-        return str(self._spark.conf.get(name, default))
-
     def _size(self, name: str, default: str) -> int:
         try:
-            return max(parse_size(self._setting(name, default)), 1)
+            return max(parse_size(self._spark.conf.get(name, default)), 1)
         except ValueError as error:
             raise BadInput(f"{name}: {error}") from None
 
@@ -152,10 +150,6 @@ def _running_session() -> Any:
     if context.master.startswith("local") and "PYSPARK_PYTHON" not in os.environ:
         context.pythonExec = sys.executable
     return session
-
-
-def _is_one_process(context: Any) -> bool:
-    return bool(context.master.partition("[")[0] == "local")
 
 
 @contextmanager

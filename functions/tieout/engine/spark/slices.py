@@ -14,7 +14,7 @@ from tieout.engine.spark.support import refuse_unsupported
 from tieout.engine.task import Side
 from tieout.formats.blocks import Blocks, Reading
 from tieout.formats.columnar.shapes import JsonShape, Shape
-from tieout.formats.parts import GroupSeams, Opening, Part, open_part
+from tieout.formats.parts import GroupSizes, Opening, Part, open_part
 from tieout.formats.registry import detect_compression
 from tieout.formats.streams import text_start
 
@@ -37,7 +37,7 @@ class _Slice:
         return self.part.blocks(shape, reading)
 
     def narrowed(self, span: range, size: int, end: int, first_line: int = 1) -> "_Slice":
-        """A share of this slice, which reaches to `end`."""
+        """The slice of this whole file that `span` covers. It is the last one if it stops at `end`."""
         return _Slice(self.part, size, self.skip_last if span.stop == end else 0, span, first_line)
 
 
@@ -67,8 +67,8 @@ def _open(opening: Opening, size: int, items: bool, file: StoredFile) -> tuple[l
     whole, seams = _Slice(part, part.expected_bytes, opening.read.skip_last), part.seams() if part.seams else None
     # Rows other than JSON's are numbered as they are made into items, so that has to start at the first.
     may_cut = not detect_compression(file.location) and (not items or isinstance(part.shape, JsonShape))
-    if isinstance(seams, GroupSeams):
-        return _at_groups(whole, seams.sizes, size if may_cut else None), []
+    if isinstance(seams, list):
+        return _at_groups(whole, seams, size if may_cut else None), []
     start = text_start(file, opening.read) if seams and may_cut and file.size - seams.header_bytes > size else None
     if not seams or start is None:
         return [whole], []
@@ -80,7 +80,7 @@ def _open(opening: Opening, size: int, items: bool, file: StoredFile) -> tuple[l
     return [replace(whole, span=rows, first_line=seams.first_line)], ranges
 
 
-def _at_groups(whole: _Slice, sizes: Sequence[int], size: int | None) -> list[_Slice]:
+def _at_groups(whole: _Slice, sizes: GroupSizes, size: int | None) -> list[_Slice]:
     starts, held = [0], 0
     for index, group_size in enumerate(sizes):
         if size and held and held + group_size > size:

@@ -8,7 +8,7 @@ from tieout.comparison.rules import Rules
 from tieout.comparison.values.kinds import Kind, Row
 from tieout.engine.read.loading import LoadedSide
 from tieout.errors import BadInput
-from tieout.formats.columnar.shapes import PickledShape, Wanted
+from tieout.formats.columnar.shapes import PickledShape
 from tieout.formats.columnar.survey import Survey
 from tieout.formats.columnar.table_blocks import plain_schema
 from tieout.formats.csv.encoder import CsvEncoder
@@ -85,7 +85,8 @@ class Resolution:
             return self.encoder.of_batch(self._shapes[self._winner], batches[self._winner])
         if not self._giver_of:
             return self.encoder.by_rows(self.rows, a, b)
-        columns = [self._shapes[side].columns(batches[side], self._taken_from(side)) or {} for side in (0, 1)]
+        wanted = [{name for name, giver in self._giver_of.items() if giver == side} for side in (0, 1)]
+        columns = [self._shapes[side].columns(batches[side], wanted[side].__contains__) or {} for side in (0, 1)]
         return self.encoder.of_columns({name: columns[side][name] for name, side in self._giver_of.items()}, len(a))
 
     def rows(self, a: pa.RecordBatch, b: pa.RecordBatch) -> list[Row]:
@@ -96,9 +97,6 @@ class Resolution:
             return titled(self.rows(a, b), self.layout.titles)
         sides = zip(self._shapes, (a, b), self._layouts, strict=True)
         return list(map(self._rules.resolve, *(titled(shape.rows(it), layout.titles) for shape, it, layout in sides)))
-
-    def _taken_from(self, side: int) -> Wanted:
-        return lambda name: self._giver_of.get(name) == side
 
     def _both(self, batches: tuple[pa.RecordBatch, pa.RecordBatch]) -> pa.Array | pa.RecordBatch:
         sides = list(zip(self._side_encoders, self._shapes, batches, strict=True))

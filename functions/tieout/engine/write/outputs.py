@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import Any
@@ -18,7 +18,7 @@ from tieout.connectors.locations import join, store_for
 from tieout.engine.read.loading import LoadedSide
 from tieout.engine.runtime.workspace import Workspace
 from tieout.engine.write.layouts import Resolution, side_layouts
-from tieout.formats.encoders import LineWriter, titled
+from tieout.formats.encoders import Writer, titled
 
 _SIDE_OF = {"in_a_only": 0, "same": 0, "in_b_only": 1}
 _USUAL_SAMPLE_BYTES, _MOST_SAMPLE_BYTES = 1 << 20, 1 << 23
@@ -38,6 +38,8 @@ class OutputRows:
 
 class Outputs(ABC):
     """Any thread may call `unchanged` and `changed` to encode rows, and one thread passes them to `write` in order."""
+
+    _append: Mapping[str, Callable[[Any], None]]
 
     def __init__(self, workspace: Workspace, a: LoadedSide, b: LoadedSide) -> None:
         self._shapes = (a.shape, b.shape)
@@ -71,7 +73,7 @@ class Outputs(ABC):
             self.samples[rows.output] += shape.rows(rows.first_rows[0].slice(0, wanted))
         self.counts[rows.output] += rows.count
         self.fields.update(rows.fields)
-        self._append(rows.output, rows.encoded)
+        self._append[rows.output](rows.encoded)
 
     def _first(self, output: str, *batches: pa.RecordBatch) -> tuple[pa.RecordBatch, ...]:
         return batches if self.counts[output] < self._most_samples else ()
@@ -85,15 +87,13 @@ class Outputs(ABC):
     @abstractmethod
     def _resolve(self, a: pa.RecordBatch, b: pa.RecordBatch) -> Any: ...
 
-    @abstractmethod
-    def _append(self, output: str, encoded: Any) -> None: ...
-
 
 class ListOutputs(Outputs):
     def __init__(self, workspace: Workspace, a: LoadedSide, b: LoadedSide) -> None:
         super().__init__(workspace, a, b)
         names = (*OUTPUTS, "error") if workspace.rules.options.on_error == "port" else OUTPUTS
         self.rows: dict[str, list[Row]] = {name: [] for name in names}
+        self._append = {name: rows.extend for name, rows in self.rows.items()}
 
     def write_failures(self, lines: pa.Array) -> None:
         self.rows["error"] += map(parse_json, lines.to_pylist())
@@ -103,9 +103,6 @@ class ListOutputs(Outputs):
 
     def _resolve(self, a: pa.RecordBatch, b: pa.RecordBatch) -> list[Row]:
         return self.resolution.titled_rows(a, b)
-
-    def _append(self, output: str, encoded: list[Row]) -> None:
-        self.rows[output] += encoded
 
 
 class FileOutputs(Outputs):
@@ -121,7 +118,8 @@ class FileOutputs(Outputs):
             name: it.writer(self._upload(name, task.output_format), most_held, cleanup) for name, it in encoders.items()
         }
         if task.options.on_error == "port":
-            self._writers["error"] = LineWriter(self._upload("error", "jsonl"))
+            self._writers["error"] = Writer(self._upload("error", "jsonl"))
+        self._append = {name: writer.write for name, writer in self._writers.items()}
 
     def write_failures(self, lines: pa.Array) -> None:
         self._writers["error"].write(lines)
@@ -148,6 +146,3 @@ class FileOutputs(Outputs):
 
     def _resolve(self, a: pa.RecordBatch, b: pa.RecordBatch) -> Any:
         return self.resolution.encode(a, b)
-
-    def _append(self, output: str, encoded: Any) -> None:
-        self._writers[output].write(encoded)

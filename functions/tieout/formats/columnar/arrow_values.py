@@ -15,7 +15,7 @@ from tieout.comparison.values.kinds import MISSING, Row, as_decimal
 from tieout.comparison.values.temporal import DAY, as_nanos, date_at, duration_of, time_at, timestamp_at
 from tieout.errors import BadInput
 
-_NANOS_PER = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
+NANOS_PER: dict[Any, int] = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
 
 
 def is_text(kind: pa.DataType) -> bool:
@@ -34,8 +34,8 @@ def is_temporal(kind: pa.DataType) -> bool:
 def tick_nanos(kind: pa.DataType) -> int:
     """How many nanoseconds one unit of a temporal type is."""
     if pa.types.is_date(kind):
-        return DAY if pa.types.is_date32(kind) else _NANOS_PER["ms"]
-    return _NANOS_PER[kind.unit]
+        return DAY if pa.types.is_date32(kind) else NANOS_PER["ms"]
+    return NANOS_PER[kind.unit]
 
 
 def ticks_of(array: pa.Array) -> pa.Array:

@@ -69,6 +69,7 @@ class Column(ABC):
         return text_array(None if value is MISSING else dump_json(value) for value in self.values())
 
     def typed(self, kind: pa.DataType) -> pa.Array:
+        """The values as an Arrow array of this type."""
         return array_of(self.values(), kind)
 
     def members(self) -> dict[str, "Column"] | None:

@@ -13,14 +13,7 @@ from tieout.comparison.paths import FieldPath, Steps
 from tieout.comparison.values.kinds import MISSING, Cell, Kind, Row, kind_of
 from tieout.formats.columnar.arrow_values import is_list, is_text
 from tieout.formats.columnar.column import Column, PickledColumn
-from tieout.formats.columnar.shapes import (
-    JsonShape,
-    Shape,
-    TableShape,
-    columns_of_rows,
-    declared_names,
-    in_small_slices,
-)
+from tieout.formats.columnar.shapes import JsonShape, Shape, TableShape, columns_of_rows, in_small_slices
 from tieout.formats.columnar.table_blocks import plain_schema
 from tieout.formats.columnar.vectors import first_bytes, matching, take
 from tieout.formats.json.column import absent_column
@@ -60,7 +53,7 @@ def columns_of_parts(shapes: Sequence[Shape]) -> Columns:
 def _declared_columns(shape: Shape) -> Columns:
     """The columns in a file's header or schema. JSON and a caller's rows have neither."""
     if not isinstance(shape, TableShape):
-        names = declared_names(shape)
+        names = shape.declared_names()
         return Columns({(name,): set() for name in names}, declared=bool(names))
     typed = ((it.name, pa.null() if it.name in shape.untyped else it.type) for it in plain_schema(shape.schema))
     return Columns({path: kinds for name, kind in typed for path, kinds in _declared((name,), kind)})

@@ -27,6 +27,7 @@ def every_name(_: str) -> bool:
 
 
 def batch_of(records: pa.Array) -> pa.RecordBatch:
+    """A batch whose one column is these whole records."""
     return pa.RecordBatch.from_arrays([records], ["record"])
 
 
@@ -44,6 +45,11 @@ class Shape(ABC):
     def fixed_schema(self) -> pa.Schema | None:
         """The fields that every row has, or None if the file does not declare them."""
         return None
+
+    def declared_names(self) -> list[str]:
+        """The names in the file's header or schema, if it has either."""
+        schema = self.fixed_schema()
+        return schema.names if schema else []
 
     def title_of(self, name: str) -> str:
         """A field's name as the file spells it."""
@@ -133,6 +139,9 @@ class PickledShape(Shape):
     types: dict[str, pa.DataType] = field(default_factory=dict)
     """The type of each column on which all the parts agree."""
 
+    def declared_names(self) -> list[str]:
+        return list(self.titles)
+
     def title_of(self, name: str) -> str:
         return self.titles.get(name, name)
 
@@ -147,12 +156,6 @@ def _with_untyped(rows: list[Row], names: frozenset[str]) -> list[Row]:
     return rows
 
 
-def declared_names(shape: Shape) -> list[str]:
-    """The names in a shape's header or schema, if it has either."""
-    schema = shape.fixed_schema()
-    return list(shape.titles) if isinstance(shape, PickledShape) else schema.names if schema else []
-
-
 def columns_of_rows(rows: Sequence[Row], names: Iterable[str]) -> dict[str, Column]:
     return {name: PickledColumn.of([row.get(name, MISSING) for row in rows]) for name in names}
 
@@ -162,15 +165,15 @@ def common_shape(shapes: Sequence[Shape]) -> Shape:
     if not shapes:
         return JsonShape()
     first, types = shapes[0], _agreed_types(shapes)
-    names = set(declared_names(first))
-    if all(type(shape) is type(first) and set(declared_names(shape)) == names for shape in shapes):
+    names = set(first.declared_names())
+    if all(type(shape) is type(first) and set(shape.declared_names()) == names for shape in shapes):
         schemas = [shape.schema for shape in shapes if isinstance(shape, TableShape)]
         if len(schemas) < 2:
             return first
         if types.keys() == names and all(shape.untyped == first.untyped for shape in shapes):
             return TableShape(pa.unify_schemas(schemas), first.untyped)
-    titles = {name: shape.title_of(name) for shape in reversed(shapes) for name in declared_names(shape)}
-    return PickledShape({name: titles[name] for shape in shapes for name in declared_names(shape)}, types)
+    titles = {name: shape.title_of(name) for shape in reversed(shapes) for name in shape.declared_names()}
+    return PickledShape({name: titles[name] for shape in shapes for name in shape.declared_names()}, types)
 
 
 def _agreed_types(shapes: Sequence[Shape]) -> dict[str, pa.DataType]:

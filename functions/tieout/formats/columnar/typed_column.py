@@ -7,15 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tieout.comparison.values.temporal import DAY
-from tieout.formats.columnar.arrow_values import (
-    as_doubles,
-    as_entries,
-    is_list,
-    is_text,
-    tick_nanos,
-    ticks_of,
-    values_of,
-)
+from tieout.formats.columnar import arrow_values
+from tieout.formats.columnar.arrow_values import is_list, is_text, tick_nanos, ticks_of
 from tieout.formats.columnar.column import Column, Tag, json_strings, with_equal_nulls
 from tieout.formats.columnar.vectors import TEXT, Bytes, Indices, Mask, flags, holding, joined, patched, take
 
@@ -24,7 +17,7 @@ _FIRST_DAY, _LAST_DAY = -719_162, 2_932_896  # Of the years 1 to 9999, counted f
 
 class TypedColumn(Column):
     def values(self) -> list[Any]:
-        return values_of(self.array)
+        return arrow_values.values_of(self.array)
 
     def tags(self) -> Bytes:
         tag = tag_of(self.array.type)
@@ -41,7 +34,7 @@ class TypedColumn(Column):
         if tag > Tag.TIMESTAMP:
             return super().texts()
         if pa.types.is_floating(array.type):
-            texts, unusual = _float_texts(as_doubles(array))
+            texts, unusual = _float_texts(arrow_values.as_doubles(array))
         elif tag is Tag.TIMESTAMP:
             texts, unusual = self._timestamp_texts(), np.flatnonzero(self._unusual_moments())
         else:
@@ -128,7 +121,7 @@ def _identical(x: pa.Array, y: pa.Array) -> Mask:
     elif kind != y.type and not (is_text(kind) and is_text(y.type)):
         equal = np.zeros(len(x), np.bool_)
     elif pa.types.is_map(kind):
-        equal = _identical_lists(as_entries(x), as_entries(y))
+        equal = _identical_lists(arrow_values.as_entries(x), arrow_values.as_entries(y))
     elif isinstance(kind, pa.BaseExtensionType):
         equal = _identical(x.storage, y.storage)
     elif pa.types.is_floating(kind):

@@ -99,6 +99,7 @@ def patched(values: pa.Array, rows: Indices, replacements: pa.Array) -> pa.Array
 
 
 def joined(*parts: pa.Array | str, separator: str = "") -> pa.Array:
+    """For each row, the parts' texts one after another. A string stands for itself in every row."""
     arguments = [pa.scalar(part, TEXT) if isinstance(part, str) else part for part in (*parts, separator)]
     return pc.binary_join_element_wise(*arguments)
 

@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -14,18 +14,8 @@ from tieout.formats.blocks import Block, Blocks, FailedRow, Reading
 from tieout.formats.columnar.column import CellColumn, Column
 from tieout.formats.columnar.shapes import CsvShape, Shape, batch_of
 from tieout.formats.columnar.vectors import Indices, byte_set, from_spans, gather, holding, matching, take, text_array
-from tieout.formats.csv.cells import (
-    LINE_FEED,
-    QUOTE_ADVICE,
-    RETURN,
-    STANDARD_QUOTE,
-    cell_ends,
-    cells_between,
-    csv_lines,
-    inside_quotes,
-    with_standard_quotes,
-)
-from tieout.formats.csv.doubts import SWALLOWED_ROWS, repeated_headers, swallowing_rows
+from tieout.formats.csv.cells import LINE_FEED, RETURN, cell_ends, cells_between, inside_quotes, with_standard_quotes
+from tieout.formats.csv.doubts import SWALLOWED_ROWS, quote_advice, repeated_headers, swallowing_rows
 from tieout.formats.csv.layout import CsvLayout, open_csv
 from tieout.formats.dropped_lines import Line, trailer_notes
 from tieout.formats.header_names import REPEATED_HEADER
@@ -80,14 +70,6 @@ def csv_blocks(stream: io.RawIOBase, layout: CsvLayout, shape: CsvShape, reading
         yield partial(_block, chunk, layout, shape, reading)
 
 
-def relaid(read: Callable[[], Block], shape: CsvShape, wanted: CsvShape) -> Block:
-    """Reads a block, and rewrites its rows with the delimiter and order of columns that `wanted` has."""
-    block = read()
-    columns = shape.columns(block.data)
-    lines = csv_lines([columns[name].array for name in wanted.names], wanted.delimiter)
-    return replace(block, data=batch_of(lines), read_again=None)
-
-
 def _records(chunk: Chunk, shape: CsvShape) -> _Records:
     marks = cell_ends(chunk.data, shape.delimiter, chunk.inside)
     line_feeds = chunk.breaks if chunk.inside is None else chunk.breaks[~chunk.inside[chunk.breaks]]
@@ -137,7 +119,7 @@ def _block(chunk: Chunk, layout: CsvLayout, shape: CsvShape, reading: Reading) -
     else:
         data[ends] = LINE_FEED
         lines, read_again = gather(data, starts, ends + 1), None
-    standard = lines if layout.quote == STANDARD_QUOTE else with_standard_quotes(lines, shape.delimiter, layout.quote)
+    standard = with_standard_quotes(lines, shape.delimiter, layout.quote)
     if len(repeats := repeated_headers(standard, shape.delimiter, layout.columns)):
         notes.doubt(REPEATED_HEADER, Place(reading.location, chunk.lines_at(starts[repeats[:1]])[0]), len(repeats))
     return Block(batch_of(standard), keys, failed, len(data), read_again if standard is lines else None, notes)
@@ -189,17 +171,8 @@ def _failed_rows(
     rows = np.array(sorted(causes))
     texts = take(from_spans(chunk.data, records.offsets), rows).to_pylist()
     lines = chunk.lines_at(records.offsets[rows])
+    advice = partial(quote_advice, layout.delimiter, layout.quote)
     return [
-        FailedRow(reading.location, line, causes[row], text.rstrip("\r\n"), advice=_quote_advice(text, layout))
+        FailedRow(reading.location, line, causes[row], text.rstrip("\r\n"), advice=advice(text))
         for row, line, text in zip(rows.tolist(), lines, texts, strict=True)
     ]
-
-
-def _quote_advice(record: str, layout: CsvLayout) -> str:
-    """Advice on `quote` for a failed row in which a cell starts with a quote, or with what may be meant as one."""
-    cell_starts = layout.delimiter + record
-    if layout.quote and layout.delimiter + layout.quote in cell_starts:
-        return QUOTE_ADVICE
-    if any(layout.delimiter + mark in cell_starts for mark in "'\""):
-        return "If this file's cells are quoted, set its `quote` to that character."
-    return ""

@@ -7,21 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tieout.formats.columnar.vectors import (
-    Bytes,
-    Indices,
-    Mask,
-    between_toggles,
-    gather,
-    holding,
-    joined,
-    lengths,
-    mask_of,
-    matching,
-    patched,
-    spans,
-    take,
-)
+from tieout.formats.columnar import vectors
+from tieout.formats.columnar.vectors import Bytes, Indices, Mask, gather, joined, patched, spans, take
 
 LINE_FEED = ord("\n")
 RETURN = ord("\r")
@@ -38,7 +25,7 @@ def inside_quotes(data: Bytes, delimiter: str, quote: str = STANDARD_QUOTE) -> M
     """Marks the bytes inside quoted cells, or gives None if there are no quotes. `data` starts at a record."""
     if not quote or not (quotes := data == ord(quote)).any():
         return None
-    inside = mask_of(between_toggles(quotes), len(data))
+    inside = vectors.mask_of(vectors.between_toggles(quotes), len(data))
     before = data[:-1]
     at_start = (before == ord(delimiter)) | (before == LINE_FEED) | quotes[:-1]
     if not ((quotes[1:] & inside[1:]) > at_start).any():
@@ -48,7 +35,7 @@ def inside_quotes(data: Bytes, delimiter: str, quote: str = STANDARD_QUOTE) -> M
     cell = rb"%s(?<![^\n%s]%s)%s(%s|\Z)" % (mark, re.escape(delimiter.encode()), mark, rest_of_quoted(quote), mark)
     toggles = np.zeros(len(data) + 1, np.bool_)
     toggles[[place for it in re.finditer(cell, data.data) for place in (it.start(), it.start(1))]] = True
-    return mask_of(between_toggles(toggles), len(data))
+    return vectors.mask_of(vectors.between_toggles(toggles), len(data))
 
 
 def cell_ends(data: Bytes, delimiter: str, inside: Mask | None) -> Indices:
@@ -62,14 +49,14 @@ def cells_between(data: Bytes, starts: Indices, ends: Indices, quote: str = STAN
     if not quote or not (quoted := data[starts] == ord(quote)).any():
         return gather(data, starts, ends)
     cells = gather(data, starts + quoted, ends - quoted)
-    rows = holding(cells, quote.encode())  # A doubled quote, or text after the closing one.
+    rows = vectors.holding(cells, quote.encode())  # A doubled quote, or text after the closing one.
     rows = rows[quoted[rows]]
     if not len(rows):
         return cells
     raw = gather(data, starts[rows], ends[rows])
     # In a cell like "Big" sale, the quotes were never meant as CSV's.
     mark = re.escape(quote)
-    well_formed = matching(raw, f"^{mark}(?:[^{mark}]|{mark}{mark})*{mark}$")
+    well_formed = vectors.matching(raw, f"^{mark}(?:[^{mark}]|{mark}{mark})*{mark}$")
     return patched(cells, rows, pc.if_else(well_formed, pc.replace_substring(take(cells, rows), 2 * quote, quote), raw))
 
 
@@ -85,8 +72,7 @@ def with_standard_quotes(records: pa.Array, delimiter: str, quote: str) -> pa.Ar
 
     Everything after the reader, the outputs included, then needs to know only one kind of quote.
     """
-    rows = holding(records, (STANDARD_QUOTE + quote).encode())
-    if not len(rows):
+    if quote == STANDARD_QUOTE or not len(rows := vectors.holding(records, (STANDARD_QUOTE + quote).encode())):
         return records
     cells = cells_of(take(records, rows), delimiter, quote)
     width = len(cells) // len(rows)
@@ -95,9 +81,9 @@ def with_standard_quotes(records: pa.Array, delimiter: str, quote: str) -> pa.Ar
 
 
 def csv_lines(columns: Sequence[pa.Array], delimiter: str) -> pa.Array:
-    first, *rest = (_quoted(texts, holding(texts, b'"\r\n' + delimiter.encode())) for texts in columns)
+    first, *rest = (_quoted(texts, vectors.holding(texts, b'"\r\n' + delimiter.encode())) for texts in columns)
     # Without quotes, a row of empty cells would read as no row.
-    first = _quoted(first, np.flatnonzero(sum(map(lengths, columns)) == 0))
+    first = _quoted(first, np.flatnonzero(sum(map(vectors.lengths, columns)) == 0))
     *others, last = first, *rest
     return joined(*others, joined(last, "\n"), separator=delimiter)
 

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tieout.formats.columnar.vectors import Bytes, Indices, Mask, byte_set, gather, matching, spans, take, text_array
-from tieout.formats.csv.cells import LINE_FEED, RETURN, cells_of
+from tieout.formats.csv.cells import LINE_FEED, QUOTE_ADVICE, RETURN, cells_of
 from tieout.formats.header_names import blank_column
 
 SWALLOWED_ROWS = (
@@ -78,3 +78,13 @@ def swallowing_rows(data: Bytes, inside: Mask, delimiter: str, width: int, odd_l
     found = count_by_record(like_rows)
     places: Indices = starts[first_lines[suspects & (found > 1) & (2 * found >= count_by_record(filled))]]
     return places
+
+
+def quote_advice(delimiter: str, quote: str, record: str) -> str:
+    """Advice on `quote` for a failed row in which a cell starts with a quote, or with what may be meant as one."""
+    cell_starts = delimiter + record
+    if quote and delimiter + quote in cell_starts:
+        return QUOTE_ADVICE
+    if any(delimiter + mark in cell_starts for mark in "'\""):
+        return "If this file's cells are quoted, set its `quote` to that character."
+    return ""

@@ -11,7 +11,7 @@ from tieout.formats.columnar.column import Column
 from tieout.formats.columnar.shapes import CsvShape, Shape
 from tieout.formats.columnar.vectors import byte_set, first_bytes, joined, matching, patched, take, text_array
 from tieout.formats.csv.cells import csv_lines
-from tieout.formats.encoders import Encoder, LineWriter
+from tieout.formats.encoders import Encoder, Writer
 
 _FORMULA_STARTS = byte_set(b"=+-@\t\r")
 
@@ -19,8 +19,8 @@ _FORMULA_STARTS = byte_set(b"=+-@\t\r")
 class CsvEncoder(Encoder):
     delimiter = ","
 
-    def writer(self, upload: Upload, most_held: int, cleanup: ExitStack) -> LineWriter:
-        writer = LineWriter(upload)
+    def writer(self, upload: Upload, most_held: int, cleanup: ExitStack) -> Writer:
+        writer = Writer(upload)
         writer.write(self.lines([text_array([title]) for title in self.layout.titled_schema().names]))
         return writer
 

@@ -66,7 +66,8 @@ def _lines(stream: io.RawIOBase, location: str) -> Iterator[bytes]:
         if closed and not items and lines == b"\n":
             lines = b""
         elif lines.count(b"\n") != len(ends) or lines.startswith(b"\n") or b"\n\n" in lines:
-            raise _corrupt(location, f"{_near(items)}has an empty item or an unclosed string")
+            near = f"after item {items:,} " if items else ""
+            raise _corrupt(location, f"{near}has an empty item or an unclosed string")
         yield lines
         rest, items = text[used:], items + len(ends)
         if closed:
@@ -79,10 +80,6 @@ def _lines(stream: io.RawIOBase, location: str) -> Iterator[bytes]:
                 "Look for an unclosed quote or bracket."
             )
     raise _corrupt(location, f"is not closed after item {items:,}")
-
-
-def _near(items: int) -> str:
-    return f"after item {items:,} " if items else ""
 
 
 def _corrupt(location: str, fault: str) -> BadInput:

@@ -20,24 +20,10 @@ from tieout.comparison.values.json_text import dump_json, parse_json
 from tieout.comparison.values.kinds import MISSING, Missing
 from tieout.connectors.abilities import StoredFile
 from tieout.formats.blocks import Block, Blocks, FailedRow, Reading
+from tieout.formats.columnar import vectors
 from tieout.formats.columnar.column import Column, json_strings
 from tieout.formats.columnar.shapes import JsonShape, Shape, batch_of
-from tieout.formats.columnar.vectors import (
-    TEXT,
-    Indices,
-    Mask,
-    bits_of,
-    byte_set,
-    flags,
-    from_spans,
-    joined,
-    lengths,
-    patched,
-    places_of,
-    spans,
-    take,
-    text_array,
-)
+from tieout.formats.columnar.vectors import TEXT, Indices, Mask, joined, patched, spans, take
 from tieout.formats.dropped_lines import Line, trailer_notes
 from tieout.formats.json.array import open_json
 from tieout.formats.json.column import JsonColumn, escaped_places, inside_strings, structure_of
@@ -49,12 +35,12 @@ from tieout.formats.text_chunks import Chunk, rereader, text_chunks
 _KEY_TYPES = {int: pa.int64(), str: TEXT}
 _EXACT_IN_ORJSON = frozenset({str, int, bool, type(None), Missing})
 _PARSED_AT_ONCE = 1 << 19
-_NULL = [byte_set(allowed) for allowed in (b"n", b"u", b"l", b"l", b",]} \t\r")]
+_NULL = [vectors.byte_set(allowed) for allowed in (b"n", b"u", b"l", b"l", b",]} \t\r")]
 _REPEATED_KEY = (
     "an object has the key field twice, as when two rows have run together, and only its last value is read. "
     "Give each row an object of its own."
 )
-_ESCAPES, _HEX = byte_set(b'"\\/bfnrtu'), byte_set(b"0123456789abcdefABCDEF")
+_ESCAPES, _HEX = vectors.byte_set(b'"\\/bfnrtu'), vectors.byte_set(b"0123456789abcdefABCDEF")
 
 
 def json_part(file: StoredFile, opening: Opening) -> Part:
@@ -84,11 +70,11 @@ def json_blocks(stream: io.RawIOBase, reading: Reading, unit: str = "line") -> B
 
 def _lines(chunk: Chunk) -> tuple[pa.Array, Indices, Mask]:
     """The lines that are not blank, trimmed; their indices among all lines; and which of them look like objects."""
-    lines = from_spans(chunk.data, np.append(0, chunk.breaks + 1))
+    lines = vectors.from_spans(chunk.data, np.append(0, chunk.breaks + 1))
     if (braced := _braced(lines)).all():
         return lines, np.arange(len(lines)), braced
     trimmed = pc.ascii_trim(lines, " \t\r\n")
-    filled = np.flatnonzero(lengths(trimmed))
+    filled = np.flatnonzero(vectors.lengths(trimmed))
     lines = joined(take(trimmed, filled), "\n")
     return lines, filled, _braced(lines)
 
@@ -114,7 +100,7 @@ def _block(chunk: Chunk, reading: Reading, unit: str) -> Block:
         keys = [patched(blank, usual, texts) for blank, texts in zip(keys, found, strict=True)]
         doubtful[usual] = False
         for texts in keys:  # Arrow cannot tell a null key from a missing one.
-            doubtful |= flags(texts.is_null())
+            doubtful |= vectors.flags(texts.is_null())
 
     rows, failed, readable = np.flatnonzero(doubtful), [], np.ones(len(lines), np.bool_)
     values: list[Sequence[Any]] = []
@@ -130,7 +116,7 @@ def _block(chunk: Chunk, reading: Reading, unit: str) -> Block:
     kept = np.flatnonzero(readable)
     columns: list[Column] = []
     for index, texts in enumerate(keys):
-        read = text_array(None if key[index] is MISSING else dump_json(key[index]) for key in values)
+        read = vectors.text_array(None if key[index] is MISSING else dump_json(key[index]) for key in values)
         columns.append(JsonColumn(patched(texts, rows, read)).subset(kept))
     lines = _subset(lines, kept)
     untouched = len(spans(lines)[0]) == len(chunk.data)
@@ -159,7 +145,7 @@ def _repeating_a_key(lines: pa.Array, rows: Indices, reading: Reading) -> Iterat
     names = {name for path in reading.keys for name in (path.name, path.steps[0])}
     suspects = np.zeros(len(rows), np.bool_)
     for name in names:
-        suspects |= flags(pc.greater(pc.count_substring(texts, dump_json(name)), 1))
+        suspects |= vectors.flags(pc.greater(pc.count_substring(texts, dump_json(name)), 1))
     for row in rows[suspects].tolist():
         members = json.loads(lines[row].as_py(), object_pairs_hook=list, parse_int=str, parse_float=str)
         found = [name for name, _ in members if name in names]
@@ -211,10 +197,10 @@ def _keys_by_arrow(lines: pa.Array, reading: Reading) -> list[pa.Array] | None:
             # In some row, a top-level field of that very name might win.
             if len(steps) > 1 and any(pc.any(pc.match_substring(lines, it)).as_py() for it in (path.name, "\\")):
                 return None
-        data = spans(lines)[0]
+        block_size = max(_PARSED_AT_ONCE, 2 * int(vectors.lengths(lines).max()))
         table = pyarrow.json.read_json(
-            pa.BufferReader(pa.py_buffer(data)),
-            pyarrow.json.ReadOptions(use_threads=False, block_size=max(_PARSED_AT_ONCE, 2 * int(lengths(lines).max()))),
+            pa.BufferReader(pa.py_buffer(spans(lines)[0])),
+            pyarrow.json.ReadOptions(use_threads=False, block_size=block_size),
             pyarrow.json.ParseOptions(pa.schema(_fields(first, routes)), unexpected_field_behavior="ignore"),
         )
     except (ValueError, LookupError, TypeError, pa.ArrowException):
@@ -240,7 +226,7 @@ def _may_fool_arrow(lines: pa.Array) -> bool:
     """Whether the lines have `nul`, `Inf`, `-NaN` or a bad escape, which some Arrow versions pass in other fields."""
     data = spans(lines)[0]
     escaped = escaped_places(data)
-    words = places_of(bits_of((data | 0x20) == ord("n")) & ~inside_strings(data, escaped))
+    words = vectors.places_of(vectors.bits_of((data | 0x20) == ord("n")) & ~inside_strings(data, escaped))
     expectations = ((words, _NULL), (escaped, [_ESCAPES]), (escaped[data[escaped] == ord("u")] + 1, [_HEX] * 4))
     return not all(
         allowed[data.take(places + index, mode="clip")].all()

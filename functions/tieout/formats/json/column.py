@@ -10,25 +10,10 @@ import pyarrow.compute as pc
 from tieout.comparison.values.json_text import parse_json
 from tieout.comparison.values.kinds import MISSING
 from tieout.errors import BadInput
+from tieout.formats.columnar import vectors
 from tieout.formats.columnar.arrow_values import is_text
 from tieout.formats.columnar.column import Column, Tag
-from tieout.formats.columnar.vectors import (
-    TEXT,
-    Bits,
-    Bytes,
-    Indices,
-    Mask,
-    between_toggles,
-    first_bytes,
-    flags,
-    gather,
-    holding,
-    mask_of,
-    matching,
-    patched,
-    spans,
-    take,
-)
+from tieout.formats.columnar.vectors import TEXT, Bits, Bytes, Indices, Mask, gather, patched, spans, take
 
 _TAGS = np.full(256, Tag.NUMBER, np.uint8)
 _TAGS[list(b'"tfn{[')] = (Tag.TEXT, Tag.BOOLEAN, Tag.BOOLEAN, Tag.NULL, Tag.OBJECT, Tag.OTHER)
@@ -45,20 +30,20 @@ class JsonColumn(Column):
         return [MISSING if text is None else parse_checked(text) for text in self.array.to_pylist()]
 
     def tags(self) -> Bytes:
-        tags = _TAGS[first_bytes(self.array)]
-        escaped = holding(self.array, b"\\")
+        tags = _TAGS[vectors.first_bytes(self.array)]
+        escaped = vectors.holding(self.array, b"\\")
         escaped = escaped[tags[escaped] == Tag.TEXT]
         if len(escaped):  # Half a surrogate pair has no UTF-8 text.
-            tags[escaped[matching(take(self.array, escaped), r"\\u[dD][89a-fA-F]")]] = Tag.OTHER
+            tags[escaped[vectors.matching(take(self.array, escaped), r"\\u[dD][89a-fA-F]")]] = Tag.OTHER
         tags[~self.present()] = Tag.MISSING
         return tags
 
     def present(self) -> Mask:
-        return flags(self.array.is_valid())
+        return vectors.flags(self.array.is_valid())
 
     def texts(self) -> pa.Array:
         data, offsets = spans(self.array)
-        tags = _TAGS[first_bytes(self.array)]
+        tags = _TAGS[vectors.first_bytes(self.array)]
         present = self.present()
         if present.all() and (tags == Tag.NUMBER).all():
             return self.array
@@ -66,7 +51,7 @@ class JsonColumn(Column):
         starts = offsets[:-1] + quoted
         texts = gather(data, starts, np.where(present & (tags != Tag.NULL), offsets[1:] - quoted, starts))
         parsed = tags >= Tag.OBJECT
-        parsed[holding(self.array, b"\\")] = True
+        parsed[vectors.holding(self.array, b"\\")] = True
         rows = np.flatnonzero(parsed)
         return patched(texts, rows, Column.texts(self.take(rows))) if len(rows) else texts
 
@@ -107,14 +92,14 @@ def escaped_places(data: Bytes) -> Indices:
 def inside_strings(data: Bytes, escaped: Indices) -> Bits:
     quotes = data == ord('"')
     quotes[escaped] = False
-    return between_toggles(quotes)
+    return vectors.between_toggles(quotes)
 
 
 def structure_of(data: Bytes) -> tuple[Indices, Bytes, Indices]:
     """Where the brackets, commas and colons are, which they are, and the depth after each."""
     folded = data | 0x20  # A square bracket becomes its curly one.
     marks = (folded == ord("{")) | (folded == ord("}")) | (data == ord(",")) | (data == ord(":"))
-    places = np.flatnonzero(marks > mask_of(inside_strings(data, escaped_places(data)), len(data)))
+    places = np.flatnonzero(marks > vectors.mask_of(inside_strings(data, escaped_places(data)), len(data)))
     characters = data[places]
     return places, characters, np.cumsum(_DEPTH_STEPS.take(characters), dtype=np.int32)
 

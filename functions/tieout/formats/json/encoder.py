@@ -35,9 +35,9 @@ class JsonArrayEncoder(JsonEncoder):
         return _ArrayWriter(upload)
 
 
-class _ArrayWriter:
+class _ArrayWriter(Writer):
     def __init__(self, upload: Upload) -> None:
-        self._upload = upload
+        super().__init__(upload)
         self._is_empty = True
         upload.write(b"[")
 

@@ -14,8 +14,8 @@ from tieout.errors import TooLarge
 from tieout.formats.blocks import Blocks, Reading
 from tieout.formats.columnar.shapes import Shape, TableShape
 from tieout.formats.columnar.table_blocks import plain_batch, table_block
-from tieout.formats.parquet.layout import ParquetLayout, corrupt, explained, open_parquet, parquet_layout
-from tieout.formats.parts import GroupSeams, Opening, Part
+from tieout.formats.parquet.layout import corrupt, explained, open_parquet, parquet_layout
+from tieout.formats.parts import GroupSizes, Opening, Part
 from tieout.formats.streams import CHUNK_BYTES, open_seekable
 
 _SAMPLE_ROWS = 64
@@ -23,20 +23,20 @@ _LEAST_VALUE_BYTES = 8
 
 
 def parquet_part(file: StoredFile, opening: Opening) -> Part:
-    layout = parquet_layout(file)
-    blocks = partial(_read, file, opening, layout)
-    return Part(file.location, TableShape(layout.schema), blocks, layout.warnings, partial(_seams, file))
+    schema, int96_unit, warnings = parquet_layout(file)
+    blocks = partial(_read, file, opening, int96_unit)
+    return Part(file.location, TableShape(schema), blocks, warnings, partial(_seams, file))
 
 
-def _seams(file: StoredFile) -> GroupSeams:
+def _seams(file: StoredFile) -> GroupSizes:
     with open_seekable(file) as stream:
         metadata = pq.read_metadata(stream)
     groups = map(metadata.row_group, range(metadata.num_row_groups))
     # The stated size is that of the encoded values, which a dictionary makes far smaller.
-    return GroupSeams([max(it.total_byte_size, it.num_rows * it.num_columns * _LEAST_VALUE_BYTES) for it in groups])
+    return [max(it.total_byte_size, it.num_rows * it.num_columns * _LEAST_VALUE_BYTES) for it in groups]
 
 
-def _read(file: StoredFile, opening: Opening, layout: ParquetLayout, shape: Shape, reading: Reading) -> Blocks:
+def _read(file: StoredFile, opening: Opening, int96_unit: str, shape: Shape, reading: Reading) -> Blocks:
     """The blocks of the file or its slice. If a row group is too large to hold, all are read a page at a time."""
     assert isinstance(shape, TableShape)
     with ExitStack() as stack:
@@ -52,7 +52,7 @@ def _read(file: StoredFile, opening: Opening, layout: ParquetLayout, shape: Shap
         file_rows = sum(metadata.row_group(index).num_rows for index in range(metadata.num_row_groups))
         left = sum(group.num_rows for group in groups.values()) - reading.skip_last
         with explained(file):
-            reader = open_parquet(stream, metadata, layout.int96_unit, page_bytes)
+            reader = open_parquet(stream, metadata, int96_unit, page_bytes)
             decoded_row_bytes = _decoded_row_bytes(reader, list(groups))
             for index, group in groups.items():
                 row_bytes = max(decoded_row_bytes, group.total_byte_size // max(group.num_rows, 1), 1)

@@ -30,9 +30,7 @@ class ParquetEncoder(Encoder):
         return pa.RecordBatch.from_arrays(arrays, schema=self._schema)
 
     def writer(self, upload: Upload, most_held: int, cleanup: ExitStack) -> Writer:
-        writer = ParquetWriter(upload, self.layout.titled_schema(), group_bytes=most_held)
-        cleanup.callback(writer.discard)
-        return writer
+        return _GroupWriter(upload, self.layout.titled_schema(), most_held, cleanup)
 
 
 class _Outlet(io.RawIOBase):
@@ -48,14 +46,16 @@ class _Outlet(io.RawIOBase):
         return self.upload.write(memoryview(data)) if self.upload else len(data)
 
 
-class ParquetWriter:
-    def __init__(self, upload: Upload, schema: pa.Schema, group_bytes: int) -> None:
+class _GroupWriter(Writer):
+    def __init__(self, upload: Upload, schema: pa.Schema, group_bytes: int, cleanup: ExitStack) -> None:
+        super().__init__(upload)
         self._outlet = _Outlet(upload)
         self._schema = pa.schema(map(_with_roomy_dictionary, schema), schema.metadata)
         self._group_bytes = group_bytes
         self._batches: list[pa.RecordBatch] = []
         self._held = 0
         self._writer: pq.ParquetWriter | None = None
+        cleanup.callback(self._discard)
 
     def write(self, batch: pa.RecordBatch, /) -> None:
         self._batches.append(batch)
@@ -66,7 +66,7 @@ class ParquetWriter:
     def finish(self) -> None:
         self._flush().close()
 
-    def discard(self) -> None:
+    def _discard(self) -> None:
         """Closes the writer without writing more. Arrow would otherwise write its footer when it is collected."""
         self._outlet.upload = None
         if self._writer:

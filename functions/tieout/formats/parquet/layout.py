@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -27,15 +26,11 @@ _UNSUPPORTED = {
 }
 
 
-@dataclass(frozen=True)
-class ParquetLayout:
-    schema: pa.Schema
-    int96_unit: str = "us"
-    """For INT96 timestamps: "ns" if some value needs that and all fit, else "us", which holds the year 9999."""
-    warnings: tuple[str, ...] = ()
+def parquet_layout(file: StoredFile) -> tuple[pa.Schema, str, list[str]]:
+    """The file's schema, the unit to read its INT96 timestamps in, and any warnings.
 
-
-def parquet_layout(file: StoredFile) -> ParquetLayout:
+    The unit is "ns" if some value needs that and all fit. Otherwise it is "us", which holds Spark's year 9999.
+    """
     with open_seekable(file) as stream, explained(file):
         metadata = pq.read_metadata(stream)
         finer = any((ticks % 1000).any() for ticks in _int96_ticks(stream, metadata, "ns"))
@@ -50,7 +45,7 @@ def parquet_layout(file: StoredFile) -> ParquetLayout:
         schema = open_parquet(stream, metadata, unit).schema_arrow
     name_columns(schema.names, file.location)
     refuse_repeated_members(schema, file.location)
-    return ParquetLayout(schema, unit, tuple(warnings))
+    return schema, unit, warnings
 
 
 def open_parquet(stream: Any, metadata: pq.FileMetaData, int96_unit: str, page_bytes: int = 0) -> pq.ParquetFile:
@@ -60,6 +55,7 @@ def open_parquet(stream: Any, metadata: pq.FileMetaData, int96_unit: str, page_b
 
 @contextmanager
 def explained(file: StoredFile) -> Iterator[None]:
+    """Turns Arrow's errors into BadInput that says what is wrong with the file."""
     try:
         yield
     except MemoryError:

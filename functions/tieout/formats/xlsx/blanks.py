@@ -43,11 +43,5 @@ def _may_have_some(archive: ZipFile, name: str) -> bool:
 
 def _as_text(cell: re.Match[bytes]) -> bytes:
     prefix, attributes, formula = cell.groups(b"")
-    return b'<%sc%s t="str"><%sv>=%s</%sv></%sc>' % (
-        prefix,
-        _TYPE.sub(b"", attributes),
-        prefix,
-        formula,
-        prefix,
-        prefix,
-    )
+    value = b"<%sv>=%s</%sv>" % (prefix, formula, prefix)
+    return b'<%sc%s t="str">%s</%sc>' % (prefix, _TYPE.sub(b"", attributes), value, prefix)

@@ -15,18 +15,12 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 from tieout.comparison.notes import Notes, Place
 from tieout.connectors.abilities import StoredFile
 from tieout.errors import BadInput, did_you_mean
+from tieout.formats import header_names
 from tieout.formats.blocks import Blocks, Reading
-from tieout.formats.columnar.shapes import PickledShape, Shape, declared_names
+from tieout.formats.columnar.shapes import PickledShape, Shape
 from tieout.formats.columnar.table_blocks import row_blocks
 from tieout.formats.dropped_lines import as_line, title_notes
-from tieout.formats.header_names import (
-    REPEATED_HEADER,
-    doubts_about_header,
-    missing_keys,
-    name_columns,
-    no_key_column,
-    too_many_titles,
-)
+from tieout.formats.header_names import REPEATED_HEADER, missing_keys, name_columns, no_key_column
 from tieout.formats.limits import MAX_SHEET_CELLS, MAX_TITLE_ROWS, MAX_WORKBOOK_BYTES
 from tieout.formats.options import ReadOptions
 from tieout.formats.parts import Opening, Part
@@ -55,13 +49,13 @@ def sheet_part(file: StoredFile, opening: Opening) -> Part | None:
     if found is None:
         for number, row in () if read.header_row else islice(_filled_rows(sheet), len(top), None):
             if not missing_keys((cell for cell in row if isinstance(cell, str)), keys):
-                raise too_many_titles(place, "row", number)
+                raise header_names.too_many_titles(place, "row", number)
         likely = max((cells for _, cells in top), key=lambda row: (-len(missing_keys(row, keys)), sum(map(bool, row))))
         raise no_key_column(place, likely, keys, "Check the key's name, and this side's `sheet` and `header_row`.")
     header_row, header = top[found]
     place += f", row {header_row}"
     above, below = ([cells for _, cells in rows] for rows in (top[:found], top[found + 1 :]))
-    warnings += doubts_about_header(place, above, header, below, keys)
+    warnings += header_names.doubts_about_header(place, above, header, below, keys)
 
     types, repeats = _survey(sheet, header_row)
     used = [index for index, name in enumerate(header) if name or types[index]]
@@ -81,7 +75,7 @@ def sheet_part(file: StoredFile, opening: Opening) -> Part | None:
 
 
 def _read(rows: Iterator[NumberedRow], notes: Notes, shape: Shape, reading: Reading) -> Blocks:
-    names = declared_names(shape)
+    names = shape.declared_names()
     return row_blocks(((number, dict(zip(names, values, strict=True))) for number, values in rows), reading, notes)
 
 
