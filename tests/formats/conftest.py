@@ -4,6 +4,8 @@ import tieout
 from tests.support.files import write as write
 from tieout.connectors.locations import manifest
 
+pytest.register_assert_rewrite("tests.formats.contract")
+
 
 @pytest.fixture
 def stored(tmp_path):

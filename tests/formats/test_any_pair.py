@@ -1,7 +1,6 @@
 """Any format on either side, and any format out."""
 
 import csv
-import gzip
 import io
 import json
 from datetime import date
@@ -15,6 +14,7 @@ import pytest
 import tieout
 from tests.support.datasets import holds, read_rows
 from tests.support.workbooks import workbook
+from tieout.formats.registry import FORMATS
 
 INPUTS = ("csv", "tsv", "jsonl", "json", "parquet", "xlsx")
 OUTPUTS = ("csv", "tsv", "jsonl", "json", "parquet")
@@ -69,27 +69,14 @@ def test_rows_made_of_both_sides_fit_every_output_format(compare, a, b, output_f
     assert_written(mixed, {"different": [CHANGED]})
 
 
-@pytest.mark.parametrize("a", INPUTS)
-def test_outputs_take_the_format_of_a_and_exist_even_when_empty(compare, a):
-    side = sides(a, a)[0]
-    outputs = compare(side, side).summary.outputs
-    assert {location.rpartition(".")[2] for location in outputs.values()} == {"csv" if a == "xlsx" else a}
-    assert [len(read_rows(location)) for location in outputs.values()] == [0, 3, 0, 0]
-
-
-@pytest.mark.parametrize("packing", ["gz", "zst"])
-@pytest.mark.parametrize("format", INPUTS)
-def test_every_format_can_be_compressed(compare, format, packing):
-    a, (name, content) = sides("csv", format)
-    packed = gzip.compress(content) if packing == "gz" else pa.compress(content, "zstd", asbytes=True)
-    assert_written(compare(a, (f"{name}.{packing}", packed)), EXPECTED)
+def test_outputs_take_the_format_of_a():
+    assert {name: it.written_as for name, it in FORMATS.items()} == {name: name for name in OUTPUTS} | {"xlsx": "csv"}
 
 
 @pytest.mark.parametrize("path", ["parts", "parts/", "parts/*", "parts/**/part-?.*"])
-@pytest.mark.parametrize("formats", [*((format, format) for format in INPUTS), ("csv", "parquet")], ids="+".join)
-def test_part_files_are_read_in_name_order_without_their_markers(stored, tmp_path, formats, path):
-    stored(f"parts/part-2.{formats[1]}", encoded([NEW], formats[1]))
-    stored(f"parts/part-1.{formats[0]}", encoded([GONE, OLD], formats[0]))
+def test_part_files_are_read_in_name_order_without_their_markers(stored, tmp_path, path):
+    stored("parts/part-2.parquet", encoded([NEW], "parquet"))
+    stored("parts/part-1.csv", encoded([GONE, OLD], "csv"))
     stored("parts/_SUCCESS", "")
     stored("parts/.part-1.csv.crc", b"\xff")
     result = tieout.compare(f"{tmp_path}/{path}", [], "sku", out=tmp_path / "out")

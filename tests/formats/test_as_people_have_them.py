@@ -144,7 +144,7 @@ def test_a_repeated_header_name_is_named(compare, b):
 @pytest.mark.parametrize(
     "empty",
     [
-        *((f"empty.{format}", "") for format in ("csv", "tsv", "jsonl", "json", "parquet", "xlsx", "csv.gz")),
+        ("empty.csv.gz", ""),
         ("empty.csv", "sku,name,price"),
         ("empty.csv", "\ufeff\r\n"),
         ("empty.json", "[ ]\n"),

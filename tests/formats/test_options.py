@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import pytest
 
 from tieout.errors import BadInput
@@ -72,8 +69,3 @@ def test_an_unknown_name_needs_the_format(name, advice):
 )
 def test_names_align_only_where_that_is_unambiguous(names, wanted, aligned):
     assert align_names(names, wanted) == aligned
-
-
-def test_a_pipeline_can_load_these_without_the_compare_libraries():
-    code = "import sys, tieout.formats.registry; sys.exit(bool({'pyarrow', 'numpy'} & set(sys.modules)))"
-    subprocess.run([sys.executable, "-c", code], check=True)

@@ -15,17 +15,15 @@ def folder(write):
     return write("in/a.csv", "k\n1\n").parent
 
 
-@pytest.mark.parametrize("name", ["b.parquet", "b.csv.gz", "b.jsonl.zst", "b.xlsx"])
-def test_a_zero_byte_part_of_a_format_that_always_has_bytes_is_broken(write, folder, name):
+@pytest.mark.parametrize("name", ["b.csv.gz", "b.jsonl.zst"])
+def test_a_compressed_part_of_zero_bytes_is_broken(write, folder, name):
     write(f"in/{name}", "")
     with pytest.raises(tieout.BadInput, match=f"in/{name}: this part has zero bytes, so it is cut short"):
         tieout.compare(ROWS, folder, "k", on_error="continue")
 
 
-@pytest.mark.parametrize(
-    ("name", "content"), [("b.csv", ""), ("b.csv", "\ufeff\r\n"), ("b.jsonl", ""), ("b.json", " ")]
-)
-def test_an_empty_text_part_is_warned_of(write, folder, name, content):
+@pytest.mark.parametrize(("name", "content"), [("b.csv", "\ufeff\r\n"), ("b.json", " ")])
+def test_a_blank_text_part_is_warned_of(write, folder, name, content):
     write(f"in/{name}", content)
     result = tieout.compare(ROWS, folder, "k")
     assert result.same == ROWS
