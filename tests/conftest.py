@@ -9,7 +9,10 @@ from emulator.environment import isolate
 
 isolate()
 pytest.register_assert_rewrite(
-    "tests.connectors.contract", "tests.connectors.service_contracts", "tests.connectors.files.folders"
+    "tests.connectors.contract",
+    "tests.connectors.read_contract",
+    "tests.connectors.service_contracts",
+    "tests.connectors.files.folders",
 )
 
 # moto and the CDK keep millions of objects, which the default thresholds would have walked again and again.

@@ -1,20 +1,20 @@
 """`tieout.compare()`, the types of its arguments, and the `Comparison` that it returns."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence, Set
-from datetime import datetime, timedelta
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import datetime
 from decimal import Decimal
 from functools import partial
-from typing import Any, Literal, Never, Protocol, Required, TypedDict, Unpack
+from typing import Any, Literal, Protocol, Required, TypedDict, Unpack
 
 import numpy as np
 import pyarrow as pa
 
-from tieout.comparison.options import OutputFormat
+from tieout.comparison.keywords import CompareKeywords, KeyField
 from tieout.comparison.summary import Summary
 from tieout.comparison.values.kinds import Cell, Number, Row, same_number
 from tieout.comparison.values.temporal import Temporal
-from tieout.connectors.locations import manifest
+from tieout.connectors.locations import files_at
 from tieout.engine.arguments import Parameters, options_from, side_at
 from tieout.engine.job import compare_in_memory, run_comparison
 from tieout.engine.split import read_rows
@@ -58,62 +58,7 @@ class PathWithOptions(TypedDict, total=False):
     """Whether `name=value` folders are read as columns. Default: True."""
 
 
-# Mapping[str, Never] admits a dict[str, Any], but not a dict literal that fails to be a PathWithOptions.
-GivenSide = str | os.PathLike[str] | PathWithOptions | Mapping[str, Never] | Iterable[Mapping[str, Any]] | ArrowStream
-KeyField = str | Mapping[str, str]
-Names = str | Sequence[str] | Set[str]
-Tolerances = Mapping[str, "float | Decimal | str | timedelta | Tolerances"]
-
-
-class CompareKeywords(TypedDict, total=False):
-    """The options of `compare()`. Passing None is the same as leaving one out."""
-
-    matches: Literal["first", "all"] | None
-    """Pair the rows of a repeated key one to one ("first", the default), or give every pair ("all")."""
-    on_duplicate: Literal["warn", "fail"] | None
-    """What to do about a side that repeats a key. Default: "warn"."""
-    skip: Names | None
-    """Fields that are not checked."""
-    only: Names | None
-    """The only fields that are checked."""
-    tolerance: Tolerances | None
-    """The gap allowed in each field, like `{"lat": 1e-5, "price": "0.1%", "at": "5s"}`."""
-    trim: bool | None
-    """Ignore outer white space in text. Default: False."""
-    ignore_case: bool | None
-    """Ignore upper and lower case in text. Default: False."""
-    fuzzy: bool | None
-    """Let values of different types be equal, like 4.5 and "4.50". Default: False."""
-    dot_notation: bool | None
-    """Read a name like "a.b" as a path into a nested value. Default: True."""
-    resolve: Literal["a", "b", "mix", "both"] | None
-    """What a Different row holds: A's row, B's row (the default), a mix of their fields, or both rows."""
-    prefer: Literal["a", "b"] | None
-    """The side that wins in a mix. Default: "b"."""
-    mix_except: Names | None
-    """The fields in which the other side wins in a mix."""
-    items: bool | None
-    """Read each row as `{"json": …, "binary": …}`, and compare only its "json". Default: False."""
-    on_error: Literal["stop", "continue", "port"] | None
-    """At an unreadable row: raise ("stop", the default), skip it ("continue"), or put it in `error` ("port")."""
-    fail_over: Mapping[str, int | str] | None
-    """The most rows in each output before the result is rejected, like `{"in_a_only": "2%", "different": 5000}`."""
-    on_schema_change: Literal["warn", "fail"] | None
-    """With "fail", a result whose columns changed is rejected. Default: "warn"."""
-    on_unchanged: Literal["allow", "fail"] | None
-    """With "fail", a result in which nothing changed is rejected. Default: "allow"."""
-    output_format: OutputFormat | None
-    """The format of the files in `out`. Default: A's."""
-    escape_formulas: bool | None
-    """Make CSV and TSV outputs safe to open in a spreadsheet. Default: False."""
-    samples: int | None
-    """How many rows of each output the report shows, up to 1,000. Default: 20."""
-    memory: float | str | None
-    """Spill to disk to stay under this size, in bytes or like "1GB". Default: 2 GB, or the Lambda function's."""
-    concurrency: int | None
-    """The most threads and transfers at once. Default: 10."""
-    engine: Literal["arrow", "spark", "auto"] | None
-    """What does the work. "spark" needs `out`, and "auto" chooses only in a pipeline. Default: "arrow"."""
+GivenSide = str | os.PathLike[str] | PathWithOptions | Mapping[str, Any] | Iterable[Mapping[str, Any]] | ArrowStream
 
 
 class Comparison:
@@ -194,7 +139,7 @@ def compare(
 
 def _written(location: str) -> Side:
     """An output's files as a side. They are pinned now, so that a later run's are never taken for this one's."""
-    files = manifest(location)
+    files = files_at(location)
     delimiter = {"csv": ",", "tsv": "\t"}.get(files[0].location.rpartition(".")[2])
     return Side(location, files, ReadOptions(delimiter=delimiter, header_row=1) if delimiter else ReadOptions())
 

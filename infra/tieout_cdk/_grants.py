@@ -23,6 +23,8 @@ _PATTERNS = "The wildcard stands for a run's date or id, or for what the pipelin
 
 
 class Grants:
+    """Adds IAM statements to roles. Each `to_…` method grants what one function, or a reader of outputs, needs."""
+
     def __init__(self, settings: SynthSettings, bucket: s3.IBucket | None, key: kms.IKey | None) -> None:
         self._settings, self._spec = settings, settings.spec
         self._bucket = bucket
@@ -68,7 +70,7 @@ class Grants:
 
     @property
     def _inputs(self) -> list[str]:
-        sides = self._spec.compare.datasets if self._spec.compare else ()
+        sides = self._spec.compare.user_sides if self._spec.compare else ()
         return [_pattern(side.path) for side in sides]
 
     def _folder(self, name: str, inside: str = "") -> str:
@@ -76,9 +78,10 @@ class Grants:
 
     def _probe(self, check: CheckSpec) -> Sequence[Permission]:
         source = self._spec.source_of(check)
-        return source.permissions(_pattern(check.target) if source.type == "s3" else templates.as_glob(check.target))
+        return source.permissions(_pattern(check.target) if source.is_own_storage else templates.as_glob(check.target))
 
     def _own(self, name: str) -> list[Permission]:
+        """Full access to one of the pipeline's own folders: runs, results or state."""
         folder = self._folder(name)
         actions = ("s3:GetObject", "s3:PutObject", "s3:DeleteObject", "s3:AbortMultipartUpload")
         return [*self._list([folder]), Permission(actions, _objects(folder))]
@@ -94,8 +97,8 @@ class Grants:
         return permissions
 
     def _list_table_logs(self) -> Iterator[Permission]:
-        """To see whether a folder of Parquet files is part of a Delta, Iceberg or similar table."""
-        for side in self._spec.compare.datasets if self._spec.compare else ():
+        """Lets the control function see whether a folder of Parquet files is part of a lake table."""
+        for side in self._spec.compare.user_sides if self._spec.compare else ():
             pattern = _pattern(side.path)
             if not side.format and format_of_name(pattern) in (None, "parquet"):
                 bucket = pattern.removeprefix("s3://").partition("/")[0]
@@ -132,13 +135,13 @@ def _pattern(path: str) -> str:
 
 
 def _objects(pattern: str) -> tuple[str, ...]:
-    """A path may name a file or a folder, and only the run can tell."""
+    """The ARNs that a path may cover. Both a file and a folder of its name, since only the run can tell which it is."""
     arn = f"arn:{{partition}}:s3:::{globs.widen(pattern).removeprefix('s3://')}"
     return (f"{arn}*",) if arn.endswith("/") else (arn,) if arn.endswith("*") else (arn, f"{arn}/*")
 
 
 def _secret_arns(secret: str) -> list[str]:
-    """A secret's full ARN ends in six random characters, which a name or a partial ARN leaves out."""
+    """The ARNs that a secret's name may mean. A full ARN ends in six random characters, which a name leaves out."""
     if secret.startswith("arn:") or is_token(secret):
         return [secret, f"{secret}-??????"]
     return [f"arn:{{partition}}:secretsmanager:{{region}}:{{account}}:secret:{secret}-??????"]

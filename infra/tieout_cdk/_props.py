@@ -14,6 +14,8 @@ from aws_cdk import aws_sns as sns
 from aws_cdk import aws_sqs as sqs
 from aws_cdk import aws_stepfunctions as sfn
 
+from tieout.comparison.keywords import CompareKeywords, KeyField
+
 Table = Mapping[str, Any]
 Names = str | Sequence[str]
 Time = str | Duration
@@ -69,34 +71,11 @@ class _ComparingProps(_CommonProps, total=False):
     expire_runs_after: Time
 
 
-class CompareProps(_ComparingProps, total=False):
+class CompareProps(_ComparingProps, CompareKeywords, total=False):
     a: str | Table
     b: str | Table
-    key: str | Sequence[str | Mapping[str, str]]
+    key: KeyField | Sequence[KeyField]
     parameters: str | PathLike[str] | Table
-    resolve: Literal["a", "b", "mix", "both"]
-    prefer: Literal["a", "b"]
-    mix_except: Names
-    fuzzy: bool
-    dot_notation: bool
-    skip: Names
-    only: Names
-    matches: Literal["first", "all"]
-    concurrency: int
-    on_error: Literal["stop", "continue", "port"]
-    tolerance: Mapping[str, float | str]
-    trim: bool
-    ignore_case: bool
-    items: bool
-    on_duplicate: Literal["warn", "fail"]
-    fail_over: Mapping[str, int | str]
-    on_schema_change: Literal["warn", "fail"]
-    on_unchanged: Literal["allow", "fail"]
-    output_format: str
-    escape_formulas: bool
-    samples: int
-    memory: int | str
-    engine: Literal["arrow", "spark", "auto"]
     allow_empty: bool
 
 

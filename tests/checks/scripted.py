@@ -6,26 +6,26 @@ from datetime import UTC, datetime, timedelta
 from tieout.checks.policy import deadline_for
 from tieout.checks.poll import CheckState, poll
 from tieout.checks.spec import CheckSpec
-from tieout.connectors.base import FileSource, SyncSource
+from tieout.connectors.base import Connector
 
 
 def utc(text):
     return datetime.fromisoformat(text).replace(tzinfo=UTC)
 
 
-class ScriptedFiles(FileSource):
+class ScriptedFiles(Connector):
     type: str = "scripted"
     show: Callable
 
-    def find(self, pattern, secret):
+    def list_files(self, pattern, secret):
         return self.show()
 
 
-class ScriptedTask(SyncSource):
+class ScriptedTask(Connector):
     type: str = "scripted"
     show: Callable
 
-    def progress(self, task, now, secret):
+    def report_progress(self, task, now, secret):
         return self.show()
 
 

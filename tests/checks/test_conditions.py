@@ -7,7 +7,7 @@ import pytest
 from tests.checks.scripted import Loop, ScriptedFiles, ScriptedTask, utc
 from tieout.checks.poll import probe_once
 from tieout.checks.spec import CheckSpec
-from tieout.connectors.base import Entry, SyncProgress
+from tieout.connectors.abilities import Entry, SyncProgress
 from tieout.errors import DataLate, SourceUnreachable
 
 SCHEDULED = utc("2026-03-02 02:00")

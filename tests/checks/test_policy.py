@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from tests.checks.scripted import Loop, utc
 from tieout.checks.policy import deadline_for
 from tieout.checks.spec import CheckSpec
-from tieout.connectors.base import Entry
+from tieout.connectors.abilities import Entry
 from tieout.errors import DataLate, SourceMisconfigured, SourceUnreachable
 
 LONDON = ZoneInfo("Europe/London")

@@ -7,7 +7,7 @@ from tests.checks.scripted import ScriptedFiles
 from tests.connectors.contract import expect
 from tests.connectors.files.folders import login
 from tieout.checks import probe
-from tieout.connectors.base import Entry
+from tieout.connectors.abilities import Entry
 from tieout.errors import SourceMisconfigured, SourceUnreachable
 
 

@@ -1,4 +1,4 @@
-"""What every source must do. A source's tests subclass the contract of its kind, and give a `harness` fixture."""
+"""What every connector must do. Its tests subclass the contract of each of its abilities, and give a `harness`."""
 
 import socket
 from dataclasses import dataclass
@@ -25,6 +25,10 @@ class Harness:
 
     def deliver(self, name):
         """Make it exist, modified now. A file holds 3 bytes, and its folders are made. A task has caught up."""
+        raise NotImplementedError
+
+    def put(self, name, content):
+        """Files that can be read: write these bytes, in place of any that are there."""
         raise NotImplementedError
 
     def change(self, name):

@@ -2,6 +2,7 @@
 
 import ast
 import os
+import re
 import tempfile
 from importlib.util import find_spec
 from pathlib import Path
@@ -41,12 +42,14 @@ def run_in(archive, folder, code, runtime="python3.13"):
 
 
 def imports_of(module):
-    """Every import statement in a source, and in the modules named after it: a client loads only inside a probe."""
-    for node in ast.walk(ast.parse(Path(find_spec(module).origin).read_text())):
-        if isinstance(node, ast.Import | ast.ImportFrom) and "mypy_boto3" not in ast.unparse(node):
-            yield ast.unparse(node)
-        if isinstance(node, ast.ImportFrom) and node.module.startswith(f"{module}_"):
-            yield from imports_of(node.module)
+    """Every import statement in a connector, which imports its client only when it is used."""
+    path = Path(find_spec(module).origin)
+    for file in sorted(path.parent.glob("*.py")) if path.stem == "connector" else [path]:
+        for node in ast.walk(ast.parse(file.read_text())):
+            if isinstance(node, ast.Import | ast.ImportFrom) and not re.search(
+                "mypy_boto3|_typeshed", ast.unparse(node)
+            ):
+                yield ast.unparse(node)
 
 
 @pytest.mark.parametrize("kind", CONNECTORS)

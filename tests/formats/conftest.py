@@ -2,7 +2,7 @@ import pytest
 
 import tieout
 from tests.support.files import write as write
-from tieout.connectors.locations import manifest
+from tieout.connectors.locations import files_at
 
 pytest.register_assert_rewrite("tests.formats.contract")
 
@@ -14,7 +14,7 @@ def stored(tmp_path):
     def write(name, content):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return manifest(str(tmp_path / name))[0]
+        return files_at(str(tmp_path / name))[0]
 
     return write
 

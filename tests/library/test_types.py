@@ -9,9 +9,10 @@ from pathlib import Path
 import pytest
 
 import tieout
+from tieout.comparison.keywords import CompareKeywords
 from tieout.comparison.options import CompareOptions
 from tieout.formats.options import ReadOptions
-from tieout.library import CompareKeywords, PathWithOptions
+from tieout.library import PathWithOptions
 
 SCRIPT = """
 from datetime import timedelta
@@ -27,13 +28,14 @@ class Frame:
 
 
 rows = [{"id": 1}]
+side = {"path": "a.csv"}
 loose: dict[str, Any] = {"path": "a.csv"}
 gaps, limits = {"price": 0.01}, {"different": "2%"}
 
 tieout.compare("a.csv", Path("b.csv"), "id", out=Path("out"), resolve="mix", prefer="a", memory="1GB")
 tieout.compare({"path": Path("a.csv"), "format": "csv", "sheet": None}, loose, ["id", {"a": "x", "b": "y"}])
 tieout.compare(rows, iter(rows), ("id",), skip="at", only=["x"], mix_except=("x",), fuzzy=None, resolve=None)
-tieout.compare(Frame(), [], "id", skip={"at"}, tolerance=gaps, fail_over=limits, memory=10**9, **loose)
+tieout.compare(Frame(), side, "id", skip={"at"}, tolerance=gaps, fail_over=limits, memory=10**9, **loose)
 tieout.compare([], [], "id", tolerance={"w": 1, "x": Decimal(1), "y": "1%", "z": timedelta(1), "box": {"h": 0.5}})
 summary: tieout.Summary = tieout.compare([], [], parameters="node.json").summary
 count: int = summary.counts["different"]
@@ -41,8 +43,6 @@ count: int = summary.counts["different"]
 tieout.compare([], [], "id", tolerence=gaps)  # wrong
 tieout.compare([], [], "id", resolve="mixed")  # wrong
 tieout.compare([], [], "id", tolerance=0.01)  # wrong
-tieout.compare({"path": "a.csv", "encodng": "cp1252"}, [], "id")  # wrong
-tieout.compare({"path": "a.csv", "format": "xls"}, [], "id")  # wrong
 summary.cuonts  # wrong
 """
 

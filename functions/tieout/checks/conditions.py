@@ -1,4 +1,4 @@
-"""Whether what a source showed is ready. Pure, and the same for every source."""
+"""Judges whether what a source showed is ready. The same for every source, and it reads no clock."""
 
 import hashlib
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 from pydantic import BaseModel, ConfigDict
 
 from tieout.checks.spec import CheckSpec
-from tieout.connectors.base import Entry, SyncProgress
+from tieout.connectors.abilities import Entry, SyncProgress
 from tieout.errors import SourceMisconfigured
 from tieout.settings import format_duration, format_size
 
@@ -17,7 +17,7 @@ _MOST_CLOCK_ERROR = timedelta(hours=15)
 
 
 class Sighting(BaseModel):
-    """What one check leaves for the next, so that a change between them shows."""
+    """A digest of what one check saw. The next check compares with it to tell whether anything changed."""
 
     model_config = ConfigDict(frozen=True)
 
@@ -33,57 +33,63 @@ class Verdict:
     """What was seen: "2 files, 3.1 MB", or the first condition that is not met."""
 
 
-def sight(items: Sequence[Entry], previous: Sighting | None, now: datetime, *, watched: bool) -> Sighting:
-    """Work out since when `items` have not changed. `watched`: polling has gone on unbroken since `previous`."""
-    facts = sorted(repr((item.name, item.size, _telling_time(item), item.etag)) for item in items)
-    digest = hashlib.sha256("".join(facts).encode()).hexdigest()[:16] if items else ""
-    modified = newest(items)
+def sight(entries: Sequence[Entry], previous: Sighting | None, now: datetime, *, watched: bool) -> Sighting:
+    """Work out since when `entries` have not changed. `watched` is true if no check was missed since `previous`."""
+    facts = sorted(repr((entry.name, entry.size, _stable_time(entry), entry.etag)) for entry in entries)
+    digest = hashlib.sha256("".join(facts).encode()).hexdigest()[:16] if entries else ""
+    modified = newest(entries)
     if previous and previous.digest == digest:
         since = previous.unchanged_since
-    elif modified is None or modified > now or any(item.modified is None for item in items):
+    elif modified is None or modified > now or any(entry.modified is None for entry in entries):
         since = now
     elif previous and watched and (previous.digest or modified < previous.at):
-        # It changed under our eyes, or arrived bearing a time at which it was not here yet.
+        # It changed between two checks, or arrived with an older time of its own, as a copy that keeps times does.
         since = now
     else:
         since = modified
     return Sighting(digest=digest, at=now, unchanged_since=since)
 
 
-def _telling_time(item: Entry) -> float | None:
-    return item.modified.timestamp() if item.modified and not item.time_can_drift else None
+def _stable_time(entry: Entry) -> float | None:
+    return entry.modified.timestamp() if entry.modified and not entry.time_can_drift else None
 
 
-def newest(items: Sequence[Entry]) -> datetime | None:
-    return max((item.modified.astimezone(UTC) for item in items if item.modified), default=None)
+def newest(entries: Sequence[Entry]) -> datetime | None:
+    return max((entry.modified.astimezone(UTC) for entry in entries if entry.modified), default=None)
 
 
-def judge_items(
-    spec: CheckSpec, items: Sequence[Entry], seen: Sighting, *, scheduled_time: datetime, last_released: datetime | None
+def judge_entries(
+    spec: CheckSpec,
+    entries: Sequence[Entry],
+    seen: Sighting,
+    *,
+    scheduled_time: datetime,
+    last_released: datetime | None,
 ) -> Verdict:
-    """Apply the conditions to every matching file or partition. With no items, an empty folder matched."""
-    if not items:
+    """Apply the conditions to every matching file or partition. With no entries, an empty folder matched."""
+    if not entries:
         return Verdict(not spec.conditions, "the folder is empty, or holds only hidden files")
     noun = "partition" if spec.table else "file"
-    found = f"{len(items):,} {noun}{'' if len(items) == 1 else 's'}"
-    if spec.min_count and len(items) < spec.min_count:
+    found = f"{len(entries):,} {noun}{'' if len(entries) == 1 else 's'}"
+    if spec.min_count and len(entries) < spec.min_count:
         return Verdict(False, f"{found}, and min_count is {spec.min_count:,}")
-    for item in items:
-        if fault := _size_fault(spec, item) or _age_fault(spec, item, scheduled_time, last_released, seen.at):
-            return Verdict(False, f"{'it' if item.name == spec.path else item.name} {fault}")
-    if spec.path and all(item.size is not None for item in items):
-        found += f", {format_size(sum(item.size or 0 for item in items))}"
+    for entry in entries:
+        if fault := _size_fault(spec, entry) or _age_fault(spec, entry, scheduled_time, last_released, seen.at):
+            return Verdict(False, f"{'it' if entry.name == spec.path else entry.name} {fault}")
+    if spec.path and all(entry.size is not None for entry in entries):
+        found += f", {format_size(sum(entry.size or 0 for entry in entries))}"
     if spec.unchanged_for is not None:
         quiet = max(seen.at - seen.unchanged_since, timedelta(0))
         found += f", unchanged for {_whole_seconds(quiet)}"
         if quiet < spec.unchanged_for:
             return Verdict(False, f"{found} of the {format_duration(spec.unchanged_for)} needed")
-    elif modified := newest(items):
+    elif modified := newest(entries):
         found += f", modified {_instant(modified)}"
     return Verdict(True, found)
 
 
 def judge_sync(spec: CheckSpec, progress: SyncProgress, *, scheduled_time: datetime, now: datetime) -> Verdict:
+    """Ready if the task is within `max_delay`, or without one, has written everything up to the scheduled time."""
     if progress.written_until is None:
         return Verdict(False, progress.note)
     if spec.max_delay is not None:
@@ -94,28 +100,28 @@ def judge_sync(spec: CheckSpec, progress: SyncProgress, *, scheduled_time: datet
     return Verdict(ready, f"{progress.note}; written up to {_instant(progress.written_until)}{needed}")
 
 
-def _size_fault(spec: CheckSpec, item: Entry) -> str | None:
+def _size_fault(spec: CheckSpec, entry: Entry) -> str | None:
     if not spec.min_size:
         return None
-    if item.size is None:
-        raise SourceMisconfigured(f"The server gives no size for {item.name}, so min_size cannot be used.")
-    return f"has {item.size:,} bytes, and min_size is {spec.min_size:,}" if item.size < spec.min_size else None
+    if entry.size is None:
+        raise SourceMisconfigured(f"The server gives no size for {entry.name}, so min_size cannot be used.")
+    return f"has {entry.size:,} bytes, and min_size is {spec.min_size:,}" if entry.size < spec.min_size else None
 
 
 def _age_fault(
-    spec: CheckSpec, item: Entry, scheduled_time: datetime, last_released: datetime | None, now: datetime
+    spec: CheckSpec, entry: Entry, scheduled_time: datetime, last_released: datetime | None, now: datetime
 ) -> str | None:
     if spec.max_age is None and not spec.fresh:
         return None
-    if item.modified is None:
-        raise SourceMisconfigured(f"The server gives no time for {item.name}, so max_age and fresh cannot be used.")
-    modified = f"was modified {_instant(item.modified)}"
-    if item.modified > now + _MOST_CLOCK_ERROR:
-        # It would pass max_age every night, and no later delivery would ever be fresh.
+    if entry.modified is None:
+        raise SourceMisconfigured(f"The server gives no time for {entry.name}, so max_age and fresh cannot be used.")
+    modified = f"was modified {_instant(entry.modified)}"
+    if entry.modified > now + _MOST_CLOCK_ERROR:
+        # Such a time would pass max_age every night, and no later delivery would ever count as fresh.
         return f"{modified}, which is in the future and not trusted"
-    if spec.max_age is not None and scheduled_time - item.modified > spec.max_age:
+    if spec.max_age is not None and scheduled_time - entry.modified > spec.max_age:
         return f"{modified}, more than max_age ({format_duration(spec.max_age)}) before the scheduled time"
-    if spec.fresh and last_released and item.modified <= last_released:
+    if spec.fresh and last_released and entry.modified <= last_released:
         return f"{modified}, no later than what the last run released"
     return None
 

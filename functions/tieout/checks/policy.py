@@ -1,4 +1,4 @@
-"""When to check again and when to stop. Every function is pure: the clock is passed in."""
+"""When to check again and when to stop. The time is passed in, so these functions read no clock."""
 
 from datetime import UTC, datetime, timedelta, tzinfo
 from math import ceil
@@ -31,7 +31,7 @@ def seconds_to_wait(
     end = min(filter(None, (deadline, first_try + LONGEST_WAIT)))
     if now >= end or (spec.max_checks is not None and count >= spec.max_checks):
         return None
-    # Probes take time. Making up for it keeps the whole wait within the interval times the count.
+    # Shorten the wait by the time that checks have taken, so that the whole stays within `every` times the count.
     behind = now - (first_try + (count - 1) * spec.every)
     interval = spec.every - behind if timedelta(0) < behind < spec.every else spec.every
     return ceil(min(interval, end - now).total_seconds())

@@ -1,22 +1,23 @@
-"""One turn of the check loop: look, judge, and say whether to go on, wait or stop."""
+"""One pass of the check loop: look, judge, and say whether to go on, wait or stop."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, tzinfo
+from functools import partial
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from tieout.checks.conditions import Sighting, judge_items, judge_sync, newest, sight
+from tieout.checks.conditions import Sighting, judge_entries, judge_sync, newest, sight
 from tieout.checks.policy import seconds_to_wait
-from tieout.checks.probe import look, match
+from tieout.checks.probe import list_candidates, look, match
 from tieout.checks.spec import CheckSpec, format_clock_time
-from tieout.connectors.base import Connector, Entry, SyncProgress
-from tieout.connectors.locations import fingerprint
+from tieout.connectors.abilities import Entry, SyncProgress, fingerprint
+from tieout.connectors.base import Connector
 from tieout.connectors.registry import DEFAULT_SOURCE
 from tieout.errors import DataLate, SourceMisconfigured, SourceUnreachable
 from tieout.settings import format_duration
 
-# A check that comes this long after it was due is a redrive: nobody was watching in between.
+# A check this long overdue comes from a redrive, so changes in between went unseen.
 _OVERDUE = timedelta(minutes=5)
 _LONGEST_NOTE = 1000
 
@@ -32,8 +33,13 @@ class CheckState(BaseModel):
     seen: Sighting | None = None
 
 
+_NO_CHECK_YET = CheckState()
+
+
 @dataclass(frozen=True)
 class Answer:
+    """What one look showed, before the stop policy is applied."""
+
     kind: Literal["ready", "not yet", "unreachable", "misconfigured"]
     detail: str
     subject: str
@@ -53,13 +59,15 @@ class Answer:
 
 @dataclass(frozen=True)
 class Decision:
+    """What the loop does next."""
+
     outcome: Literal["ready", "wait", "skip"]
     wait_seconds: int
     state: CheckState
     note: str
     newest_modified: datetime | None = None
     fingerprint: str | None = None
-    """Of the matched files, when they are in tieout's own storage and so may be an input of the comparison."""
+    """A digest of the matched files, if they could be a side. The run stops if they change before it compares."""
 
 
 def poll(
@@ -75,7 +83,7 @@ def poll(
 ) -> Decision:
     """Check once. Raises DataLate, SourceUnreachable or SourceMisconfigured when the check has failed for good."""
     now = now.astimezone(UTC)
-    answer = _answer(spec, source, state, scheduled_time, now, last_released)
+    answer = probe_once(spec, source, state, scheduled_time=scheduled_time, now=now, last_released=last_released)
     if answer.kind == "misconfigured":
         raise SourceMisconfigured(answer.note)
     count, first_try = state.count + 1, state.first_try or now
@@ -95,52 +103,49 @@ def poll(
     raise DataLate(cause)
 
 
-def probe_once(
-    spec: CheckSpec, source: Connector, *, scheduled_time: datetime, now: datetime, last_released: datetime | None
-) -> Answer:
-    """One look, with no stop policy. A source's failure is an answer here, not an exception."""
-    return _answer(spec, source, CheckState(), scheduled_time, now.astimezone(UTC), last_released)
-
-
 def current_fingerprints(path: str) -> set[str]:
-    """What `Decision.fingerprint` would be now for this S3 or local path, and in version 0.1, with hidden files too."""
-    found = match(path, DEFAULT_SOURCE.find(path, {}))
-    return {_fingerprint(found.items), _fingerprint(found.items + found.hidden)}
+    """The values of `Decision.fingerprint` that mean that this S3 or local path is unchanged.
+
+    There are two, because an execution begun under version 0.1 counted hidden files as well.
+    """
+    found = match(path, list_candidates(DEFAULT_SOURCE, path, {}))
+    return {_fingerprint(found.entries), _fingerprint(found.entries + found.hidden)}
 
 
-def _answer(
+def probe_once(
     spec: CheckSpec,
     source: Connector,
-    state: CheckState,
+    state: CheckState = _NO_CHECK_YET,
+    *,
     scheduled_time: datetime,
     now: datetime,
     last_released: datetime | None,
 ) -> Answer:
-    scheduled_time = scheduled_time.astimezone(UTC)
+    """Look once, with no stop policy. A source's failure is returned as an answer, not raised."""
+    scheduled_time, now = scheduled_time.astimezone(UTC), now.astimezone(UTC)
+    answer = partial(Answer, subject=spec.subject)
     try:
         found = look(spec, source, now)
         if isinstance(found, SyncProgress):
             verdict = judge_sync(spec, found, scheduled_time=scheduled_time, now=now)
-            return Answer("ready" if verdict.ready else "not yet", verdict.detail, spec.subject)
+            return answer("ready" if verdict.ready else "not yet", verdict.detail)
         if found.partial:
-            return Answer("ready", "the folder exists", spec.subject)
+            return answer("ready", "the folder exists")
         watched = state.due is not None and now <= state.due + _OVERDUE
-        seen = sight(found.items + found.hidden, state.seen, now, watched=watched)
+        seen = sight(found.entries + found.hidden, state.seen, now, watched=watched)
         if not found.exists:
             hint = f"Nearest: {found.nearest}" if found.nearest else ""
-            return Answer("not yet", hint, spec.subject, absent=True, seen=seen)
-        verdict = judge_items(spec, found.items, seen, scheduled_time=scheduled_time, last_released=last_released)
+            return answer("not yet", hint, absent=True, seen=seen)
+        verdict = judge_entries(spec, found.entries, seen, scheduled_time=scheduled_time, last_released=last_released)
     except SourceUnreachable as error:
-        return Answer("unreachable", str(error), spec.subject)
+        return answer("unreachable", str(error))
     except SourceMisconfigured as error:
-        return Answer("misconfigured", str(error), spec.subject)
+        return answer("misconfigured", str(error))
 
     if not verdict.ready:
-        return Answer("not yet", verdict.detail, spec.subject, seen=seen)
-    answer = Answer("ready", verdict.detail, spec.subject, seen=seen, newest_modified=newest(found.items))
-    if source.is_own_storage:
-        return replace(answer, fingerprint=_fingerprint(found.items))
-    return answer
+        return answer("not yet", verdict.detail, seen=seen)
+    digest = _fingerprint(found.entries) if source.is_own_storage else None
+    return answer("ready", verdict.detail, seen=seen, newest_modified=newest(found.entries), fingerprint=digest)
 
 
 def _fingerprint(files: list[Entry]) -> str:
@@ -165,6 +170,6 @@ def _final_cause(answer: Answer, when: str) -> str:
 
 
 def _one_line(text: str) -> str:
-    """Names and replies come from other people's servers, and go to terminals and execution state."""
+    """The text as one short, printable line. Parts of it come from other people's servers."""
     line = "".join(character if character.isprintable() else " " for character in text).strip()
     return line if len(line) <= _LONGEST_NOTE else f"{line[: _LONGEST_NOTE - 1]}…"

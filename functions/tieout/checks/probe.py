@@ -1,7 +1,7 @@
-"""One look at a source, bounded in time."""
+"""Looks at a source once, and gives up after a fixed time."""
 
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -9,11 +9,13 @@ from difflib import get_close_matches
 from itertools import takewhile
 
 from tieout.checks.spec import CheckSpec
-from tieout.connectors.base import Connector, Entry, FileSource, Secret, SyncProgress, SyncSource, TableSource
+from tieout.connectors.abilities import Entry, ListsFiles, ListsPartitions, ReportsProgress, Secret, SyncProgress
+from tieout.connectors.base import Connector
 from tieout.connectors.paths import globs
 from tieout.connectors.paths.selection import select
+from tieout.connectors.registry import connector_for
 from tieout.connectors.secrets import blank_out, load_secret
-from tieout.errors import SourceMisconfigured, SourceUnreachable
+from tieout.errors import BadInput, SourceMisconfigured, SourceUnreachable
 
 PROBE_SECONDS = 90.0
 _MOST_NEAR_MISSES = 1000
@@ -21,18 +23,18 @@ _MOST_NEAR_MISSES = 1000
 
 @dataclass(frozen=True)
 class Listing:
-    items: list[Entry]
+    entries: list[Entry]
     """The matching files or partitions. Folders are not among them."""
     exists: bool
     nearest: str | None = None
     hidden: list[Entry] = field(default_factory=list)
     """Markers, checksums and scratch files among the matches. They do not count, but show that a writer is at work."""
     partial: bool = False
-    """Only existence was asked, so the listing was not read to its end."""
+    """True if the listing was not read to its end, because the check asks only whether a folder exists."""
 
 
 def look(spec: CheckSpec, source: Connector, now: datetime) -> Listing | SyncProgress:
-    """Raises SourceUnreachable or SourceMisconfigured if the source cannot say what is there."""
+    """What the source shows now. Raises SourceUnreachable or SourceMisconfigured if it cannot say."""
     result: Future[Listing | SyncProgress] = Future()
     abandoned = threading.Event()
 
@@ -42,7 +44,7 @@ def look(spec: CheckSpec, source: Connector, now: datetime) -> Listing | SyncPro
         except BaseException as error:
             result.set_exception(error)
 
-    # A socket's time-out does not bound a server that drips, a name look-up or an endless listing. This does.
+    # In a thread, since a socket's time-out does not end a slow reply, a name look-up or an endless listing.
     worker = threading.Thread(target=work, name="probe", daemon=True)
     worker.start()
     worker.join(PROBE_SECONDS)
@@ -65,40 +67,40 @@ def look(spec: CheckSpec, source: Connector, now: datetime) -> Listing | SyncPro
 def _look(spec: CheckSpec, source: Connector, now: datetime, abandoned: threading.Event) -> Listing | SyncProgress:
     secret = load_secret(source.secret)
     try:
-        return _ask(spec, source, secret, now, abandoned)
+        if spec.task and isinstance(source, ReportsProgress):
+            return source.report_progress(spec.task, now, secret)
+        if spec.table and isinstance(source, ListsPartitions):
+            partitions = list(source.list_partitions(spec.table, spec.partition or {}, secret))
+            return Listing(partitions, exists=bool(partitions))
+        candidates = takewhile(lambda _: not abandoned.is_set(), list_candidates(source, spec.target, secret))
+        # A folder may be vast, and one entry shows that it exists. A fingerprint needs them all.
+        first_is_enough = spec.target.endswith("/") and not spec.conditions and not source.is_own_storage
+        return match(spec.target, candidates, first_is_enough=first_is_enough)
     except (SourceMisconfigured, SourceUnreachable) as error:
         raise type(error)(blank_out(secret, str(error))) from None
 
 
-def _ask(
-    spec: CheckSpec, source: Connector, secret: Secret, now: datetime, abandoned: threading.Event
-) -> Listing | SyncProgress:
-    if isinstance(source, SyncSource):
-        return source.progress(spec.target, now, secret)
-    if isinstance(source, TableSource):
-        partitions = list(source.partitions(spec.target, spec.partition or {}, secret))
-        return Listing(partitions, exists=bool(partitions))
-    assert isinstance(source, FileSource)
-    candidates = takewhile(lambda _: not abandoned.is_set(), source.find(spec.target, secret))
-    # A folder may be vast, and one entry shows that it exists. A fingerprint needs them all.
-    first_is_enough = spec.target.endswith("/") and not spec.conditions and not source.is_own_storage
-    return match(spec.target, candidates, first_is_enough=first_is_enough)
+def list_candidates(source: Connector, pattern: str, secret: Secret) -> Iterator[Entry]:
+    """What the source lists for a check's path. A path that cannot be listed is a fault of the check's settings."""
+    connector = connector_for(source, pattern)
+    assert isinstance(connector, ListsFiles)
+    try:
+        yield from connector.list_files(pattern, secret)
+    except BadInput as error:
+        raise SourceMisconfigured(str(error)) from None
 
 
 def match(pattern: str, candidates: Iterable[Entry], *, first_is_enough: bool = False) -> Listing:
     """What a path means among the candidates. With `first_is_enough`, reading stops once a folder is seen to exist."""
-    items: dict[str, Entry] = {}
-    for item in candidates:
-        if first_is_enough and select(pattern, {item.name: item.size}).exists:
+    entries: dict[str, Entry] = {}
+    for entry in candidates:
+        if first_is_enough and select(pattern, {entry.name: entry.size}).exists:
             return Listing([], exists=True, partial=True)
-        items[item.name] = item
-    chosen = select(pattern, {name: item.size for name, item in items.items()})
-    nearest = (
-        None if chosen.exists else _nearest(pattern, [name for name in items if name != pattern][:_MOST_NEAR_MISSES])
-    )
-    return Listing(
-        [items[name] for name in chosen.files], chosen.exists, nearest, [items[name] for name in chosen.hidden]
-    )
+        entries[entry.name] = entry
+    chosen = select(pattern, {name: entry.size for name, entry in entries.items()})
+    files, hidden = ([entries[name] for name in names] for names in (chosen.files, chosen.hidden))
+    others = [name for name in entries if name != pattern][:_MOST_NEAR_MISSES]
+    return Listing(files, chosen.exists, None if chosen.exists else _nearest(pattern, others), hidden)
 
 
 def _nearest(pattern: str, names: list[str]) -> str | None:

@@ -6,11 +6,14 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, PlainSerializer, model_validator
 
-from tieout.connectors.base import Connector, FileSource, TableSource
+from tieout.connectors.abilities import ListsFiles, ListsPartitions, ReportsProgress
+from tieout.connectors.base import Connector
+from tieout.connectors.registry import connector_for
 from tieout.settings import Duration, Settings, Size, format_duration, parse_duration
 
 LONGEST_WAIT = timedelta(hours=24)
 
+_ABILITIES: dict[str, type] = {"path": ListsFiles, "table": ListsPartitions, "task": ReportsProgress}
 _CONDITIONS = {
     "path": ("min_size", "min_count", "max_age", "fresh", "unchanged_for"),
     "table": ("unchanged_for",),
@@ -123,13 +126,13 @@ class CheckSpec(Settings):
 
     def check_fits(self, source: Connector) -> None:
         """Raise ValueError unless `source` can look for this."""
-        takes = "path" if isinstance(source, FileSource) else "table" if isinstance(source, TableSource) else "task"
-        if takes != self._target_key:
+        if not isinstance(source, _ABILITIES[self._target_key]):
+            takes = " or ".join(f'"{key}"' for key, ability in _ABILITIES.items() if isinstance(source, ability))
             raise ValueError(
-                f'source "{self.source}" is of type {source.type}, which takes "{takes}", not "{self._target_key}".'
+                f'source "{self.source}" is of type {source.type}, which takes {takes}, not "{self._target_key}".'
                 if self.source
                 else f'a {self._target_key} needs a source: add a [source.NAME] table, and source = "NAME" here.'
             )
-        source.check_target(self.target)
+        connector_for(source, self.target).check_target(self.target)
         if self.unchanged_for is not None:
             source.check_unchanged_for()

@@ -1,27 +1,114 @@
-"""The one interface to local folders and S3. A location is an `s3://bucket/key` URL or a local path."""
+"""What a connector can do. It has an ability by having that protocol's methods, and needs only those that it offers.
 
+Every method raises SourceUnreachable where another try may work, and SourceMisconfigured where it cannot. A client
+library's own errors never get out. Connectors report facts: conditions and path matching are applied by their callers.
+"""
+
+import hashlib
 import io
+import json
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
-from typing import Protocol
+from datetime import datetime, timedelta
+from typing import Protocol, runtime_checkable
 
 from tieout.errors import BadInput
+
+Secret = Mapping[str, str]
+"""A source's credentials. Indexing it with a key that it lacks raises SourceMisconfigured, naming the key."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One line of a listing: a file, a folder (its name ends in "/") or a partition. Unknown facts are None."""
+
+    name: str
+    size: int | None = None
+    modified: datetime | None = None
+    """Always has a time zone."""
+    etag: str | None = None
+    """Text that changes whenever the content does."""
+    time_can_drift: bool = False
+    """True if `modified` can move while the data stays the same, so that it must not count as a change."""
 
 
 @dataclass(frozen=True)
 class StoredFile:
-    """One version of a file. Reading or copying it yields that version, or raises BadInput."""
+    """One version of a file. Reading or copying it yields that version, or raises `changed_while_read`."""
 
     location: str
     size: int
     modified: datetime
     etag: str
 
+    def as_entry(self) -> Entry:
+        return Entry(self.location, self.size, self.modified, self.etag)
+
+
+def fingerprint(versions: Iterable[tuple[str, str]]) -> str:
+    """A short digest of (location, ETag) pairs, in any order."""
+    return hashlib.sha256(json.dumps(sorted(versions)).encode()).hexdigest()[:32]
+
 
 def changed_while_read(file: StoredFile) -> BadInput:
     return BadInput(f"{file.location}: it was replaced or deleted during the run. Run again once it has settled.")
+
+
+@dataclass(frozen=True)
+class SyncProgress:
+    """How far a task that copies a stream has got."""
+
+    written_until: datetime | None
+    """Every record from before this instant has been written. None when that is not known."""
+    note: str
+    """What was seen, for the person who reads the failure: "stopped", "12m behind"."""
+    delay: timedelta | None = None
+    """The delay, where the system measures it itself. Otherwise it is the time since `written_until`."""
+
+
+@runtime_checkable
+class ListsFiles(Protocol):
+    """A check can wait for a `path` here."""
+
+    def list_files(self, pattern: str, secret: Secret) -> Iterable[Entry]:
+        """At least the files that `pattern` matches, or if it ends in "/", all files at any depth in those folders.
+
+        Listing more is harmless: the caller matches, and offers the rest as near misses. It may stop reading early.
+        """
+
+
+@runtime_checkable
+class ReadsFiles(ListsFiles, Protocol):
+    """Files here can be a side of a comparison. Their entries need a size, a time and an ETag."""
+
+    def stat_file(self, location: str, secret: Secret) -> StoredFile | None:
+        """The current version of the file of exactly that name, or None."""
+
+    def open_file(self, file: StoredFile, secret: Secret, concurrency: int) -> io.RawIOBase:
+        """A seekable reader of exactly that version, with at most `concurrency` requests in flight."""
+
+
+@runtime_checkable
+class WritesFiles(ReadsFiles, Protocol):
+    """Outputs and a pipeline's state can be kept here."""
+
+    def store(self, secret: Secret) -> "Store": ...
+
+
+@runtime_checkable
+class ListsPartitions(Protocol):
+    """A check can wait for a `partition` of a `table` here."""
+
+    def list_partitions(self, table: str, spec: Mapping[str, str], secret: Secret) -> Sequence[Entry]:
+        """The partitions that agree with `spec`, which may name only some of the table's partition columns."""
+
+
+@runtime_checkable
+class ReportsProgress(Protocol):
+    """A check can wait for a `task` here to catch up."""
+
+    def report_progress(self, task: str, now: datetime, secret: Secret) -> SyncProgress: ...
 
 
 class Upload(Protocol):
@@ -32,27 +119,31 @@ class Upload(Protocol):
     def commit(self) -> None: ...
 
     def abort(self) -> None:
-        """Leave nothing behind. Harmless after `commit`."""
+        """Discard what was written. Harmless after `commit`."""
+
+
+def upload_from(open_stream: Callable[[], io.RawIOBase | io.BytesIO], upload: Upload) -> None:
+    """Copy a stream into an upload and commit it. On any failure, abort it."""
+    try:
+        with open_stream() as stream:
+            shutil.copyfileobj(stream, upload, 1 << 20)
+        upload.commit()
+    finally:
+        upload.abort()
 
 
 class Store(Protocol):
-    """Methods raise SourceMisconfigured (denied, no such bucket) or SourceUnreachable, never a client's own error."""
+    """What tieout does with its own files: outputs, kept deliveries and state."""
 
-    def list(self, prefix: str, pattern: str | None = None) -> Iterator[StoredFile]:
-        """Every file, at any depth, whose location starts with `prefix`, in name order.
-
-        A local entry that cannot be read is an error, unless it is hidden or `pattern` shows that it is not wanted.
-        """
+    def list(self, prefix: str) -> Iterator[StoredFile]:
+        """Every file, at any depth, whose location starts with `prefix`, in name order."""
 
     def stat(self, location: str) -> StoredFile | None: ...
-
-    def open(self, file: StoredFile, *, concurrency: int = 1) -> io.RawIOBase:
-        """A seekable reader of exactly that version, with at most `concurrency` requests in flight."""
 
     def create(self, location: str, *, concurrency: int = 1) -> Upload: ...
 
     def read(self, location: str) -> tuple[bytes, str] | None:
-        """A small file's content and ETag, or None if there is none."""
+        """A small file's content and ETag, or None if there is no such file."""
 
     def write(self, location: str, data: bytes) -> None:
         """Replace a small file in one step."""
@@ -61,18 +152,7 @@ class Store(Protocol):
         """Write only if the file still has that ETag (None: is still absent). False if another writer came first."""
 
     def copy(self, file: StoredFile, destination: str) -> None:
-        """Copy within this kind of store. The destination appears whole or not at all."""
+        """Copy within this system. The destination appears whole or not at all."""
 
     def delete(self, locations: Iterable[str]) -> None:
-        """Files that are already gone are no error."""
-
-
-def copy_by_reading(source: Store, file: StoredFile, target: Store, destination: str) -> None:
-    """Copy through this process, with one request at a time each way so that several copies fit a small function."""
-    upload = target.create(destination)
-    try:
-        with source.open(file) as stream:
-            shutil.copyfileobj(stream, upload, 1 << 20)
-        upload.commit()
-    finally:
-        upload.abort()
+        """Delete files. Those that are already gone are no error."""

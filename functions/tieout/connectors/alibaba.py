@@ -8,13 +8,14 @@ from urllib.parse import SplitResult, urlsplit
 
 from pydantic import AfterValidator, Field
 
-from tieout.connectors.base import Connector, FileSource, Secret
+from tieout.connectors.abilities import Secret
+from tieout.connectors.base import Connector
 from tieout.connectors.http_errors import no_answer, refusal, wrong_reply
 from tieout.errors import SourceMisconfigured
 
 
 def _as_url(endpoint: str) -> str:
-    """Alibaba's consoles show endpoints without a scheme."""
+    """The endpoint as a URL. Alibaba's consoles show it without a scheme, which then means https."""
     url = endpoint if "://" in endpoint else f"https://{endpoint}"
     parts = urlsplit(url)
     if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0 or "@" in parts.netloc:
@@ -58,7 +59,7 @@ class AlibabaConnector(Connector):
         )
 
 
-class BucketConnector(AlibabaConnector, FileSource):
+class BucketConnector(AlibabaConnector):
     bucket: str = Field(pattern=r"^[a-z0-9][a-z0-9-]{1,61}[a-z0-9]$")
 
     def check_target(self, target: str) -> None:
@@ -79,7 +80,7 @@ def openapi_explained(what: str, advice: str) -> Iterator[None]:
 
 
 def openapi_body(what: str, response: Any) -> dict[str, Any]:
-    """The reply as it came. The client's own model of it is silently empty if any one field has another shape."""
+    """The reply as a plain dict. The client's own model of it is silently empty if any one field has another shape."""
     body = response.to_map().get("body")
     if not isinstance(body, dict):
         raise wrong_reply(what, "this service's")
@@ -87,7 +88,7 @@ def openapi_body(what: str, response: Any) -> dict[str, Any]:
 
 
 def is_address(url: SplitResult) -> bool:
-    """A bucket's name cannot go in front of an IP address, so it goes in the path."""
+    """True if the host is an IP address. A bucket's name cannot go in front of one, so it goes in the path."""
     try:
         ip_address(url.hostname or "")
     except ValueError:

@@ -1,49 +1,19 @@
-"""What a source is: settings that can look at a system once and say what is there.
-
-A source reports facts. Conditions and the stop policy are applied to them elsewhere, once for all sources.
-It raises SourceUnreachable where another try may work, and SourceMisconfigured where it cannot.
-"""
+"""The base class of every connector: the settings that all share, and what each declares about itself."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import timedelta
 from typing import Any, ClassVar
 
 from pydantic import field_validator, model_validator
 
 from tieout.settings import Duration, Settings, parse_duration
 
-Secret = Mapping[str, str]
-"""Indexing it with a key that it lacks raises SourceMisconfigured, naming the key and the secret."""
-
 _CREDENTIAL_KEY = re.compile(r"passw|passphrase|pwd|token$|access_?key|private_?key|secret_?key|^key$", re.IGNORECASE)
 _SECRET_NAME = re.compile(r"env:[A-Za-z_]\w*|arn:[\w-]+:secretsmanager:[\w-]+:\d{12}:secret:[\w/+=.@-]+|[\w/+=.@-]+")
 _LOGIN_IN_URL = re.compile(r"\w+://[^/@]*:[^/@]*@|[^/@\s]*:[^/@\s]*@")
 _USE_A_SECRET = 'Put it in a Secrets Manager secret that holds a JSON object, and name that: secret = "vendor/login".'
-
-
-@dataclass(frozen=True)
-class Entry:
-    """A file, a folder (its name ends in "/") or a partition."""
-
-    name: str
-    size: int | None = None
-    modified: datetime | None = None
-    """An instant: it always has a time zone."""
-    etag: str | None = None
-    time_can_drift: bool = False
-    """`modified` is worked out from a history that gets pruned, so only the other facts show a change."""
-
-
-@dataclass(frozen=True)
-class SyncProgress:
-    written_until: datetime | None
-    """Every record from before this instant has been written. None when that is not known."""
-    note: str
-    """What was seen, for the person who reads the failure: "stopped", "12m behind"."""
-    delay: timedelta | None = None
-    """The delay, where the source measures it itself. Otherwise it is the time since `written_until`."""
 
 
 @dataclass(frozen=True)
@@ -56,8 +26,15 @@ class Permission:
 
 
 class Connector(Settings):
+    """Knows one system. Its fields are the keys of a [source.NAME] table, and an instance is called a source.
+
+    What it can do there is up to the methods that it adds: see `abilities`.
+    """
+
     extra: ClassVar[str | None] = None
-    """The package extra that installs this source's client."""
+    """The package extra that installs its client, which is then bundled too. Import the client only when it is used."""
+    platform: ClassVar[tuple[str, str] | None] = None
+    """The CDK's names of Lambda's architecture and runtime, if the client is built for only one of each."""
 
     type: str
     secret: str | None = None
@@ -91,7 +68,7 @@ class Connector(Settings):
 
     @property
     def is_own_storage(self) -> bool:
-        """Whether a path here names the same file as it does for the comparison."""
+        """True if a path here names the same file as it does in [compare]: on S3, or in the pipeline's home."""
         return False
 
     def idle_settings(self) -> Iterator[str]:
@@ -105,25 +82,5 @@ class Connector(Settings):
         """Raise ValueError if, as it is set up, this source cannot see changes."""
 
     def permissions(self, target: str) -> Sequence[Permission]:
-        """What looking at a path, table or task needs besides the secret. `*` stands where the target varies."""
+        """The IAM grants needed to look at a path, table or task, besides the secret. `*` stands for its dates."""
         return ()
-
-
-class FileSource(Connector):
-    def find(self, pattern: str, secret: Secret) -> Iterable[Entry]:
-        """All that `pattern` could match, and if it ends in "/", every file at any depth in the folders it matches.
-
-        Matching is done by the caller, which offers the rest as near misses. It may stop reading early.
-        """
-        raise NotImplementedError
-
-
-class TableSource(Connector):
-    def partitions(self, table: str, spec: Mapping[str, str], secret: Secret) -> Sequence[Entry]:
-        """The partitions that agree with `spec`, which may name only some of the table's partition columns."""
-        raise NotImplementedError
-
-
-class SyncSource(Connector):
-    def progress(self, task: str, now: datetime, secret: Secret) -> SyncProgress:
-        raise NotImplementedError

@@ -1,50 +1,61 @@
-"""Local folders and S3 behind one interface."""
+"""Listing, reading and writing by location alone: a local path, or a URL such as `s3://bucket/key`."""
 
-import hashlib
-import json
-from collections.abc import Iterable
+import io
+from collections.abc import Iterator
 
-from tieout.connectors.abilities import Store, StoredFile
-from tieout.connectors.files.local.store import LocalStore
+from tieout.connectors.abilities import ReadsFiles, Store, StoredFile, WritesFiles
+from tieout.connectors.files.local.entries import neighbours
 from tieout.connectors.paths import globs
 from tieout.connectors.paths.selection import Selection, select
+from tieout.connectors.registry import reader_at
 from tieout.errors import BadInput, did_you_mean
 
-_NEIGHBOURS_TO_READ = 1000
+_UNSUPPORTED = "only local paths and s3://bucket/key can be read or written."
 
 
 def store_for(location: str) -> Store:
-    if location.startswith("s3://"):
-        from tieout.connectors.files.s3.store import (
-            S3Store,  # boto3 takes longer to import than a small comparison takes to run.
-        )
+    """The store that can write there. BadInput for a system that tieout cannot write to."""
+    connector = _reader(location)
+    if not isinstance(connector, WritesFiles):
+        raise BadInput(f"{location}: {_UNSUPPORTED}")
+    return connector.store({})
 
-        return S3Store()
-    if "://" in location:
-        raise BadInput(f"{location}: only local paths and s3://bucket/key can be read or written.")
-    return LocalStore()
+
+def open_file(file: StoredFile, concurrency: int = 1) -> io.RawIOBase:
+    """A seekable reader of exactly that version of a file."""
+    return _reader(file.location).open_file(file, {}, concurrency)
+
+
+def files_starting_with(prefix: str) -> Iterator[StoredFile]:
+    """Every file, at any depth, whose location starts with this text, which is not read as a pattern."""
+    connector = _reader(prefix)
+    if isinstance(connector, WritesFiles):
+        return connector.store({}).list(prefix)
+    return (file for file in _list(f"{globs.escape(prefix)}**") if file.location.startswith(prefix))
 
 
 def join(folder: str, *names: str) -> str:
     return "/".join([folder.removesuffix("/"), *names])
 
 
-def manifest(pattern: str) -> tuple[StoredFile, ...]:
+def files_at(pattern: str) -> tuple[StoredFile, ...]:
     """The files that a path, folder or glob names, in name order. BadInput if there are none."""
-    selection, listing = find(pattern)
+    selection, listing = select_files(pattern)
     return tuple(listing[name] for name in selection.files)
 
 
-def find(pattern: str) -> tuple[Selection, dict[str, StoredFile]]:
-    """What a path, folder or glob selects, and all that was listed on the way. BadInput if it selects no file."""
-    store, folder = store_for(pattern), join(pattern, "")
-    exact = None if pattern.endswith("/") else store.stat(pattern)
+def select_files(pattern: str) -> tuple[Selection, dict[str, StoredFile]]:
+    """What a side's path selects, and all that was listed on the way. BadInput if it selects no file.
+
+    Unlike a check, which may have to wait for either, a side can name a folder without the final "/".
+    """
+    folder = join(pattern, "")
+    exact = None if pattern.endswith("/") else _reader(pattern).stat_file(pattern, {})
     listing = {pattern: exact} if exact else {}
     # On S3, an object can have the same name as a folder. Folders rarely have an extension.
     if not exact or not exact.size or "." not in pattern.rpartition("/")[2]:
         is_glob = not exact and globs.has_wildcards(pattern)
-        found = store.list(globs.literal_prefix(pattern), pattern) if is_glob else store.list(folder)
-        listing |= {file.location: file for file in found}
+        listing |= {file.location: file for file in _list(pattern if is_glob else folder)}
     sizes = {name: file.size for name, file in listing.items()}
     inside = select(folder, sizes) if any(name.startswith(folder) for name in sizes) else None
     if inside and inside.files and exact and exact.size:
@@ -60,11 +71,22 @@ def find(pattern: str) -> tuple[Selection, dict[str, StoredFile]]:
     return selection, listing
 
 
-def fingerprint(versions: Iterable[tuple[str, str]]) -> str:
-    """A short digest of (location, ETag) pairs, in any order."""
-    return hashlib.sha256(json.dumps(sorted(versions)).encode()).hexdigest()[:32]
+def _list(pattern: str) -> Iterator[StoredFile]:
+    """The files that the connector lists for a pattern, which may be more than it matches."""
+    for entry in _reader(pattern).list_files(pattern, {}):
+        if entry.size is not None and entry.modified and entry.etag is not None:
+            yield StoredFile(entry.name, entry.size, entry.modified, entry.etag)
+        elif select(pattern, {entry.name: entry.size}).files:
+            raise BadInput(f"{entry.name}: the system gives no size, time or version for it, so it cannot be read.")
+
+
+def _reader(location: str) -> ReadsFiles:
+    connector = reader_at(location)
+    if connector is None:
+        raise BadInput(f"{location}: {_UNSUPPORTED}")
+    return connector
 
 
 def _nearest(pattern: str) -> str:
-    # Only locally: a role on S3 is not allowed to list a file's neighbours.
-    return "" if "://" in pattern else did_you_mean(pattern, LocalStore.neighbours(pattern, _NEIGHBOURS_TO_READ))
+    """A hint at the name that was meant. Only for local paths: a role on S3 may not list a file's neighbours."""
+    return "" if "://" in pattern else did_you_mean(pattern, neighbours(pattern))

@@ -1,12 +1,15 @@
-"""The kinds of source. A module here imports its client only when it probes, so settings load without it."""
+"""Finding a connector, by a source's `type` or by a location's scheme. A module is imported only when it is named."""
 
-from importlib import import_module
+import pkgutil
+from functools import cache
 from typing import Annotated
 
 from pydantic import BeforeValidator, SerializeAsAny
 
+from tieout.connectors.abilities import ReadsFiles
 from tieout.connectors.base import Connector
-from tieout.connectors.files.s3.connector import S3Connector
+from tieout.connectors.files.local.connector import LocalConnector
+from tieout.connectors.files.s3.connector import DEFAULT_SOURCE as DEFAULT_SOURCE
 from tieout.errors import did_you_mean
 
 CONNECTORS = {
@@ -27,9 +30,29 @@ CONNECTORS = {
 
 
 def connector_class(type_name: str) -> type[Connector]:
-    module, name = CONNECTORS[type_name].split(":")
-    found: type[Connector] = getattr(import_module(module), name)
+    found: type[Connector] = pkgutil.resolve_name(CONNECTORS[type_name])
     return found
+
+
+def reader_at(location: str) -> ReadsFiles | None:
+    """The connector that reads a local path, or a URL whose scheme is its type. None if there is no such connector."""
+    scheme, is_url, _ = location.partition("://")
+    if is_url and scheme not in CONNECTORS:
+        return None
+    return _without_settings(connector_class(scheme), scheme) if is_url else LocalConnector()
+
+
+def connector_for(source: Connector, target: str) -> Connector:
+    """The connector that looks at a check's target. For the default source, the path itself says which one."""
+    if source != DEFAULT_SOURCE:
+        return source
+    found = reader_at(target) if "://" in target else LocalConnector(is_waiting=True)
+    return found if isinstance(found, Connector) else source
+
+
+@cache
+def _without_settings(connector: type[Connector], type_name: str) -> ReadsFiles | None:
+    return connector(type=type_name) if issubclass(connector, ReadsFiles) else None
 
 
 def _parse_by_type(table: object) -> Connector:
@@ -45,5 +68,3 @@ def _parse_by_type(table: object) -> Connector:
 
 
 AnyConnector = Annotated[SerializeAsAny[Connector], BeforeValidator(_parse_by_type)]
-
-DEFAULT_SOURCE = S3Connector(type="s3")

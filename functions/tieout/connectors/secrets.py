@@ -4,10 +4,10 @@ import json
 import os
 import re
 
-from tieout.connectors.base import Secret
-from tieout.errors import SourceMisconfigured, SourceUnreachable, TieoutError
+from tieout.connectors.abilities import Secret
+from tieout.connectors.aws import code_of, explained
+from tieout.errors import SourceMisconfigured
 
-_TEMPORARY_CODES = {"ThrottlingException", "TooManyRequestsException", "RequestTimeout"}
 _CONFIDENTIAL_KEY = re.compile(r"pass|token|secret|private", re.IGNORECASE)
 
 
@@ -26,7 +26,7 @@ class _Secret(dict[str, str]):
 
 
 def load_secret(name: str | None) -> Secret:
-    """Read afresh for every probe, so that a rotated password is never stale."""
+    """The secret of that name, or an empty one. It is never cached, so that a rotated password is seen at once."""
     if name is None:
         return _Secret(None, {})
     text = _from_environment(name.removeprefix("env:")) if name.startswith("env:") else _from_secrets_manager(name)
@@ -40,7 +40,7 @@ def load_secret(name: str | None) -> Secret:
 
 
 def blank_out(secret: Secret, text: str) -> str:
-    """A server's complaint may quote what it was sent."""
+    """The text without the secret's passwords and keys, since a server's error may quote what it was sent."""
     confidential = (value for key, value in secret.items() if value and _CONFIDENTIAL_KEY.search(key))
     for value in sorted(confidential, key=len, reverse=True):
         text = re.sub(rf"(?<![^\W_]){re.escape(value)}(?![^\W_])", "…", text)
@@ -57,7 +57,7 @@ def _from_secrets_manager(name: str) -> str | bytes:
     # Imported here because a check of a local path should not wait for boto3 to load.
     from aws_lambda_powertools.utilities.parameters import GetParameterError, SecretsProvider
     from botocore.config import Config
-    from botocore.exceptions import BotoCoreError
+    from botocore.exceptions import ClientError
 
     config = Config(
         region_name=name.split(":")[3] if name.startswith("arn:") else None,
@@ -65,26 +65,12 @@ def _from_secrets_manager(name: str) -> str | bytes:
         read_timeout=5,
         retries={"mode": "standard", "total_max_attempts": 2},
     )
-    try:
-        text = SecretsProvider(boto_config=config).get(name)
-    except GetParameterError as error:
-        raise _explain(name, error.__context__ or error) from None
-    except BotoCoreError as error:
-        raise _explain(name, error) from None
+    with explained(f"Secret {name}", service="Secrets Manager"):
+        try:
+            text = SecretsProvider(boto_config=config).get(name)
+        except GetParameterError as error:
+            cause = error.__context__
+            if isinstance(cause, ClientError) and code_of(cause) == "ResourceNotFoundException":
+                raise SourceMisconfigured(f"Secrets Manager has no secret {name} in this account and region.") from None
+            raise cause or error from None
     return text if isinstance(text, str | bytes) else ""
-
-
-def _explain(name: str, error: BaseException) -> TieoutError:
-    from botocore.exceptions import ClientError, ConnectionError, HTTPClientError
-
-    if isinstance(error, ClientError):
-        code = error.response.get("Error", {}).get("Code")
-        if code == "ResourceNotFoundException":
-            return SourceMisconfigured(f"Secrets Manager has no secret {name} in this account and region.")
-        status = error.response["ResponseMetadata"]["HTTPStatusCode"]
-        temporary = status >= 500 or status == 429 or code in _TEMPORARY_CODES
-    else:
-        temporary = isinstance(error, ConnectionError | HTTPClientError)
-    if temporary:
-        return SourceUnreachable(f"Secrets Manager did not answer for {name}: {error}")
-    return SourceMisconfigured(f"Secret {name} cannot be read: {error}")

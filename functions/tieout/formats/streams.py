@@ -12,7 +12,7 @@ from typing import Any
 import pyarrow as pa
 
 from tieout.connectors.abilities import StoredFile
-from tieout.connectors.locations import store_for
+from tieout.connectors.locations import open_file
 from tieout.errors import BadInput
 from tieout.formats.options import ReadOptions
 from tieout.formats.registry import Compression, detect_compression
@@ -78,7 +78,7 @@ def put_back(head: bytes, stream: io.RawIOBase) -> io.RawIOBase:
 
 def open_text(file: StoredFile, read: ReadOptions, concurrency: int = 1) -> io.RawIOBase:
     """The file's text with no byte order mark. UTF-8 passes unchecked: call `require_utf8` on whole records."""
-    with closed_on_error(store_for(file.location).open(file, concurrency=concurrency)) as stored:
+    with closed_on_error(open_file(file, concurrency=concurrency)) as stored:
         compression = _compression_of(stored)
         if (named := detect_compression(file.location)) and file.size and not compression:
             raise BadInput(f"{file.location}: the name says {named}, but the content is not. Rename or replace it.")
@@ -101,21 +101,21 @@ def is_blank_text(file: StoredFile, read: ReadOptions) -> bool:
 
 def text_start(file: StoredFile, read: ReadOptions) -> int | None:
     """The offset in the stored file at which its text starts, or None if it is compressed or not UTF-8."""
-    with store_for(file.location).open(file) as stored:
+    with open_file(file) as stored:
         if read.encoding != "utf-8" or _compression_of(stored):
             return None
         return len(codecs.BOM_UTF8) * (read_up_to(stored, len(codecs.BOM_UTF8)) == codecs.BOM_UTF8)
 
 
 def open_span(file: StoredFile, span: range, concurrency: int = 1) -> io.RawIOBase:
-    stored = store_for(file.location).open(file, concurrency=concurrency)
+    stored = open_file(file, concurrency=concurrency)
     stored.seek(span.start)
     return Chunks((read_up_to(stored, min(CHUNK_BYTES, span.stop - at)) for at in span[::CHUNK_BYTES]), stored)
 
 
 def open_seekable(file: StoredFile, concurrency: int = 1) -> io.RawIOBase:
     """A seekable stream of a binary file. One that was compressed as a whole is unpacked to a temporary file."""
-    with closed_on_error(store_for(file.location).open(file, concurrency=concurrency)) as stored:
+    with closed_on_error(open_file(file, concurrency=concurrency)) as stored:
         # pandas users name files `.parquet.gzip` for the codec inside, so the content decides.
         compression = detect_compression(file.location) and _compression_of(stored)
         if not compression:

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from tieout.connectors.abilities import StoredFile
-from tieout.connectors.locations import store_for
+from tieout.connectors.locations import open_file
 from tieout.errors import BadInput
 from tieout.formats.blocks import Reading
 from tieout.formats.columnar.vectors import Bytes, Indices, Mask
@@ -99,7 +99,7 @@ def rereader(file: StoredFile, read: ReadOptions, skipped: int = 0) -> Callable[
 
 
 def _stored_bytes(file: StoredFile, start: int, offset: int, length: int) -> Bytes:
-    with store_for(file.location).open(file) as stream:
+    with open_file(file) as stream:
         stream.seek(start + offset)
         return _fill(stream, np.zeros(0, np.uint8), length)[0]
 

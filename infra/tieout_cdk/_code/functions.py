@@ -14,6 +14,7 @@ from aws_cdk import aws_lambda as lambda_
 from constructs import Construct
 
 import tieout
+from tieout.connectors.registry import CONNECTORS, connector_class
 from tieout.errors import BadInput, TooLarge, did_you_mean
 from tieout.settings import format_size
 from tieout_cdk._code.wheels import PINS, Target, add_folder, dependencies_zip, digest, find_python
@@ -27,9 +28,11 @@ _PROCESSORS = {"arm64": "aarch64", "x86_64": "x86_64"}
 def platform_for(
     extras: Collection[str], architecture: lambda_.Architecture, runtime: lambda_.Runtime
 ) -> tuple[lambda_.Architecture, lambda_.Runtime]:
-    """The wanted platform, unless a client has no build for it."""
-    if "oss-hdfs" in extras:
-        return lambda_.Architecture.X86_64, lambda_.Runtime.PYTHON_3_12
+    """The wanted architecture and runtime, unless a connector's client is built only for others."""
+    for connector in map(connector_class, CONNECTORS) if extras else ():
+        if connector.extra in extras and connector.platform:
+            architecture_name, runtime_name = connector.platform
+            return getattr(lambda_.Architecture, architecture_name), getattr(lambda_.Runtime, runtime_name)
     return architecture, runtime
 
 

@@ -51,8 +51,11 @@ class FolderHarness(Harness):
         return {"path": f"{self.folder}/{name}"}
 
     def deliver(self, name):
+        self.put(name, b"abc")
+
+    def put(self, name, content):
         (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (self.folder / name).write_text("abc")
+        (self.folder / name).write_bytes(content)
 
     def change(self, name):
         (self.folder / name).write_text("abcdef")

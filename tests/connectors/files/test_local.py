@@ -5,6 +5,7 @@ import pytest
 
 from tests.connectors.contract import PermissionBitsContract, expect
 from tests.connectors.files.folders import NOBODY, FolderHarness, public_folder
+from tests.connectors.read_contract import ReadContract
 from tieout.connectors.registry import DEFAULT_SOURCE
 
 
@@ -29,7 +30,7 @@ def harness():
             act_as(0)
 
 
-class TestLocal(PermissionBitsContract):
+class TestLocal(PermissionBitsContract, ReadContract):
     # There is no server.
     test_server_down_waits_and_then_fails_as_unreachable = None
     test_server_hanging_is_ended_by_the_source_s_own_timeout = None

@@ -8,6 +8,7 @@ from moto.core import enable_iam_authentication
 
 from tests.connectors.contract import FileContract, Harness, Run, expect
 from tests.connectors.files.folders import login
+from tests.connectors.read_contract import ReadContract
 from tieout.checks.poll import current_fingerprints
 from tieout.connectors.files.s3.connector import S3Connector
 from tieout.connectors.registry import DEFAULT_SOURCE
@@ -23,10 +24,13 @@ class S3Harness(Harness):
         return {"path": f"s3://{self.bucket}/{name}"}
 
     def deliver(self, name):
-        self.s3.put_object(Bucket=self.bucket, Key=name, Body=b"abc")
+        self.put(name, b"abc")
 
     def change(self, name):
-        self.s3.put_object(Bucket=self.bucket, Key=name, Body=b"abcdef")
+        self.put(name, b"abcdef")
+
+    def put(self, name, content):
+        self.s3.put_object(Bucket=self.bucket, Key=name, Body=content)
 
     def deliver_many(self):
         from moto.s3.models import s3_backends
@@ -59,7 +63,7 @@ def harness(s3, bucket, monkeypatch):
         yield S3Harness(s3, bucket, monkeypatch, cleanup)
 
 
-class TestS3(FileContract):
+class TestS3(FileContract, ReadContract):
     pass
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.faults import CUT, LOST, faulty_s3
-from tieout.connectors.locations import store_for
+from tieout.connectors.locations import open_file, store_for
 from tieout.errors import BadInput, SourceMisconfigured, SourceUnreachable
 
 DATA = bytes(range(256)) * 80
@@ -20,7 +20,7 @@ def once(fault, method):
 def test_a_body_that_breaks_off_once_is_fetched_again(proxy, location):
     store = store_for(location)
     store.write(location, DATA)
-    with store.open(store.stat(location)) as reader:
+    with open_file(store.stat(location)) as reader:
         proxy.fault = once(CUT, "GET")
         assert reader.readall() == DATA
 
@@ -72,7 +72,7 @@ def test_a_denied_read_is_a_deleted_input_only_where_a_listing_shows_it_gone(pro
     proxy.fault = denying(lambda request: request.method != "DELETE" and "list-type" not in request.path)
 
     def read():
-        with store.open(file) as reader:
+        with open_file(file) as reader:
             reader.readall()
 
     for call in (read, lambda: store.copy(file, f"{location}.copy")):
@@ -95,7 +95,7 @@ def test_a_copy_that_a_vpc_endpoint_refuses_is_made_by_reading(proxy, location):
 def test_an_archived_object_is_named_as_such(s3, bucket, location):
     s3.put_object(Bucket=bucket, Key="f", Body=DATA, StorageClass="GLACIER")
     store = store_for(location)
-    with pytest.raises(BadInput, match="it is archived"), store.open(store.stat(location)) as reader:
+    with pytest.raises(BadInput, match="it is archived"), open_file(store.stat(location)) as reader:
         reader.readall()
 
 

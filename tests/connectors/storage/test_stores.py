@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tieout.connectors.locations import manifest, store_for
+from tieout.connectors.locations import open_file, store_for
 from tieout.errors import BadInput
 
 DATA = random.Random(1).randbytes(20_000)
@@ -44,7 +44,7 @@ def test_only_an_exact_name_is_a_file(store, root):
 @pytest.mark.parametrize("concurrency", [1, 4])
 def test_a_reader_seeks(store, root, concurrency):
     store.write(f"{root}/f", DATA)
-    with store.open(store.stat(f"{root}/f"), concurrency=concurrency) as reader:
+    with open_file(store.stat(f"{root}/f"), concurrency=concurrency) as reader:
         assert reader.readall() == DATA
         assert (reader.seek(-10, 2), reader.read(50), reader.read(1)) == (len(DATA) - 10, DATA[-10:], b"")
         assert (reader.seek(4000), reader.read(9000), reader.tell()) == (4000, DATA[4000:13_000], 13_000)
@@ -54,12 +54,12 @@ def test_a_reader_seeks(store, root, concurrency):
 def test_a_reader_never_gives_another_version(store, root, change):
     store.write(f"{root}/f", DATA)
     file = store.stat(f"{root}/f")
-    with store.open(file) as reader:
+    with open_file(file) as reader:
         assert reader.read(10) == DATA[:10]
         store.write(file.location, DATA[::-1]) if change == "replace" else store.delete([file.location])
         with pytest.raises(BadInput, match="replaced or deleted"):
             reader.readall()
-    with pytest.raises(BadInput, match="replaced or deleted"), store.open(file) as reader:
+    with pytest.raises(BadInput, match="replaced or deleted"), open_file(file) as reader:
         reader.readall()
 
 
@@ -104,20 +104,3 @@ def test_a_copy_is_whole_and_a_repeated_delete_is_no_error(store, root):
     store.delete([f"{root}/f", f"{root}/f"])
     assert names(store.list(f"{root}/"), root) == ["kept/f"]
     assert store.read(f"{root}/kept/f")[0] == DATA
-
-
-def test_a_manifest_names_a_file_a_folder_or_a_pattern(store, root):
-    for name in ["d/p2.csv", "d/p1.csv", "d/sub/p3.csv", "d/_SUCCESS", "d/.p1.csv.crc", "d/_tmp/p4.csv", "d2/[x].csv"]:
-        store.write(f"{root}/{name}", b"x")
-    for pattern, expected in {
-        "d": ["d/p1.csv", "d/p2.csv", "d/sub/p3.csv"],
-        "d/": ["d/p1.csv", "d/p2.csv", "d/sub/p3.csv"],
-        "d/*": ["d/p1.csv", "d/p2.csv"],
-        "d/**/p[2-4].csv": ["d/p2.csv", "d/sub/p3.csv"],
-        "d/_SUCCESS": ["d/_SUCCESS"],
-        "d/_tmp": ["d/_tmp/p4.csv"],
-        "d2/[x].csv": ["d2/[x].csv"],
-    }.items():
-        assert names(manifest(f"{root}/{pattern}"), root) == expected, pattern
-    with pytest.raises(BadInput, match="no such file"):
-        manifest(f"{root}/d/p")

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import pytest
 
-from tieout.connectors.locations import manifest
+from tieout.connectors.locations import files_at
 from tieout.engine.spark import cuts
 from tieout.engine.spark.cuts import ByteRange, Cut, cuts_from, scan
 from tieout.formats.parts import TextSeams
@@ -14,7 +14,7 @@ from tieout.formats.parts import TextSeams
 def cuts_of(tmp_path, text, size, seams):
     """`text` follows a header of one line."""
     (tmp_path / "f").write_bytes(b"h\n" + text.encode())
-    (file,) = manifest(str(tmp_path / "f"))
+    (file,) = files_at(str(tmp_path / "f"))
     edges = [*range(2, file.size, size), file.size]
     return list(cuts_from((scan(ByteRange(file, *span, seams)) for span in pairwise(edges)), first_line=2))
 

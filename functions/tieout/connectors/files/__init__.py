@@ -1,0 +1,1 @@
+"""Connectors for systems that hold files."""

@@ -10,7 +10,8 @@ from urllib.parse import quote, urlencode, urlsplit
 import urllib3
 from pydantic import field_validator
 
-from tieout.connectors.base import Entry, FileSource, Secret
+from tieout.connectors.abilities import Entry, Secret
+from tieout.connectors.base import Connector
 from tieout.connectors.files.network import Certificate, refuse_lasting_tls_fault, tls_context
 from tieout.connectors.paths.tree import require_absolute, walk
 from tieout.errors import SourceMisconfigured, SourceUnreachable
@@ -22,7 +23,7 @@ _REFUSED = ("AccessControlException", "SecurityException", "AuthorizationExcepti
 _THROUGH_A_FILE = re.compile(r"is not a directory|access=EXECUTE, .*:-[rwxtT-]{9}$")
 
 
-class HdfsConnector(FileSource):
+class HdfsConnector(Connector):
     endpoint: str
     """The web address of each NameNode, with commas between them."""
     user: str | None = None
@@ -46,11 +47,11 @@ class HdfsConnector(FileSource):
     def check_target(self, target: str) -> None:
         require_absolute(target)
 
-    def find(self, pattern: str, secret: Secret) -> Iterator[Entry]:
+    def list_files(self, pattern: str, secret: Secret) -> Iterator[Entry]:
         context = tls_context(self.ca_certificate) if "https://" in self.endpoint else None
         with urllib3.PoolManager(timeout=self.timeout.total_seconds(), retries=False, ssl_context=context) as http:
-            cluster = _NameNodes(self, secret, http)
-            yield from walk(pattern, cluster.stat, cluster.children)
+            namenodes = _NameNodes(self, secret, http)
+            yield from walk(pattern, namenodes.stat, namenodes.children)
 
 
 class _NameNodes:
@@ -69,12 +70,12 @@ class _NameNodes:
 
     def stat(self, path: str) -> Entry | None:
         status = self._get(path, "GETFILESTATUS", "FileStatus")
-        return _item(path, status) if status else None
+        return _entry(path, status) if status else None
 
     def children(self, folder: str) -> list[Entry]:
         listing = self._get(folder, "LISTSTATUS", "FileStatuses") or {"FileStatus": []}
         # Listing a file gives that file, with no name.
-        return [_item(folder + entry["pathSuffix"], entry) for entry in listing["FileStatus"] if entry["pathSuffix"]]
+        return [_entry(folder + it["pathSuffix"], it) for it in listing["FileStatus"] if it["pathSuffix"]]
 
     def _get(self, path: str, operation: str, key: str) -> Any:
         """The active NameNode's answer, or None if there is no such path."""
@@ -129,7 +130,7 @@ class _NameNodes:
         )
 
 
-def _item(path: str, status: dict[str, Any]) -> Entry:
+def _entry(path: str, status: dict[str, Any]) -> Entry:
     if status["type"] == "DIRECTORY":
         return Entry(f"{path}/")
     return Entry(path, status["length"], datetime.fromtimestamp(status["modificationTime"] / 1000, UTC))

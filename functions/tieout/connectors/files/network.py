@@ -1,4 +1,4 @@
-"""What the sources that speak to a file server directly have in common."""
+"""What FTP, SFTP and HDFS share: naming a server, and TLS."""
 
 import ssl
 from collections.abc import Iterator
@@ -7,18 +7,18 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, model_validator
 
-from tieout.connectors.base import FileSource
+from tieout.connectors.base import Connector
 from tieout.connectors.paths.tree import require_absolute
 from tieout.errors import SourceMisconfigured
 
 
 def tls_context(ca_certificate: str | None) -> ssl.SSLContext:
-    """Verifies the certificate and the host name, against `ca_certificate` or else the system's authorities."""
+    """A context that verifies the server's certificate and name, by `ca_certificate` or the system's authorities."""
     return ssl.create_default_context(cadata=ca_certificate)
 
 
 def refuse_lasting_tls_fault(server: str, error: object, settings: str) -> None:
-    """Raise SourceMisconfigured if `error` is a TLS failure that waiting cannot cure. `settings` choose TLS or not."""
+    """Raise SourceMisconfigured for a TLS failure that waiting cannot cure. `settings` names the keys to check."""
     if isinstance(error, ssl.SSLCertVerificationError):
         raise SourceMisconfigured(
             f"The certificate of {server} is not trusted: {error.verify_message.rstrip('.')}. "
@@ -39,7 +39,7 @@ def _must_be_pem(text: str) -> str:
 Certificate = Annotated[str, AfterValidator(_must_be_pem)]
 
 
-class HostConnector(FileSource):
+class HostConnector(Connector):
     """A server named by `host` and `port`, or by `endpoint = "host:port"`."""
 
     default_port: ClassVar[int]

@@ -5,8 +5,8 @@ from typing import Any, Literal, Self
 
 from pydantic import model_validator
 
+from tieout.connectors.abilities import Entry, Secret
 from tieout.connectors.alibaba import BucketConnector
-from tieout.connectors.base import Entry, Secret
 from tieout.connectors.http_errors import no_answer, refusal, wrong_reply
 from tieout.connectors.paths import globs
 from tieout.connectors.paths.tree import could_matter
@@ -30,7 +30,7 @@ class OssConnector(BucketConnector):
             raise ValueError('`use_cname` needs the bucket\'s own domain, like endpoint = "files.example.cn".')
         return self
 
-    def find(self, pattern: str, secret: Secret) -> Iterator[Entry]:
+    def list_files(self, pattern: str, secret: Secret) -> Iterator[Entry]:
         import alibabacloud_oss_v2 as oss
 
         key, seconds = self.access_key(secret), self.timeout.total_seconds()
@@ -44,7 +44,7 @@ class OssConnector(BucketConnector):
             retryer=oss.retry.NopRetryer(),
         )
         what = f"oss://{self.bucket}{pattern}"
-        # A listing, because a 404 to HEAD could be a missing bucket or a wrong endpoint as well as a missing key.
+        # Even one name is listed, because a 404 to HEAD could also mean a missing bucket or a wrong endpoint.
         prefix = globs.literal_prefix(pattern).removeprefix("/")
         request = oss.ListObjectsV2Request(bucket=self.bucket, prefix=prefix, max_keys=1000)
         try:
@@ -52,11 +52,11 @@ class OssConnector(BucketConnector):
             for page in client.list_objects_v2_paginator().iter_page(request):
                 if page.name is None:
                     raise wrong_reply(what, "an OSS listing")
-                for entry in page.contents or []:
-                    path = f"/{entry.key}"
-                    if entry.object_type != "Symlink" or not could_matter(pattern, path):
-                        yield Entry(path, entry.size, entry.last_modified, entry.etag)
-                    elif target := self._behind_link(client, entry.key):
+                for listed in page.contents or []:
+                    path = f"/{listed.key}"
+                    if listed.object_type != "Symlink" or not could_matter(pattern, path):
+                        yield Entry(path, listed.size, listed.last_modified, listed.etag)
+                    elif target := self._behind_link(client, listed.key):
                         yield target
         except oss.exceptions.OperationError as error:
             cause = error.unwrap()
@@ -68,7 +68,7 @@ class OssConnector(BucketConnector):
             raise no_answer(what, error) from None
 
     def _behind_link(self, client: Any, key: str) -> Entry | None:
-        """A listing describes a link itself, and HEAD its target. None if the target does not exist."""
+        """The file that a link points to, or None if it is missing. A listing describes only the link itself."""
         import alibabacloud_oss_v2 as oss
 
         try:

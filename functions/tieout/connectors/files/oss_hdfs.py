@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any, Literal
 from urllib.parse import urlsplit
 
+from tieout.connectors.abilities import Entry, Secret
 from tieout.connectors.alibaba import BucketConnector, is_address
-from tieout.connectors.base import Entry, Secret
 from tieout.connectors.http_errors import no_answer, refusal
 from tieout.connectors.paths import tree
 from tieout.errors import SourceMisconfigured, SourceUnreachable
@@ -25,6 +25,7 @@ _REFUSALS = {30004: "not a valid path", 30007: "not a valid path"} | dict.fromke
 
 class OssHdfsConnector(BucketConnector):
     extra = "oss-hdfs"
+    platform = ("X86_64", "PYTHON_3_12")
 
     type: Literal["oss-hdfs"]
     user: str = "tieout"
@@ -32,7 +33,7 @@ class OssHdfsConnector(BucketConnector):
     def check_target(self, target: str) -> None:
         tree.require_absolute(target)
 
-    def find(self, pattern: str, secret: Secret) -> Iterator[Entry]:
+    def list_files(self, pattern: str, secret: Secret) -> Iterator[Entry]:
         system, bucket = self._connect(secret), f"oss://{self.bucket}"
 
         def look(call: Any, path: str) -> Any:
@@ -44,7 +45,7 @@ class OssHdfsConnector(BucketConnector):
             except OSError as error:
                 _raise_unless_absent(location, error)
 
-        def item(info: Any) -> Entry:
+        def entry(info: Any) -> Entry:
             name = "/" + info.path.removeprefix(bucket).strip("/")
             # The client's times are naive, in this machine's zone.
             modified = info.mtime and info.mtime.astimezone(UTC)
@@ -52,9 +53,9 @@ class OssHdfsConnector(BucketConnector):
 
         def stat(path: str) -> Entry | None:
             info = look(system.get_file_info, path)
-            return None if info is None else item(info)
+            return None if info is None else entry(info)
 
-        return tree.walk(pattern, stat, lambda folder: map(item, look(system.listdir, folder) or []))
+        return tree.walk(pattern, stat, lambda folder: map(entry, look(system.listdir, folder) or []))
 
     def _connect(self, secret: Secret) -> Any:
         from pyjindo import fs
@@ -88,7 +89,7 @@ class OssHdfsConnector(BucketConnector):
 
 
 def _raise_unless_absent(location: str, error: OSError) -> None:
-    """The client gives its error's number only in the message."""
+    """Raise our error for the client's, unless it means "no such file". Its number is only in its message."""
     number = re.search(r"Caused by error (\d+)", str(error))
     code = int(number[1]) if number else 0
     if code in (_NOT_FOUND, _PARENT_IS_A_FILE):

@@ -1,0 +1,1 @@
+"""Which files a path means, and what their folders say. The same for every connector."""

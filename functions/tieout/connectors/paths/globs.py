@@ -1,4 +1,4 @@
-"""Name patterns, the same for every source: `*` and `?` stop at "/", `**` does not, and `[0-9]` is a set."""
+"""Name patterns, the same for every connector: `*` and `?` stop at "/", `**` does not, and `[0-9]` is a set."""
 
 import re
 from collections.abc import Callable
@@ -22,7 +22,7 @@ def literal_prefix(pattern: str) -> str:
 
 
 def levels(pattern: str) -> list[str]:
-    """The pattern for each name on the way down. A folder stands for all that is below it."""
+    """The pattern split at each "/". A folder's ends in `**`, since it stands for all that is below it."""
     return (f"{pattern}**" if pattern.endswith("/") else pattern).split("/")
 
 
@@ -37,7 +37,10 @@ def escape(name: str) -> str:
 
 
 def matcher(pattern: str, *, hidden: bool = True) -> Callable[[str], bool]:
-    """A test of whole names. Without `hidden`, a hidden name matches only where the pattern spells its "_" or "."."""
+    """A function that says whether a whole name matches.
+
+    With `hidden=False`, a hidden name matches only where the pattern spells out its "_" or ".".
+    """
     expression, position = "", 0
     for wildcard in _TOKEN.finditer(pattern):
         token = wildcard[0]

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from tieout.connectors.locations import store_for
+from tieout.connectors.locations import files_starting_with
 from tieout.connectors.paths.selection import folders_of
 
 _COLUMNAR = r"[^_.].*\.(?:parquet|orc|avro)"
@@ -19,12 +19,13 @@ _NAMES_THAT_SHOW_A_LOG = 20
 
 @dataclass(frozen=True)
 class _TableKind:
-    """The patterns are of paths from the table's folder."""
+    """How to recognise one kind of table. The patterns are regular expressions for paths inside its folder."""
 
     kind: str
     log: str | None
-    """A prefix to list, which finds the sign."""
+    """The prefix to list in order to find a `sign`."""
     sign: str
+    """A path that only this kind of table has."""
     data: str
     bookkeeping: str = "(?!)"
     """The table's own files that are neither data nor hidden."""
@@ -64,7 +65,7 @@ class LakeTable:
 
 
 def tables_among(files: Sequence[str], listed: Iterable[str]) -> Iterator[LakeTable]:
-    """The tables that hold any of `files`, going by the signs in a listing."""
+    """The tables that hold any of `files`, going by the logs that `listed` shows."""
     names = list(listed)
     for layout in _KINDS:
         sign = re.compile(f"(?<![^/])(?:{layout.sign})")
@@ -76,10 +77,10 @@ def tables_among(files: Sequence[str], listed: Iterable[str]) -> Iterator[LakeTa
 
 
 def table_above(files: Sequence[str], root: str) -> LakeTable | None:
-    """A table whose folder is `root` or holds it. A listing of one partition, or of `part-*`, does not show the log."""
+    """The table whose folder is `root` or holds it, if any. A listing of one partition does not show its log."""
     start = root if "://" in root else os.path.join(os.path.realpath(root), "")
-    store = store_for(start)
-    logs = [file.location for log in logs_above(start) for file in islice(store.list(log), _NAMES_THAT_SHOW_A_LOG)]
+    listings = (islice(files_starting_with(log), _NAMES_THAT_SHOW_A_LOG) for log in logs_above(start))
+    logs = [file.location for listing in listings for file in listing]
     return next(tables_among([start + file.removeprefix(root) for file in files], logs), None)
 
 

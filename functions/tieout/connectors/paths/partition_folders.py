@@ -15,7 +15,7 @@ _NULL = "__HIVE_DEFAULT_PARTITION__"
 def spelled_out(pattern: str) -> set[str]:
     """The names whose value a pattern gives after a wildcard, like `day` in `shop=*/day=2026-03-02/`.
 
-    Like a folder above the first wildcard, such a one says which files to read, and nothing about their rows.
+    They are not columns. Like a folder above the first wildcard, they only choose which files are read.
     """
     _, *below = pattern.removeprefix(globs.literal_prefix(pattern)).split("/")
     return {name for level in below[:-1] if not globs.has_wildcards(level) for name in partition_of(f"{level}/", "")}

@@ -22,7 +22,7 @@ class Selection:
 
 
 def select(pattern: str, sizes: Mapping[str, int | None]) -> Selection:
-    """Choose from a listing, given as each name's size. A folder's name ends in "/".
+    """The files that a path means, from a listing given as each name's size. A folder's name ends in "/".
 
     A name that is there just as it is written, like `data[1].csv`, wins over reading it as a pattern.
     """

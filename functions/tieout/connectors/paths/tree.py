@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 
-from tieout.connectors.base import Entry
+from tieout.connectors.abilities import Entry
 from tieout.connectors.paths import globs
 from tieout.errors import SourceMisconfigured
 
@@ -25,7 +25,7 @@ def require_absolute(path: str) -> None:
 
 
 def walk(pattern: str, stat: Stat, children: Children) -> Iterator[Entry]:
-    """The candidates for `pattern`, as `FileSource.find` gives them."""
+    """The candidates for `pattern`, as `ListsFiles.list_files` gives them."""
     if pattern == "/":
         yield from _descend("/", pattern, children)
     elif globs.has_wildcards(pattern):
@@ -45,7 +45,7 @@ def folder_of(path: str) -> str:
 
 
 def could_matter(pattern: str, path: str) -> bool:
-    """Whether `path` may be a match or a folder on the way to one. Its name is all that the rest need."""
+    """True if `path` may be a match, or a folder on the way to one. Other names need not be looked at any closer."""
     if f"{pattern}/".startswith(f"{path}/") or (pattern.endswith("/") and path.startswith(pattern)):
         return True  # A name like "data[1]" may be there just as it is written.
     levels = globs.levels(pattern)[: path.count("/") + 1]
@@ -60,7 +60,7 @@ def _descend(folder: str, pattern: str, children: Children) -> Iterator[Entry]:
         raise SourceMisconfigured(f"Folders are nested more than {_DEEPEST} deep. Is a link looping? See {folder}")
     levels = globs.levels(pattern)
     goes_deeper = folder.count("/") + 1 < len(levels) or any("**" in level for level in levels)
-    for item in children(folder):
-        yield item
-        if goes_deeper and item.name.endswith("/") and could_matter(pattern, item.name[:-1]):
-            yield from _descend(item.name, pattern, children)
+    for entry in children(folder):
+        yield entry
+        if goes_deeper and entry.name.endswith("/") and could_matter(pattern, entry.name[:-1]):
+            yield from _descend(entry.name, pattern, children)

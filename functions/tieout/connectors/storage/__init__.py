@@ -1,0 +1,1 @@
+"""Writing safely to any store: copies, claims on a folder, and cleaning up."""

@@ -1,4 +1,4 @@
-"""One run's sole right to replace the files in a folder. A claim that a dead run left does not stop the next."""
+"""Lets only one run at a time replace the files in a folder. A claim that a dead run left does not stop the next."""
 
 import os
 import threading
@@ -16,19 +16,19 @@ STALE_SECONDS = 10.0
 
 
 class Claim:
-    """The claim on a folder that no other run uses, which therefore needs no guarding."""
+    """A claim that does nothing, for a folder that no other run uses. The real ones override its methods."""
 
     def take(self) -> None:
-        """Raises BadInput if a living run has it."""
+        """Take the claim. Raises BadInput if a living run has it."""
 
     def confirm(self) -> None:
-        """Raises BadInput if another run has taken this one for dead."""
+        """Raise BadInput if another run has taken the claim over, believing this one dead."""
 
     def take_back(self) -> None:
-        """Make any run that took this one for dead fail in turn, since their files may have been mixed."""
+        """Overwrite the claim, so that a run that took it over fails too. Their files may have been mixed."""
 
     def release(self) -> None:
-        """Never fails, and is harmless if the claim was not taken."""
+        """Give the claim up. Never fails, and is harmless if it was not taken."""
 
 
 def claim_on(folder: str) -> Claim:
@@ -57,7 +57,7 @@ class _FolderLock(Claim):
 
 
 class _Lease(Claim):
-    """S3 has no locks, so the holder keeps rewriting a small file. One that stops changing was left by a dead run.
+    """A claim on S3, which has no locks. The holder keeps rewriting a small file: one that stops changing is stale.
 
     Each run times that by its own clock, so the machines' clocks need not agree.
     """

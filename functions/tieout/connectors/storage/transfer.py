@@ -4,9 +4,11 @@ import hashlib
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 
-from tieout.connectors.abilities import StoredFile, copy_by_reading
-from tieout.connectors.locations import join, store_for
+from tieout.connectors.abilities import StoredFile, upload_from
+from tieout.connectors.locations import join, open_file, store_for
+from tieout.connectors.registry import reader_at
 
 _FILES_AT_ONCE = 6
 
@@ -17,7 +19,7 @@ class OutOfTime(Exception):
 
 @dataclass(frozen=True)
 class Resume:
-    """How copies that take several calls carry on."""
+    """What lets copying stop before a function's time limit, and carry on in the next call."""
 
     folders: Sequence[str]
     """Where earlier calls put their copies. Nothing else may write there: a file of the right size counts as done."""
@@ -29,6 +31,7 @@ class Resume:
 
 
 def copy_files(copies: Iterable[tuple[StoredFile, str]], resume: Resume) -> None:
+    """Copy each file to its destination, apart from those that an earlier call copied. May raise OutOfTime."""
     there = {
         (file.location, file.size) for folder in resume.folders for file in store_for(folder).list(join(folder, ""))
     }
@@ -40,15 +43,15 @@ def copy_files(copies: Iterable[tuple[StoredFile, str]], resume: Resume) -> None
         resume.confirm()
 
     def copy(number: int) -> None:
-        # Every call makes some progress, however short its time.
+        # The first few are copied even when time is short, so that every call makes progress.
         (resume.confirm if number < _FILES_AT_ONCE else go_on)()
         file, destination = missing[number]
         if resume.notes and file.location.startswith("s3://") and destination.startswith("s3://"):
-            from tieout.connectors.files.s3 import long_copy as s3_long_copy  # A local run does without boto3.
+            from tieout.connectors.files.s3 import long_copy  # A local run does without boto3.
 
-            if s3_long_copy.is_long(file):
+            if long_copy.is_long(file):
                 note = join(resume.notes, hashlib.sha256(f"{file.etag} {destination}".encode()).hexdigest())
-                return s3_long_copy.copy_in_rounds(file, destination, note, go_on)
+                return long_copy.copy_in_rounds(file, destination, note, go_on)
         return _copy(file, destination)
 
     with ThreadPoolExecutor(_FILES_AT_ONCE) as pool:
@@ -56,8 +59,8 @@ def copy_files(copies: Iterable[tuple[StoredFile, str]], resume: Resume) -> None
 
 
 def _copy(file: StoredFile, destination: str) -> None:
-    source, target = store_for(file.location), store_for(destination)
-    if type(source) is type(target):
-        source.copy(file, destination)
+    if reader_at(file.location) == reader_at(destination):
+        store_for(destination).copy(file, destination)
     else:
-        copy_by_reading(source, file, target, destination)
+        # One request at a time each way, so that several copies fit in a small function's memory.
+        upload_from(partial(open_file, file), store_for(destination).create(destination))

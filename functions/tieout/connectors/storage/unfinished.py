@@ -1,4 +1,4 @@
-"""How to discard each thing that this process is writing, for when it must end without waiting for its threads."""
+"""A list of clean-ups for all that this process is writing, run when it must end without waiting for its threads."""
 
 from collections.abc import Callable
 from contextlib import suppress

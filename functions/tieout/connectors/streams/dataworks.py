@@ -4,8 +4,8 @@ import re
 from datetime import UTC, datetime, timedelta
 from typing import Literal
 
+from tieout.connectors.abilities import Secret, SyncProgress
 from tieout.connectors.alibaba import AlibabaConnector, openapi_body, openapi_explained
-from tieout.connectors.base import Secret, SyncProgress, SyncSource
 from tieout.errors import SourceMisconfigured
 from tieout.settings import Duration, format_duration, parse_duration
 
@@ -15,20 +15,20 @@ _METRIC = "delayTime"
 _SERIES = (_METRIC, "JobDelay")
 
 
-class DataWorksConnector(AlibabaConnector, SyncSource):
+class DataWorksConnector(AlibabaConnector):
     extra = "dataworks"
 
     type: Literal["dataworks"]
     workspace_id: int | None = None
     delay_unit: Literal["s", "ms"] = "s"
-    """The API does not say. Seconds is the safe guess: if it is wrong, the check is late rather than early."""
+    """The unit of the reported delay, which the API does not state. If "s" is wrong, the check errs towards late."""
     stale_after: Duration = parse_duration("5m")
 
     def check_target(self, target: str) -> None:
         if not re.fullmatch(r"[0-9]+", target):
             raise ValueError(f'a DataWorks task is named by its id, such as "11588", not "{target}".')
 
-    def progress(self, task: str, now: datetime, secret: Secret) -> SyncProgress:
+    def report_progress(self, task: str, now: datetime, secret: Secret) -> SyncProgress:
         from alibabacloud_dataworks_public20240518.client import Client
         from alibabacloud_dataworks_public20240518.models import GetDIJobRequest, ListDIJobMetricsRequest
 

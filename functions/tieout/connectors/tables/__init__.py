@@ -1,0 +1,1 @@
+"""Connectors for catalogs of partitioned tables."""

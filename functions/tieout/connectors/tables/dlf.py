@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from datetime import UTC, date, datetime, timedelta
 from typing import Any, Literal
 
+from tieout.connectors.abilities import Entry, Secret
 from tieout.connectors.alibaba import AlibabaConnector, openapi_body, openapi_explained
-from tieout.connectors.base import Entry, Secret, TableSource
 from tieout.connectors.http_errors import wrong_reply
 from tieout.connectors.tables.partitions import (
     agrees,
@@ -23,7 +23,7 @@ _ADVICE = (
 )
 
 
-class DlfConnector(AlibabaConnector, TableSource):
+class DlfConnector(AlibabaConnector):
     extra = "dlf"
 
     type: Literal["dlf"]
@@ -32,7 +32,7 @@ class DlfConnector(AlibabaConnector, TableSource):
     def check_target(self, target: str) -> None:
         database_and_table(target)
 
-    def partitions(self, table: str, spec: Mapping[str, str], secret: Secret) -> Sequence[Entry]:
+    def list_partitions(self, table: str, spec: Mapping[str, str], secret: Secret) -> Sequence[Entry]:
         from alibabacloud_dlfnext20250310.client import Client
         from alibabacloud_dlfnext20250310.models import ListPartitionsRequest
 
@@ -53,7 +53,7 @@ class DlfConnector(AlibabaConnector, TableSource):
                 for partition in page.get("partitions") or []:
                     values = {column: typed.spell(column, partition["spec"].get(column)) for column in columns}
                     if agrees(values, wanted):
-                        found.append(_item(partition_name(values), partition))
+                        found.append(_entry(partition_name(values), partition))
                 request.page_token = page.get("nextPageToken")
                 if not request.page_token:
                     return found
@@ -104,7 +104,7 @@ class _TypedColumns:
         return text
 
 
-def _item(name: str, partition: Mapping[str, Any]) -> Entry:
+def _entry(name: str, partition: Mapping[str, Any]) -> Entry:
     # A file's time is by the writer's clock, which can be hours out either way. The later time is the safe one.
     milliseconds = max(partition.get("updatedAt") or 0, partition.get("lastFileCreationTime") or 0)
     return Entry(

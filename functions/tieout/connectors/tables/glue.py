@@ -5,10 +5,10 @@ from collections.abc import Collection, Mapping, Sequence
 from datetime import UTC
 from typing import Any, Literal
 
-from tieout.connectors.aws_client import aws_client, aws_keys
-from tieout.connectors.base import Entry, Permission, Secret
-from tieout.connectors.locations import fingerprint
-from tieout.connectors.tables.glue_catalog import CatalogConnector, aws_explained, bucket_and_folder, is_on_s3, part_of
+from tieout.connectors.abilities import Entry, Secret, fingerprint
+from tieout.connectors.aws import explained, source_client, source_keys
+from tieout.connectors.base import Permission
+from tieout.connectors.tables.glue_catalog import CatalogConnector, bucket_and_folder, is_on_s3, part_of
 from tieout.connectors.tables.partitions import (
     agrees,
     database_and_table,
@@ -41,9 +41,9 @@ class GlueConnector(CatalogConnector):
             grants.append(Permission(("s3:ListBucket",), (f"arn:{{partition}}:s3:::{bucket}",), (f"{folder}*",)))
         return grants
 
-    def partitions(self, table: str, spec: Mapping[str, str], secret: Secret) -> Sequence[Entry]:
-        what, keys = f"Glue table {table}", aws_keys(self, secret)
-        with aws_explained(what, _ADVICE):
+    def list_partitions(self, table: str, spec: Mapping[str, str], secret: Secret) -> Sequence[Entry]:
+        what, keys = f"Glue table {table}", source_keys(self, secret)
+        with explained(what, _ADVICE):
             glue = self.glue_client(keys)
             definition = self.glue_table(glue, table)
             _refuse_unregistered_partitions(what, definition.get("Parameters", {}))
@@ -55,16 +55,17 @@ class GlueConnector(CatalogConnector):
             found = _exactly(glue, place, wanted) if is_whole else []
             if not found and (integers or not is_whole):
                 found = _around(glue, place, wanted, integers)
-            s3 = aws_client(self, "s3", keys, self.region, None) if self.location and found else None
-        items = []
+            s3 = source_client(self, "s3", keys, self.region, None) if self.location and found else None
+        entries = []
         for partition in found:
             values = dict(zip(columns, partition["Values"], strict=False))
             if agrees(values, wanted, integers):
                 name = partition_name(values)
-                items.append(self._with_files(s3, name, partition) if s3 else Entry(name))
-        return items
+                entries.append(self._with_files(s3, name, partition) if s3 else Entry(name))
+        return entries
 
     def _with_files(self, s3: Any, name: str, partition: Any) -> Entry:
+        """The partition's entry, with the size, time and digest of its files on S3."""
         location = partition.get("StorageDescriptor", {}).get("Location", "")
         bucket, folder = bucket_and_folder(location)
         granted = "/".join(bucket_and_folder(self.location or ""))
@@ -72,7 +73,7 @@ class GlueConnector(CatalogConnector):
             raise SourceMisconfigured(
                 f'The partition {name} is at "{location}", outside the source\'s `location`, {self.location}.'
             )
-        with aws_explained(location, "The check needs s3:ListBucket there."):
+        with explained(location, "The check needs s3:ListBucket there."):
             pages = s3.get_paginator("list_objects_v2").paginate(Bucket=bucket, Prefix=folder)
             files = [file for page in pages if part_of(page, "KeyCount") for file in page["Contents"]]
         times = filter(None, [partition.get("CreationTime"), *(file["LastModified"] for file in files)])
@@ -103,7 +104,7 @@ def _exactly(glue: Any, place: Mapping[str, str], wanted: Mapping[str, str]) -> 
 
 
 def _around(glue: Any, place: Mapping[str, str], wanted: Mapping[str, str], integers: Collection[str]) -> list[Any]:
-    """At least the wanted partitions. The filter only saves time, so whatever it cannot safely say is left out."""
+    """The wanted partitions, and perhaps more. Values that Glue's filter cannot safely take are left out of it."""
 
     def listing(**filters: str) -> list[Any]:
         pages = glue.get_paginator("get_partitions").paginate(**place, ExcludeColumnSchema=True, **filters)

@@ -1,30 +1,29 @@
-"""What the sources that read the Glue Data Catalog share."""
+"""What the Glue and Iceberg connectors share: finding a table in the Glue Data Catalog."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from typing import Any
 
 from pydantic import Field
 
-from tieout.connectors.aws_client import aws_client
-from tieout.connectors.base import Permission, TableSource
-from tieout.connectors.http_errors import no_answer, refusal, wrong_reply
+from tieout.connectors.aws import source_client
+from tieout.connectors.base import Connector, Permission
+from tieout.connectors.http_errors import wrong_reply
 from tieout.connectors.tables.partitions import database_and_table
 from tieout.errors import SourceMisconfigured
 
 
-class CatalogConnector(TableSource):
+class CatalogConnector(Connector):
     region: str | None = Field(None, pattern=r"^[a-z0-9-]+$")
     catalog_id: str | None = Field(None, pattern=r"^\d{12}$")
     """The account that owns the catalog, if it is another one."""
     location: str | None = Field(None, pattern=r"^s3://[^/*?]+(/[^*?]*)?$")
-    """The S3 folder that the tables' files are under. Grants are made before any table can be asked."""
+    """The S3 folder that holds the tables' files. It is needed for IAM, since no table can be asked at synth."""
 
     def check_target(self, target: str) -> None:
         database_and_table(target)
 
     def glue_client(self, keys: Mapping[str, Any]) -> Any:
-        return aws_client(self, "glue", keys, self.region, self.endpoint)
+        return source_client(self, "glue", keys, self.region, self.endpoint)
 
     def glue_place(self, table: str) -> dict[str, str]:
         catalog = {"CatalogId": self.catalog_id} if self.catalog_id else {}
@@ -49,39 +48,17 @@ class CatalogConnector(TableSource):
 
 
 def part_of(reply: Mapping[str, Any], name: str) -> Any:
-    """boto3 reads any success, even a web page, as a reply that leaves everything out."""
+    """A field of an AWS reply. It must be there: boto3 reads any success, even a web page, as an empty reply."""
     if name not in reply:
         raise wrong_reply(f'No "{name}" came back', "AWS's")
     return reply[name]
 
 
 def bucket_and_folder(location: str) -> tuple[str, str]:
-    """The folder ends in "/", so that day=1 does not take in day=10. It is empty for a whole bucket."""
+    """A location's bucket, and its key with a final "/" so that day=1 does not take in day=10. A bucket's is empty."""
     bucket, _, key = location.partition("://")[2].partition("/")
     return bucket, f"{key.removesuffix('/')}/" if key else ""
 
 
 def is_on_s3(location: str) -> bool:
     return location.startswith(("s3://", "s3a://", "s3n://"))
-
-
-@contextmanager
-def aws_explained(what: str, advice: str) -> Iterator[None]:
-    from botocore import exceptions, parsers
-
-    try:
-        yield
-    except exceptions.ClientError as error:
-        status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 500)
-        raise refusal(what, status, error.response.get("Error", {}).get("Code"), advice) from None
-    except (
-        exceptions.ConnectionError,
-        exceptions.HTTPClientError,
-        exceptions.IncompleteReadError,
-        parsers.ResponseParserError,
-    ) as error:
-        raise no_answer(what, error) from None
-    except exceptions.NoCredentialsError:
-        raise SourceMisconfigured(f"{what}: no AWS credentials found. Set AWS_PROFILE or sign in.") from None
-    except exceptions.BotoCoreError as error:
-        raise SourceMisconfigured(f"{what}: {error}") from None

@@ -7,8 +7,8 @@ from itertools import takewhile
 from typing import Any, Literal
 from xml.etree.ElementTree import ParseError
 
+from tieout.connectors.abilities import Entry, Secret
 from tieout.connectors.alibaba import AlibabaConnector
-from tieout.connectors.base import Entry, Secret, TableSource
 from tieout.connectors.http_errors import no_answer, refusal, wrong_reply
 from tieout.connectors.tables.partitions import agrees, integer_columns, partition_name, wanted_values
 
@@ -17,7 +17,7 @@ _ADVICE = "Check `project`, the table's name, the AccessKey, and that its user h
 _SAFE_IN_FILTER = re.compile(r"[\w.:-]+( [\w.:-]+)*")
 
 
-class MaxComputeConnector(AlibabaConnector, TableSource):
+class MaxComputeConnector(AlibabaConnector):
     extra = "maxcompute"
 
     type: Literal["maxcompute"]
@@ -28,7 +28,7 @@ class MaxComputeConnector(AlibabaConnector, TableSource):
         if len(names) > 3 or not all(names):
             raise ValueError(f'write the table as "table", "project.table" or "project.schema.table", not "{target}".')
 
-    def partitions(self, table: str, spec: Mapping[str, str], secret: Secret) -> Sequence[Entry]:
+    def list_partitions(self, table: str, spec: Mapping[str, str], secret: Secret) -> Sequence[Entry]:
         from odps.config import option_context
         from odps.errors import ODPSError, ServerDefinedException
         from requests import RequestException
@@ -84,7 +84,7 @@ def _matching(what: str, table: Any, spec: Mapping[str, str]) -> list[Entry]:
     leading = takewhile(lambda name: name not in integers and _SAFE_IN_FILTER.fullmatch(wanted.get(name, "")), columns)
     try:
         listed = table.iterate_partitions(",".join(f"{name}={wanted[name]}" for name in leading) or None)
-        return [_item(partition) for partition in listed if agrees(partition.partition_spec.kv, wanted, integers)]
+        return [_entry(partition) for partition in listed if agrees(partition.partition_spec.kv, wanted, integers)]
     except NoSuchObject as error:
         if error.code not in ("NoSuchObject", "NoSuchPartition"):
             raise
@@ -93,7 +93,7 @@ def _matching(what: str, table: Any, spec: Mapping[str, str]) -> list[Entry]:
         return []
 
 
-def _item(partition: Any) -> Entry:
+def _entry(partition: Any) -> Entry:
     # The client's times are naive, in this machine's zone.
     modified = partition.last_data_modified_time
     return Entry(partition_name(partition.partition_spec.kv), partition.size, modified and modified.astimezone(UTC))

@@ -1,4 +1,4 @@
-"""What every table source does with a table's name and a partition spec."""
+"""What every table connector does with a table's name and a partition spec."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -22,12 +22,12 @@ def wanted_values(table: str, columns: Sequence[str], spec: Mapping[str, str]) -
 
 
 def integer_columns(types: Mapping[str, str]) -> set[str]:
-    """Those whose SQL type, such as "bigint" or "INT NOT NULL", is a whole number."""
+    """The columns whose SQL type, such as "bigint" or "INT NOT NULL", is a whole number."""
     return {column for column, kind in types.items() if re.match(r"(tiny|small|big)?int(eger)?\b", kind.lower())}
 
 
 def agrees(partition: Mapping[str, str], wanted: Mapping[str, str], integers: Collection[str] = ()) -> bool:
-    """In the `integers` columns, 06 is 6: catalogs hold whichever the writer gave them."""
+    """True if the partition has the wanted values. In `integers`, 06 is 6, since catalogs keep either."""
     return all(
         partition.get(column) == value
         or (column in integers and plain_integer(partition.get(column, "")) == plain_integer(value))
@@ -36,7 +36,7 @@ def agrees(partition: Mapping[str, str], wanted: Mapping[str, str], integers: Co
 
 
 def plain_integer(text: str) -> str:
-    """Without leading zeros. Any other text, such as a catalog's word for null, stays as it is."""
+    """A whole number without its leading zeros. Other text, such as a catalog's word for null, stays as it is."""
     return re.sub(r"^(-?)0+(?=[0-9]+$)", r"\1", text)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from tieout.comparison.values.display import count_of
 from tieout.connectors.abilities import StoredFile
-from tieout.connectors.locations import find
+from tieout.connectors.locations import select_files
 from tieout.connectors.paths import globs
 from tieout.connectors.paths.lake_tables import LakeTable, table_above, tables_among
 from tieout.connectors.paths.partition_folders import partition_of, spelled_out, without
@@ -21,7 +21,7 @@ _SCRATCH = re.compile(r"(?<![^/])(?:\.|_(?:temporary|tmp|scratch|\w*staging|delt
 
 def pin(path: str, read: ReadOptions) -> Side:
     """The side at a file, folder or pattern. Raises BadInput if reading it as plain parts would give a wrong answer."""
-    selection, listing = find(path)
+    selection, listing = select_files(path)
     names, warnings = selection.files, list(_passed_over(path, selection, listing))
     tables = list(tables_among(names, listing))
     if read.format:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from tieout.connectors.abilities import StoredFile
-from tieout.connectors.locations import store_for
+from tieout.connectors.locations import open_file
 from tieout.formats.csv.cells import rest_of_quoted
 from tieout.formats.limits import MAX_ROW_BYTES
 from tieout.formats.parts import TextSeams
@@ -89,7 +89,7 @@ def cuts_from(scans: Iterable[Scan], first_line: int) -> Iterator[Cut]:
 
 def _whole_lines(span: ByteRange) -> Iterator[tuple[int, bytes]]:
     # A line that passes the limit is cut short here. The slice that it starts in is refused when it is read.
-    with io.BufferedReader(store_for(span.file.location).open(span.file, concurrency=2)) as stream:
+    with io.BufferedReader(open_file(span.file, concurrency=2)) as stream:
         if span.start:
             stream.seek(span.start - 1)
             stream.readline(2 * MAX_ROW_BYTES)

@@ -10,7 +10,8 @@ import boto3
 from pydantic import BaseModel
 
 from tieout import errors
-from tieout.pipeline.hosts.console import CLIENT_CONFIG, execution_link, explained, file_link
+from tieout.connectors.aws import explained, retrying
+from tieout.pipeline.hosts.console import execution_link, file_link
 from tieout.pipeline.hosts.step_functions import StepFunctions, put_event
 
 _OWN_ERRORS = {error.__name__ for error in errors.TieoutError.__subclasses__()}
@@ -104,9 +105,7 @@ def describe_failure(pipeline: str, ended: Mapping[str, Any]) -> Alert:
 def send(alert: Alert, topic: str) -> None:
     try:
         with explained(topic):
-            boto3.client("sns", config=CLIENT_CONFIG).publish(
-                TopicArn=topic, Subject=alert.subject, Message=alert.message
-            )
+            boto3.client("sns", config=retrying()).publish(TopicArn=topic, Subject=alert.subject, Message=alert.message)
     finally:
         put_event("RunFailed", alert.model_dump_json(), alert.execution)
 

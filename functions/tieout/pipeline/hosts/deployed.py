@@ -10,10 +10,10 @@ from botocore.exceptions import ClientError
 from pydantic import BaseModel
 
 from tieout import errors
-from tieout.connectors.files.s3.client import code_of
+from tieout.connectors.aws import code_of, explained
 from tieout.errors import BadInput, did_you_mean
 from tieout.pipeline.hosts.alerts import describe_failure
-from tieout.pipeline.hosts.console import execution_link, explained
+from tieout.pipeline.hosts.console import execution_link
 from tieout.pipeline.hosts.step_functions import StepFunctions
 from tieout.pipeline.spec import templates
 from tieout.pipeline.spec.model import PipelineSpec

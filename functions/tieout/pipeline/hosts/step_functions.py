@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any
 import boto3
 from pydantic import ValidationError
 
+from tieout.connectors.aws import explained, retrying
 from tieout.errors import SourceUnreachable
-from tieout.pipeline.hosts.console import CLIENT_CONFIG, explained
 from tieout.pipeline.state.run import Run
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ class StepFunctions:
 
     @cached_property
     def client(self) -> "SFNClient":
-        return boto3.client("stepfunctions", config=CLIENT_CONFIG)
+        return boto3.client("stepfunctions", config=retrying())
 
     def is_running(self, execution: str) -> bool:
         with explained(execution):
@@ -106,7 +106,7 @@ def _own_call(task: "HistoryEventTypeDef") -> dict[str, Any] | None:
 def put_event(kind: str, detail: str, execution: str) -> None:
     machine = execution.rpartition(":")[0].replace(":execution:", ":stateMachine:")
     with explained("EventBridge"):
-        reply = boto3.client("events", config=CLIENT_CONFIG).put_events(
+        reply = boto3.client("events", config=retrying()).put_events(
             Entries=[{"Source": EVENT_SOURCE, "DetailType": kind, "Detail": detail, "Resources": [machine, execution]}]
         )
     if reply["FailedEntryCount"]:

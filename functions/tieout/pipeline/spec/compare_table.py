@@ -39,10 +39,6 @@ class CompareSpec(CompareOptions):
         """The sides that are read from the user's own paths: both, or only b when a is "previous"."""
         return (self.b,) if self.uses_previous else (self.a, self.b)
 
-    @property
-    def datasets(self) -> tuple[SideSpec, ...]:
-        return self.user_sides
-
     def options(self, engine: Literal["arrow", "spark"], **changes: Any) -> CompareOptions:
         """The table's compare options alone, with the engine that was chosen and any `changes`."""
         values = self.model_dump(include=set(CompareOptions.model_fields))

@@ -92,7 +92,7 @@ class PipelineSpec(Settings):
     @property
     def needs_home(self) -> bool:
         """Whether a run uses a home: to write a comparison's outputs, or to resolve a check's relative path."""
-        in_storage = (check.target for check in self.check if self.source_of(check).type == "s3")
+        in_storage = (check.target for check in self.check if self.source_of(check).is_own_storage)
         return self.compare is not None or any(not path.startswith("s3://") for path in in_storage)
 
     def source_of(self, check: CheckSpec) -> Connector:

@@ -80,7 +80,7 @@ class Context:
     def check_at(self, index: int, time: datetime) -> CheckSpec:
         """The pipeline's check at `index`, with its placeholders filled in and its path made absolute."""
         check = rewrite_targets(self.spec.check[index], lambda text: self._render(text, time))
-        if check.path and self.spec.source_of(check).type == "s3":
+        if check.path and self.spec.source_of(check).is_own_storage:
             return check.model_copy(update={"path": self._in_home(check.path)})
         return check
 

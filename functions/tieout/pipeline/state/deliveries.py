@@ -11,7 +11,7 @@ from os.path import commonprefix
 from pydantic import BaseModel, ValidationError
 
 from tieout.connectors.abilities import StoredFile
-from tieout.connectors.locations import join, store_for
+from tieout.connectors.locations import join, open_file
 from tieout.connectors.paths.partition_folders import Partition, partition_of, spelled_out, without
 from tieout.connectors.storage.transfer import copy_files
 from tieout.errors import BadInput
@@ -165,7 +165,7 @@ def _same_version(file: StoredFile, delivered: DeliveredFile) -> bool:
 
 
 def _same_bytes(first: StoredFile, second: StoredFile) -> bool:
-    readers = (io.BufferedReader(store_for(file.location).open(file, concurrency=2)) for file in (first, second))
+    readers = (io.BufferedReader(open_file(file, concurrency=2)) for file in (first, second))
     with next(readers) as one, next(readers) as other:
         while chunk := one.read(_CHUNK):
             if chunk != other.read(_CHUNK):

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 from tieout.checks.poll import current_fingerprints
-from tieout.connectors.abilities import StoredFile
+from tieout.connectors.abilities import StoredFile, fingerprint
 from tieout.connectors.files.local.leftovers import remove_partial_files
-from tieout.connectors.locations import fingerprint, join
+from tieout.connectors.locations import join
 from tieout.connectors.paths import globs
 from tieout.errors import BadInput
 from tieout.pipeline.spec.compare_table import PREVIOUS, CompareSpec

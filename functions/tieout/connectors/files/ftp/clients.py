@@ -8,7 +8,7 @@ from typing import Any
 
 
 class Client(ftplib.FTP):
-    """Bytes that are not in the server's encoding are kept as surrogates, so one odd name cannot spoil a listing.
+    """An FTP client that keeps undecodable bytes as surrogates, so that one odd name cannot spoil a listing.
 
     ftplib only decodes strictly. So it is given Latin-1, which passes every byte through, and the text is made here.
     """

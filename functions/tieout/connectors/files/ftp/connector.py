@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import field_validator
 
-from tieout.connectors.base import Entry, Secret
+from tieout.connectors.abilities import Entry, Secret
 from tieout.connectors.files.ftp.clients import Client, ExplicitTlsClient, ImplicitTlsClient
 from tieout.connectors.files.ftp.folders import FtpFolders
 from tieout.connectors.files.network import Certificate, HostConnector, refuse_lasting_tls_fault, tls_context
@@ -23,7 +23,7 @@ class FtpConnector(HostConnector):
     default_port = 21
 
     timezone: ZoneInfo = ZoneInfo("UTC")
-    """Of the times that the server reports. The standard says UTC, but some give their local time."""
+    """The zone of the times that the server reports. The standard says UTC, but some give their local time."""
     encoding: str = "utf-8"
 
     @field_validator("encoding")
@@ -35,7 +35,7 @@ class FtpConnector(HostConnector):
             raise ValueError(f'"{encoding}" is not an encoding. Write it like "utf-8", "cp1252" or "gbk".') from None
         return encoding
 
-    def find(self, pattern: str, secret: Secret) -> Iterator[Entry]:
+    def list_files(self, pattern: str, secret: Secret) -> Iterator[Entry]:
         try:
             with closing(self._client()) as ftp:
                 ftp.connect(*self.address)

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime, tzinfo
 
-from tieout.connectors.base import Entry
+from tieout.connectors.abilities import Entry
 from tieout.connectors.files.ftp.clients import Client
 from tieout.connectors.paths.tree import could_matter, folder_of
 from tieout.errors import SourceMisconfigured
@@ -47,14 +47,14 @@ class FtpFolders:
         folder_mode = listing.pop(".", {}).get("unix.mode")
         for name, facts in listing.items():
             path = folder + name
-            item = self._from_facts(path, facts)
+            entry = self._from_facts(path, facts)
             if not could_matter(self._pattern, path):
                 # Describing a file takes round trips, and a folder may hold years of them.
-                yield item or Entry(path)
-            elif item:
-                yield self._behind_any_link(item) if _may_be_a_link(facts, folder_mode) else item
-            elif item := self._ask_piecemeal(path):
-                yield item
+                yield entry or Entry(path)
+            elif entry:
+                yield self._behind_any_link(entry) if _may_be_a_link(facts, folder_mode) else entry
+            elif entry := self._ask_piecemeal(path):
+                yield entry
             elif not _is_a_link(facts) and name in self._list(folder):
                 raise _closed(path)
 
@@ -64,9 +64,9 @@ class FtpFolders:
             if reply is None:
                 return None
             for line in reply.split("\n")[1:-1]:
-                facts = _parse_entry(line.lstrip())[1]
-                if item := self._from_facts(path, facts):
-                    return self._behind_any_link(item) if _may_be_a_link(facts, folder_mode=None) else item
+                facts = _parse_line(line.lstrip())[1]
+                if entry := self._from_facts(path, facts):
+                    return self._behind_any_link(entry) if _may_be_a_link(facts, folder_mode=None) else entry
         return self._ask_piecemeal(path)
 
     def _behind_any_link(self, listed: Entry) -> Entry:
@@ -80,6 +80,7 @@ class FtpFolders:
         )
 
     def _ask_piecemeal(self, path: str) -> Entry | None:
+        """The entry as SIZE, MDTM and CWD show it, for where MLST is missing or does not say."""
         self._ftp.voidcmd("TYPE I")  # Sizes are refused in text mode, to which every listing switches.
         if size := self._ask("SIZE", path):
             modified = self._ask("MDTM", path, optional=True) or ""
@@ -87,7 +88,7 @@ class FtpFolders:
         return Entry(f"{path}/") if self._ask("CWD", path) else None
 
     def _confirm_absent(self, path: str) -> None:
-        """A name that its folder lists, but that cannot be looked at, is denied rather than missing.
+        """Raise if the path is listed in its folder though it cannot be looked at: it is denied, not missing.
 
         The exception is a link, where the server says that it is one: it points to nothing yet.
         """
@@ -118,21 +119,21 @@ class FtpFolders:
         return self._list_current(folder) if self._enter(folder) else {}
 
     def _list_current(self, folder: str) -> dict[str, Facts]:
-        """By name. The folder itself is ".", if the server lists it."""
+        """The facts of each name in the current folder. The folder itself is ".", if the server lists it."""
         # No path is sent, because servers read wildcards and a leading "-" in one.
         if self._has_facts:
-            entries = [_parse_entry(line) for line in self._lines("MLSD", folder)]
+            listed = [_parse_line(line) for line in self._lines("MLSD", folder)]
         else:
-            entries = [(name, {}) for name in self._names(folder)]
+            listed = [(name, {}) for name in self._names(folder)]
         named = {
             "." if facts.get("type") == "cdir" else name.rstrip("/").rpartition("/")[2]: facts
-            for name, facts in entries
+            for name, facts in listed
             if facts.get("type") != "pdir"
         }
         return {name: named[name] for name in sorted(named) if name not in ("", "..")}
 
     def _names(self, folder: str) -> list[str]:
-        """vsftpd leaves out names that start with "." unless it is given -a. Other servers take that for a name."""
+        """The names from NLST. vsftpd hides those that start with "." without -a, which others take for a name."""
         if self._takes_ls_options:
             with suppress(SourceMisconfigured, ftplib.error_temp):
                 if "." in (names := self._lines("NLST -a", folder)):
@@ -142,7 +143,7 @@ class FtpFolders:
         return names
 
     def _lines(self, command: str, folder: str) -> list[str]:
-        """A whole listing, or an error: conditions must never be judged on part of one."""
+        """The lines of a whole listing. A partial one is an error, since conditions must never be judged on it."""
         lines: list[str] = []
         try:
             reply = self._ftp.read_listing(command, lines.append)
@@ -175,7 +176,7 @@ class FtpFolders:
             raise SourceMisconfigured(f"The server refused {command} {path}: {error}") from None
 
     def _from_facts(self, path: str, facts: Facts) -> Entry | None:
-        """None for a link, whose own facts say nothing of the file behind it."""
+        """The entry that the facts describe, or None for a link, whose facts say nothing of the file behind it."""
         if facts.get("type") in ("dir", "cdir", "pdir"):
             return Entry(f"{path}/")
         if facts.get("type") == "file":
@@ -191,7 +192,7 @@ class FtpFolders:
             return None
 
 
-def _parse_entry(line: str) -> tuple[str, dict[str, str]]:
+def _parse_line(line: str) -> tuple[str, dict[str, str]]:
     # A link's type can name its target, spaces and all. The last fact ends in ";", though not on every server.
     facts, _, name = line.partition("; " if re.match(r"\S*slink:", line, re.IGNORECASE) else " ")
     return name, {key: value for key, _, value in (fact.partition("=") for fact in facts.lower().split(";"))}

@@ -7,12 +7,15 @@ might be or hold a data file fails the listing by name, since its rows would loo
 import os
 import re
 import stat
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 from tieout.connectors.files.local.errors import explained
 from tieout.connectors.paths import globs
 from tieout.errors import BadInput, TieoutError
 
+_MOST_NEIGHBOURS = 1000
 _NAMED_LIKE_A_FILE = re.compile(r"[^=]+\.[A-Za-z]\w*")
 
 
@@ -63,6 +66,13 @@ def status_of_entry(path: str, pattern: str) -> os.stat_result | None:
     return status
 
 
+def neighbours(path: str) -> list[str]:
+    """Some of the names beside a path, from which to suggest one. Empty if its folder cannot be read."""
+    with suppress(OSError):
+        return [str(other) for other in islice(Path(path).parent.iterdir(), _MOST_NEIGHBOURS)]
+    return []
+
+
 def _not_a_file(path: str) -> BadInput:
     return BadInput(
         f"{path}: pipes, standard input and devices are not read. Save the data to a file, and give that file's path."
@@ -81,6 +91,7 @@ def _is_data(pattern: str, path: str) -> bool:
 
 
 def _could_hold_data(pattern: str, folder: str) -> bool:
+    """True if a file that the pattern matches could lie somewhere in this folder."""
     levels, depth = globs.levels(pattern), folder.count("/") + 1
     unbounded = next((index for index, level in enumerate(levels[:depth]) if "**" in level), None)
     if unbounded is None and depth >= len(levels):

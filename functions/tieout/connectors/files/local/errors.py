@@ -1,4 +1,4 @@
-"""The operating system's failures in the user's terms."""
+"""Turns the operating system's errors into ours, each with what to do about it."""
 
 import errno
 from collections.abc import Iterator

@@ -50,7 +50,7 @@ def remove_partial_files(folder: str, names: Collection[str] | None = None) -> N
 
 @contextmanager
 def temporary_folder() -> Iterator[str]:
-    """A place for outputs that nobody asked to keep. Those that killed runs left are removed first."""
+    """A folder for outputs that nobody asked to keep, removed afterwards. It first removes those of killed runs."""
     with ExitStack() as cleanup:
         with explained("The temporary folder (TMPDIR)"):
             for earlier in Path(tempfile.gettempdir()).glob(f"{_FOLDER_PREFIX}*"):
@@ -63,7 +63,7 @@ def temporary_folder() -> Iterator[str]:
 
 
 def _hold(path: Path, cleanup: ExitStack) -> bool:
-    """Lock something new. False if another run took it for abandoned, and removed it, just before."""
+    """Lock a new file or folder. False if another run has just removed it, taking it for abandoned."""
     try:
         cleanup.enter_context(locked(path, wait=True))
     except FileNotFoundError:

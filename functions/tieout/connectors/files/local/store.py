@@ -1,17 +1,17 @@
-"""Files on this machine."""
+"""Reading and writing files on this machine."""
 
 import hashlib
 import io
 import os
 import stat
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from datetime import UTC, datetime
-from itertools import islice
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tieout.connectors.abilities import StoredFile, changed_while_read, copy_by_reading
+from tieout.connectors.abilities import StoredFile, changed_while_read, upload_from
 from tieout.connectors.files.local.entries import names_in, status_at, status_of_entry
 from tieout.connectors.files.local.errors import explained
 from tieout.connectors.files.local.leftovers import open_partial_file, remove_partial_files
@@ -24,14 +24,21 @@ if TYPE_CHECKING:
 
 
 def local_file(location: str, status: os.stat_result) -> StoredFile:
+    """The version that `status` describes. A disk has no ETags, so the time, size and inode stand for one."""
     etag = f"{status.st_mtime_ns:x}-{status.st_size:x}-{status.st_ino:x}"
     return StoredFile(location, status.st_size, datetime.fromtimestamp(status.st_mtime, UTC), etag)
 
 
-class _PinnedReader(io.RawIOBase):
+class PinnedReader(io.RawIOBase):
+    """Reads one version of a local file, and fails if it is replaced or changed meanwhile."""
+
     def __init__(self, file: StoredFile) -> None:
         self._file = file
-        self._raw = io.FileIO(file.location)
+        with explained(file.location):
+            try:
+                self._raw = io.FileIO(file.location)
+            except FileNotFoundError:
+                raise changed_while_read(file) from None
 
     def readable(self) -> bool:
         return True
@@ -58,6 +65,8 @@ class _PinnedReader(io.RawIOBase):
 
 
 class _LocalUpload:
+    """Writes a hidden file beside the target, and renames it on `commit`."""
+
     def __init__(self, location: str) -> None:
         self._location = location
         target = Path(location)
@@ -82,6 +91,7 @@ class _LocalUpload:
 
 class LocalStore:
     def list(self, prefix: str, pattern: str | None = None) -> Iterator[StoredFile]:
+        """An entry that cannot be read is an error, unless it is hidden or `pattern` shows that it is not wanted."""
         folder, pattern = prefix[: prefix.rfind("/") + 1], pattern or f"{globs.escape(prefix)}**"
         found = {}
         for name in sorted(names_in(folder, pattern)):
@@ -94,22 +104,9 @@ class LocalStore:
             else:
                 yield local_file(location, found[location])
 
-    @staticmethod
-    def neighbours(location: str, most: int) -> Iterable[str]:
-        with suppress(OSError):
-            return [str(path) for path in islice(Path(location).parent.iterdir(), most)]
-        return []
-
     def stat(self, location: str) -> StoredFile | None:
         status = status_at(location)
         return local_file(location, status) if status and stat.S_ISREG(status.st_mode) else None
-
-    def open(self, file: StoredFile, *, concurrency: int = 1) -> io.RawIOBase:
-        with explained(file.location):
-            try:
-                return _PinnedReader(file)
-            except FileNotFoundError:
-                raise changed_while_read(file) from None
 
     def create(self, location: str, *, concurrency: int = 1) -> _LocalUpload:
         return _LocalUpload(location)
@@ -123,12 +120,7 @@ class LocalStore:
         return data, hashlib.sha256(data).hexdigest()
 
     def write(self, location: str, data: bytes) -> None:
-        upload = self.create(location)
-        try:
-            upload.write(data)
-            upload.commit()
-        finally:
-            upload.abort()
+        upload_from(partial(io.BytesIO, data), self.create(location))
 
     def swap(self, location: str, data: bytes, expected_etag: str | None) -> bool:
         path = Path(location)
@@ -145,7 +137,7 @@ class LocalStore:
                 return True
 
     def copy(self, file: StoredFile, destination: str) -> None:
-        copy_by_reading(self, file, self, destination)
+        upload_from(partial(PinnedReader, file), self.create(destination))
 
     def delete(self, locations: Iterable[str]) -> None:
         for location in locations:

@@ -1,4 +1,4 @@
-"""Copies one very large S3 object in rounds of parts, and notes each round, so that another call can carry on."""
+"""Copies one very large S3 object in rounds of parts, saving its progress, so that a later call can carry on."""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -9,7 +9,8 @@ from botocore.exceptions import ClientError
 from pydantic import BaseModel
 
 from tieout.connectors.abilities import StoredFile
-from tieout.connectors.files.s3.client import bucket_and_key, client, code_of, explained, status_of
+from tieout.connectors.aws import code_of, status_of
+from tieout.connectors.files.s3.client import bucket_and_key, client, explained
 from tieout.connectors.files.s3.store import S3Store
 
 # S3 answers a copy only when it is done, so each part has to fit in the read time-out.
@@ -30,7 +31,7 @@ def is_long(file: StoredFile) -> bool:
 
 
 def copy_in_rounds(file: StoredFile, destination: str, note: str, between_rounds: Callable[[], None]) -> None:
-    """`note` is where the progress is kept, and belongs to this copy alone. `between_rounds` may raise to stop it."""
+    """Copy, keeping the progress in the file `note`, which no other copy may use. `between_rounds` may raise."""
     store = S3Store()
     stored = store.read(note)
     progress = _Progress.model_validate_json(stored[0]) if stored else _begin(file, destination)
@@ -41,7 +42,7 @@ def copy_in_rounds(file: StoredFile, destination: str, note: str, between_rounds
             if code_of(error) == "NoSuchUpload" and stored:  # The bucket's lifecycle rule has removed the parts.
                 _finish(file, destination, _begin(file, destination), note, between_rounds)
             elif status_of(error) in (403, 404, 412):
-                # The ordinary copy says what is wrong, or gets round it.
+                # Fall back on the ordinary copy, which either succeeds another way or names the cause.
                 bucket, key = bucket_and_key(destination)
                 with suppress(ClientError):
                     client().abort_multipart_upload(Bucket=bucket, Key=key, UploadId=progress.upload_id)

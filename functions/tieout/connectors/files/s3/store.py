@@ -1,4 +1,4 @@
-"""Objects on S3."""
+"""Reading and writing objects on S3."""
 
 import io
 from collections.abc import Iterable, Iterator
@@ -10,8 +10,9 @@ from boto3.s3.transfer import TransferConfig
 from botocore.exceptions import ClientError
 from s3transfer.manager import TransferManager
 
-from tieout.connectors.abilities import StoredFile, changed_while_read, copy_by_reading
-from tieout.connectors.files.s3.client import bucket_and_key, client, code_of, explained, is_denied, status_of
+from tieout.connectors.abilities import StoredFile, changed_while_read, upload_from
+from tieout.connectors.aws import code_of, status_of
+from tieout.connectors.files.s3.client import bucket_and_key, client, explained, is_denied
 from tieout.connectors.files.s3.streams import S3Reader, S3Upload
 from tieout.connectors.storage import unfinished
 from tieout.errors import SourceMisconfigured
@@ -29,7 +30,7 @@ class S3Store:
     def __init__(self, own_client: "S3Client | None" = None) -> None:
         self._client = own_client or client()
 
-    def list(self, prefix: str, pattern: str | None = None) -> Iterator[StoredFile]:
+    def list(self, prefix: str) -> Iterator[StoredFile]:
         return self._list(prefix, page_size=1000)
 
     def stat(self, location: str) -> StoredFile | None:
@@ -37,7 +38,7 @@ class S3Store:
         first = next(self._list(location, page_size=1), None)
         return first if first and first.location == location else None
 
-    def open(self, file: StoredFile, *, concurrency: int = 1) -> io.RawIOBase:
+    def open(self, file: StoredFile, concurrency: int = 1) -> io.RawIOBase:
         return S3Reader(self._client, file, concurrency, partial(self._is_gone, file))
 
     def create(self, location: str, *, concurrency: int = 1) -> S3Upload:
@@ -73,7 +74,7 @@ class S3Store:
                 if self._is_gone(file):
                     raise changed_while_read(file) from None
                 # A VPC endpoint refuses to copy between regions. Any other denial comes again, and names its side.
-                copy_by_reading(self, file, self, destination)
+                upload_from(partial(self.open, file), self.create(destination))
 
     def delete(self, locations: Iterable[str]) -> None:
         for location in locations:
@@ -111,13 +112,11 @@ class S3Store:
     def _list(self, prefix: str, page_size: int) -> Iterator[StoredFile]:
         bucket, key = bucket_and_key(prefix)
         with explained(prefix):
-            for page in self._client.get_paginator("list_objects_v2").paginate(
-                Bucket=bucket, Prefix=key, PaginationConfig={"PageSize": page_size}
-            ):
+            paginator = self._client.get_paginator("list_objects_v2")
+            for page in paginator.paginate(Bucket=bucket, Prefix=key, PaginationConfig={"PageSize": page_size}):
                 for entry in page.get("Contents", []):
-                    yield StoredFile(
-                        f"s3://{bucket}/{entry['Key']}", entry["Size"], entry["LastModified"], entry["ETag"]
-                    )
+                    location = f"s3://{bucket}/{entry['Key']}"
+                    yield StoredFile(location, entry["Size"], entry["LastModified"], entry["ETag"])
 
     def _put(self, location: str, data: bytes, **condition: Any) -> bool:
         bucket, key = bucket_and_key(location)
@@ -135,7 +134,7 @@ class S3Store:
 
 
 def _content_type(key: str) -> str:
-    """So that the console's Open button shows a report rather than downloading it."""
+    """The MIME type for a key. With it, the console's Open button shows a report rather than downloading it."""
     return {"html": "text/html; charset=utf-8", "json": "application/json"}.get(
         key.rpartition(".")[2], "application/octet-stream"
     )

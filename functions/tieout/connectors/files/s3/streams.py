@@ -1,4 +1,4 @@
-"""Reads that run ahead of the work, and writes that run behind it."""
+"""Streams to and from S3. Threads fetch ranges ahead of the reader, and send parts while the writer goes on."""
 
 import io
 import os
@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING
 from botocore.exceptions import ClientError, IncompleteReadError, ReadTimeoutError, ResponseStreamingError
 
 from tieout.connectors.abilities import StoredFile, changed_while_read
-from tieout.connectors.files.s3.client import bucket_and_key, code_of, explained, is_denied
+from tieout.connectors.aws import code_of
+from tieout.connectors.files.s3.client import bucket_and_key, explained, is_denied
 from tieout.connectors.storage import unfinished
 from tieout.errors import TieoutError
 
@@ -51,10 +52,10 @@ class S3Reader(io.RawIOBase):
         target, filled = memoryview(buffer).cast("B"), 0
         while filled < len(target) and self._position < self._file.size:
             index, offset = divmod(self._position, RANGE_SIZE)
-            piece = memoryview(self._range(index))[offset : offset + len(target) - filled]
-            target[filled : filled + len(piece)] = piece
-            filled += len(piece)
-            self._position += len(piece)
+            taken = memoryview(self._range(index))[offset : offset + len(target) - filled]
+            target[filled : filled + len(taken)] = taken
+            filled += len(taken)
+            self._position += len(taken)
         return filled
 
     def close(self) -> None:

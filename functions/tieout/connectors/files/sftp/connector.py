@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field, field_validator
 
-from tieout.connectors.base import Entry, Secret
+from tieout.connectors.abilities import Entry, Secret
 from tieout.connectors.files.network import HostConnector
 from tieout.connectors.paths.tree import walk
 from tieout.errors import SourceMisconfigured, SourceUnreachable
@@ -43,7 +43,7 @@ class SftpConnector(HostConnector):
             )
         return tuple(key for keys in found for key in keys)
 
-    def find(self, pattern: str, secret: Secret) -> Iterator[Entry]:
+    def list_files(self, pattern: str, secret: Secret) -> Iterator[Entry]:
         import paramiko
 
         from tieout.connectors.files.sftp.folders import SftpFolders

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from paramiko import Message, SFTPAttributes, SFTPClient, SFTPError
 from paramiko.sftp import CMD_CLOSE, CMD_HANDLE, CMD_NAME, CMD_OPENDIR, CMD_READDIR
 
-from tieout.connectors.base import Entry
+from tieout.connectors.abilities import Entry
 from tieout.connectors.paths.tree import could_matter, folder_of
 from tieout.errors import SourceMisconfigured
 
@@ -19,7 +19,7 @@ class SftpFolders:
 
     def stat(self, path: str) -> Entry | None:
         try:
-            return _item(path, self._sftp.stat(_encode(path)))
+            return _entry(path, self._sftp.stat(_encode(path)))
         except FileNotFoundError:
             return None
         except PermissionError:
@@ -31,20 +31,20 @@ class SftpFolders:
 
     def children(self, folder: str) -> Iterator[Entry]:
         try:
-            entries = self._list(folder)
+            listed = self._list(folder)
         except PermissionError:
             raise SourceMisconfigured(f"The server refused to list {folder}.") from None
         except OSError as error:
             if self._failed_for_want_of(folder, error):
                 return
             raise
-        if not entries:
+        if not listed:
             self.stat(f"{folder}.")  # OpenSSH lists nothing, with no error, in a folder that it can read but not enter.
-        for name, entry in entries.items():
+        for name, facts in listed.items():
             path = folder + name
             # A listing describes a link and not its target, and need not say what kind of thing an entry is.
-            if stat.S_IFMT(entry.st_mode or 0) not in (stat.S_IFLNK, 0) or not could_matter(self._pattern, path):
-                yield _item(path, entry)
+            if stat.S_IFMT(facts.st_mode or 0) not in (stat.S_IFLNK, 0) or not could_matter(self._pattern, path):
+                yield _entry(path, facts)
             elif target := self.stat(path):
                 yield target
 
@@ -60,21 +60,21 @@ class SftpFolders:
         return found is None or not found.name.endswith("/")
 
     def _list(self, folder: str) -> dict[str, SFTPAttributes]:
-        """Empty if there is no such folder. paramiko's own listing fails if any one name is not UTF-8."""
-        entries: dict[str, SFTPAttributes] = {}
+        """A folder's names, or none if it is missing. paramiko's own listing fails if one name is not UTF-8."""
+        listed: dict[str, SFTPAttributes] = {}
         try:
             handle = self._request(CMD_OPENDIR, _encode(folder), CMD_HANDLE).get_binary()
             while page := self._next_page(handle):
                 for _ in range(page.get_int()):
                     name = page.get_binary().decode(errors="surrogateescape")
                     page.get_binary()  # The entry again, as `ls -l` would print it.
-                    entries[name] = SFTPAttributes._from_msg(page)  # type: ignore[attr-defined]
+                    listed[name] = SFTPAttributes._from_msg(page)  # type: ignore[attr-defined]
         except FileNotFoundError:
-            if entries:
+            if listed:
                 raise SFTPError(f"the listing of {folder} broke off") from None
             return {}
         self._sftp._request(CMD_CLOSE, handle)  # type: ignore[attr-defined]
-        return {name: entry for name, entry in entries.items() if name not in (".", "..")}
+        return {name: facts for name, facts in listed.items() if name not in (".", "..")}
 
     def _next_page(self, handle: bytes) -> Message | None:
         try:
@@ -94,7 +94,7 @@ def _encode(path: str) -> bytes:
     return path.encode(errors="surrogateescape")
 
 
-def _item(path: str, entry: SFTPAttributes) -> Entry:
-    if stat.S_ISDIR(entry.st_mode or 0):
+def _entry(path: str, facts: SFTPAttributes) -> Entry:
+    if stat.S_ISDIR(facts.st_mode or 0):
         return Entry(f"{path}/")
-    return Entry(path, entry.st_size, datetime.fromtimestamp(entry.st_mtime, UTC) if entry.st_mtime else None)
+    return Entry(path, facts.st_size, datetime.fromtimestamp(facts.st_mtime, UTC) if facts.st_mtime else None)

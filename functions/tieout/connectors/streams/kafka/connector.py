@@ -7,14 +7,16 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from tieout.connectors.base import Permission, Secret, SyncProgress, SyncSource
+from tieout.connectors.abilities import Secret, SyncProgress
+from tieout.connectors.aws import explained
+from tieout.connectors.base import Connector, Permission
 from tieout.errors import SourceMisconfigured
 
 _CLUSTER_ARN = r"^arn:[\w-]+:kafka:[a-z0-9-]+:\d{12}:cluster/[\w-]+/[\w-]+$"
 _TLS_KEYS = {"ca_cert": "ssl.ca.pem", "client_cert": "ssl.certificate.pem", "client_key": "ssl.key.pem"}
 
 
-class KafkaConnector(SyncSource):
+class KafkaConnector(Connector):
     extra = "kafka"
 
     type: Literal["kafka"]
@@ -66,7 +68,7 @@ class KafkaConnector(SyncSource):
             ),
         )
 
-    def progress(self, task: str, now: datetime, secret: Secret) -> SyncProgress:
+    def report_progress(self, task: str, now: datetime, secret: Secret) -> SyncProgress:
         from tieout.connectors.streams.kafka.lag import group_progress
 
         return group_progress(self._connection(secret), task, self.topics, now, self.timeout.total_seconds())
@@ -93,13 +95,11 @@ class KafkaConnector(SyncSource):
 
 
 def _msk_token(region: str) -> tuple[str, float]:
-    """Signed here, with no request. It is good for 15 minutes, far longer than a probe."""
+    """A token for MSK and its expiry. It is signed locally, and is good for 15 minutes, far longer than a check."""
     import boto3
     from aws_msk_iam_sasl_signer import MSKAuthTokenProvider
 
-    from tieout.connectors.tables.glue_catalog import aws_explained
-
-    with aws_explained("MSK", "Check the AWS credentials."):
+    with explained("MSK", "Check the AWS credentials."):
         if boto3.Session().get_credentials() is None:
             raise SourceMisconfigured("MSK: no AWS credentials found. Set AWS_PROFILE or sign in.")
         token, expiry_ms = MSKAuthTokenProvider.generate_auth_token(region)

@@ -10,7 +10,7 @@ from typing import Any
 
 from confluent_kafka import TIMESTAMP_NOT_AVAILABLE, Consumer, KafkaError, KafkaException, TopicPartition
 
-from tieout.connectors.base import SyncProgress
+from tieout.connectors.abilities import SyncProgress
 from tieout.errors import SourceMisconfigured, SourceUnreachable
 from tieout.settings import format_duration
 
@@ -37,7 +37,7 @@ _MOST_QUEUED = 100
 _GLANCE_SECONDS = 0.3
 _MOST_CLOCK_ERROR = timedelta(minutes=5)
 
-# Its log lines can quote a user's name or token, and its errors are reported anyway.
+# Silences the client, whose log lines can quote a user's name or token. Its errors are reported anyway.
 _SILENT = logging.Logger(__name__, logging.CRITICAL + 1)
 
 
@@ -100,7 +100,7 @@ def _consumer(connection: Mapping[str, Any], group: str, topics: Sequence[str], 
         raise _explain(group, failure.args) from None
 
     def errors(failure: KafkaException) -> list[KafkaError]:
-        """A refused login, certificate or group shows only as a time-out, until the client's queue is read."""
+        """The failure and the client's queued errors. Without those, a refused login looks like a time-out."""
         queued = consumer.consume(_MOST_QUEUED, 0)
         reported.extend(filter(None, (message.error() for message in queued)))
         return [failure.args[0], *reported]
@@ -197,7 +197,7 @@ def _next_records(
         elif kind == TIMESTAMP_NOT_AVAILABLE or milliseconds < 0:
             raise _Unknown(f"the next unread record in {place[0]} [{place[1]}] has no timestamp")
         elif milliseconds > (now + _MOST_CLOCK_ERROR).timestamp() * 1000:
-            # It would make a group look caught up, however far behind it was.
+            # Such a time would make a group look caught up, however far behind it was.
             raise _Unknown(f"the next unread record in {place[0]} [{place[1]}] is dated in the future")
         else:
             times.append(datetime.fromtimestamp(milliseconds / 1000, UTC))

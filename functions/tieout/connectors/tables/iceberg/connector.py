@@ -6,9 +6,10 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from tieout.connectors.aws_client import aws_client, aws_keys
-from tieout.connectors.base import Entry, Permission, Secret
-from tieout.connectors.tables.glue_catalog import CatalogConnector, aws_explained, bucket_and_folder, is_on_s3
+from tieout.connectors.abilities import Entry, Secret
+from tieout.connectors.aws import explained, source_client, source_keys
+from tieout.connectors.base import Permission
+from tieout.connectors.tables.glue_catalog import CatalogConnector, bucket_and_folder, is_on_s3
 from tieout.errors import SourceMisconfigured
 
 _GLUE_ADVICE = "The check needs glue:GetTable, and any Lake Formation grant on the table."
@@ -67,40 +68,39 @@ class IcebergConnector(CatalogConnector):
             grants.append(Permission(("s3:GetObject",), (f"{files}.metadata.json*", f"{files}.avro")))
         return grants
 
-    def partitions(self, table: str, spec: Mapping[str, str], secret: Secret) -> Sequence[Entry]:
-        from tieout.connectors.tables.iceberg import manifests as iceberg_manifests
-        from tieout.connectors.tables.iceberg import rest as iceberg_rest
+    def list_partitions(self, table: str, spec: Mapping[str, str], secret: Secret) -> Sequence[Entry]:
+        from tieout.connectors.tables.iceberg import manifests, rest
 
         what = f"Iceberg table {table}"
         if self.catalog == "rest":
-            own_keys = aws_keys(self, secret) if "access_key_id" in secret else {}
-            document, config = iceberg_rest.load_table(self, table, secret, borrow_keys=not (own_keys or self.location))
+            own_keys = source_keys(self, secret) if "access_key_id" in secret else {}
+            document, config = rest.load_table(self, table, secret, borrow_keys=not (own_keys or self.location))
             keys = {name: config[key] for key, name in _VENDED.items() if key in config} | own_keys
             read = self._reader(what, keys, self.s3_endpoint or config.get("s3.endpoint"))
-            metadata = iceberg_manifests.parse_metadata(what, document)
+            metadata = manifests.parse_metadata(what, document)
         else:
-            keys = aws_keys(self, secret)
+            keys = source_keys(self, secret)
             location = self._metadata_location(what, table, keys)
             read = self._reader(what, keys, self.s3_endpoint)
-            metadata = iceberg_manifests.read_metadata(what, location, read)
-        return iceberg_manifests.find_partitions(what, metadata, spec, read)
+            metadata = manifests.read_metadata(what, location, read)
+        return manifests.find_partitions(what, metadata, spec, read)
 
     def _metadata_location(self, what: str, table: str, keys: Mapping[str, Any]) -> str:
-        with aws_explained(what, _GLUE_ADVICE):
+        with explained(what, _GLUE_ADVICE):
             parameters = self.glue_table(self.glue_client(keys), table).get("Parameters", {})
         if "metadata_location" not in parameters:
             raise SourceMisconfigured(f'{table} is not an Iceberg table. Use a source with type = "glue".')
         return str(parameters["metadata_location"])
 
     def _reader(self, what: str, keys: Mapping[str, Any], endpoint: str | None) -> Callable[[str], bytes]:
-        """pyiceberg's own readers need pyarrow or s3fs, and take no time-out from us."""
-        with aws_explained(what, _S3_ADVICE):
-            s3 = aws_client(self, "s3", keys, self.region, endpoint)
+        """A function that reads a metadata file. pyiceberg's own need pyarrow or s3fs, and take no time-out."""
+        with explained(what, _S3_ADVICE):
+            s3 = source_client(self, "s3", keys, self.region, endpoint)
 
         def read(location: str) -> bytes:
             if is_on_s3(location):
                 bucket, _, key = location.partition("://")[2].partition("/")
-                with aws_explained(location, _S3_ADVICE):
+                with explained(location, _S3_ADVICE):
                     return bytes(s3.get_object(Bucket=bucket, Key=key)["Body"].read())
             if not location.startswith(("file:", "/")):
                 raise SourceMisconfigured(f"{what} is stored at {location}. Only S3 and local files can be read.")

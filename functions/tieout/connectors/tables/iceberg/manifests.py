@@ -26,8 +26,7 @@ from pyiceberg.partitioning import PartitionSpec
 from pyiceberg.table.metadata import TableMetadata, TableMetadataUtil
 from pyiceberg.utils.datetime import datetime_to_micros
 
-from tieout.connectors.base import Entry
-from tieout.connectors.locations import fingerprint
+from tieout.connectors.abilities import Entry, fingerprint
 from tieout.connectors.tables.partitions import partition_name, wanted_values
 from tieout.errors import SourceMisconfigured, TieoutError
 
@@ -53,7 +52,10 @@ def parse_metadata(what: str, document: dict[str, Any]) -> TableMetadata:
 
 
 def find_partitions(what: str, metadata: TableMetadata, spec: Mapping[str, str], read: Read) -> Sequence[Entry]:
-    """Partitions of the current snapshot that hold a data file. A scan would refuse tables with equality deletes."""
+    """The current snapshot's partitions that agree with `spec` and hold a data file.
+
+    The manifests are read here, because pyiceberg's scan refuses tables with equality deletes.
+    """
     with _readable(what):
         layouts = {spec_id: _fields(layout, metadata) for spec_id, layout in metadata.specs().items()}
     current = {field.name: field for field in layouts[metadata.default_spec_id]}
@@ -87,11 +89,15 @@ def find_partitions(what: str, metadata: TableMetadata, spec: Mapping[str, str],
             )
     times = {each.snapshot_id: each.timestamp_ms for each in metadata.snapshots}
     expired = _no_later_than_expired(metadata)
-    return list(filter(None, (_item(name, entries, times, expired) for name, entries in sorted(partitions.items()))))
+    return list(
+        filter(None, (_partition_entry(name, entries, times, expired) for name, entries in sorted(partitions.items())))
+    )
 
 
-def _item(name: str, entries: Sequence[ManifestEntry], times: Mapping[int, int], expired: int) -> Entry | None:
-    """Removing a file and adding a delete file are changes too."""
+def _partition_entry(
+    name: str, entries: Sequence[ManifestEntry], times: Mapping[int, int], expired: int
+) -> Entry | None:
+    """A partition's entry, or None if it has no data. Removed files and delete files count as changes too."""
     live = [entry.data_file for entry in entries if entry.status != ManifestEntryStatus.DELETED]
     data = [file for file in live if file.content == DataFileContent.DATA]
     if not data:
@@ -107,7 +113,7 @@ def _item(name: str, entries: Sequence[ManifestEntry], times: Mapping[int, int],
 
 
 def _no_later_than_expired(metadata: TableMetadata) -> int:
-    """An expired snapshot's time is lost, but it came before the oldest ancestor that is kept."""
+    """The latest time that an expired snapshot can have had: that of the oldest ancestor that is kept."""
     kept = {snapshot.snapshot_id: snapshot for snapshot in metadata.snapshots}
     oldest = kept[metadata.current_snapshot_id or 0]
     while oldest.parent_snapshot_id in kept:
@@ -159,6 +165,7 @@ class _Field:
         return str(int(text)) if self._is_number else text
 
     def may_be(self, text: str, summary: PartitionFieldSummary) -> bool:
+        """False if a manifest's bounds for this field rule the value out."""
         in_text_order = self._example or isinstance(self._kind, types.StringType)
         if (
             text == "null"
@@ -173,7 +180,7 @@ class _Field:
 
 
 def _fields(layout: PartitionSpec, metadata: TableMetadata) -> list[_Field]:
-    """Under their present names, since a field keeps its id when it is renamed."""
+    """The partition fields, under their present names. A field keeps its id when it is renamed."""
     kinds = layout.partition_type(metadata.schema()).fields
     names = {field.field_id: field.name for field in (*layout.fields, *metadata.spec().fields)}
     return [

@@ -5,7 +5,7 @@ from urllib.parse import quote, unquote
 
 import requests
 
-from tieout.connectors.base import Secret
+from tieout.connectors.abilities import Secret
 from tieout.connectors.http_errors import no_answer, refusal, wrong_reply
 from tieout.connectors.tables.partitions import database_and_table
 from tieout.errors import SourceMisconfigured
@@ -47,9 +47,8 @@ def load_table(
                 "client_secret": secret["client_secret"],
                 "scope": source.oauth_scope,
             }
-            token = call("POST", source.oauth_endpoint or f"{api}/oauth/tokens", "access_token", data=form)[
-                "access_token"
-            ]
+            url = source.oauth_endpoint or f"{api}/oauth/tokens"
+            token = call("POST", url, "access_token", data=form)["access_token"]
         if token:
             session.headers["Authorization"] = f"Bearer {token.strip()}"
 

@@ -1,0 +1,74 @@
+"""What every connector that reads files must do. The harness's paths are locations that a comparison takes."""
+
+import gzip
+import random
+
+import pytest
+
+import tieout
+from tests.connectors.contract import expect
+from tieout.connectors.locations import files_at, open_file
+from tieout.errors import BadInput
+
+DATA = random.Random(1).randbytes(20_000)
+
+
+def path_of(harness, name):
+    return harness.target(name)["path"]
+
+
+class ReadContract:
+    @pytest.mark.parametrize(
+        ("pattern", "expected"),
+        [
+            ("d/", ["d/p1.csv", "d/p2.csv", "d/sub/p3.csv"]),
+            ("d/*", ["d/p1.csv", "d/p2.csv"]),
+            ("d/**/p[2-4].csv", ["d/p2.csv", "d/sub/p3.csv"]),
+            ("d/_SUCCESS", ["d/_SUCCESS"]),
+            ("d/_tmp/", ["d/_tmp/p4.csv"]),
+            ("d2/[x].csv", ["d2/[x].csv"]),
+        ],
+    )
+    def test_a_check_counts_just_the_files_that_a_comparison_reads(self, harness, pattern, expected):
+        for name in ("p2.csv", "p1.csv", "sub/p3.csv", "_SUCCESS", ".p1.csv.crc", "_tmp/p4.csv"):
+            harness.deliver(f"d/{name}")
+        harness.deliver("d2/[x].csv")
+        read = [file.location for file in files_at(path_of(harness, pattern))]
+        assert read == [path_of(harness, name) for name in expected]
+        assert f": {len(read)} file" in expect("ready", harness.source, harness.target(pattern), min_count=1)
+
+    def test_a_side_may_name_a_folder_without_its_slash_but_not_by_its_first_letters(self, harness):
+        for name in ("in/one", "in2/two"):
+            harness.deliver(name)
+        assert [file.location for file in files_at(path_of(harness, "in"))] == [path_of(harness, "in/one")]
+        with pytest.raises(BadInput, match="no such file"):
+            files_at(path_of(harness, "in/o"))
+
+    @pytest.mark.parametrize("concurrency", [1, 4])
+    def test_a_reader_seeks(self, harness, concurrency):
+        harness.put("f.bin", DATA)
+        with open_file(*files_at(path_of(harness, "f.bin")), concurrency) as reader:
+            assert reader.readall() == DATA
+            assert (reader.seek(-10, 2), reader.read(50), reader.read(1)) == (len(DATA) - 10, DATA[-10:], b"")
+            assert (reader.seek(4000), reader.read(9000), reader.tell()) == (4000, DATA[4000:13_000], 13_000)
+
+    def test_a_file_that_was_replaced_after_it_was_listed_is_refused(self, harness):
+        harness.deliver("f.bin")
+        (file,) = files_at(path_of(harness, "f.bin"))
+        harness.change("f.bin")
+        with pytest.raises(BadInput, match="replaced or deleted"), open_file(file) as reader:
+            reader.readall()
+
+    def test_its_files_are_the_sides_of_a_comparison(self, harness, tmp_path):
+        harness.put("a.csv", b"shop,id,v\n1,1,x\n1,2,x\n2,3,x\n")
+        harness.put("b/shop=1/p.csv.gz", gzip.compress(b"id,v\n2,y\n"))
+        harness.put("b/shop=2/p.csv", b"id,v\n3,x\n4,x\n")
+        result = tieout.compare(path_of(harness, "a.csv"), path_of(harness, "b/"), key="id", out=tmp_path / "out")
+        outputs = result.in_a_only, result.different, result.same, result.in_b_only
+        assert [[row["id"] for row in rows] for rows in outputs] == [["1"], ["2"], ["3"], ["4"]]
+
+    def test_one_partition_of_a_lake_table_is_refused(self, harness):
+        for name in ("t[1]/_delta_log/0.json", "t[1]/day=1/p.parquet"):
+            harness.deliver(name)
+        with pytest.raises(BadInput, match="is a Delta Lake table"):
+            tieout.compare(path_of(harness, "t[1]/day=1/"), [], key="id")
