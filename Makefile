@@ -2,7 +2,7 @@ UV := .tools/uv/bin/uv
 export PATH := $(CURDIR)/.venv/bin:$(CURDIR)/node_modules/.bin:$(PATH)
 export CDK_DISABLE_CLI_TELEMETRY := true
 
-.PHONY: setup demo test lint test-servers bench pins
+.PHONY: setup demo test test-quick lint test-servers bench pins
 
 setup: .venv/.installed node_modules/.installed
 
@@ -11,6 +11,10 @@ demo: .venv/.installed
 
 test: setup lint
 	.venv/bin/pytest -q -n 2 --dist loadfile
+
+test-quick: .venv/.installed
+	.venv/bin/pytest -q -n 2 --dist loadfile -m "not servers and not slow" \
+		tests/comparison tests/engine tests/formats tests/checks tests/connectors/toy
 
 lint: .venv/.installed
 	.venv/bin/ruff check .

@@ -16,6 +16,8 @@ from tieout.comparison.values.kinds import Cell
 from tieout.comparison.values.spelling import Notation
 from tieout.formats.columnar.arrow_values import values_of
 
+pytestmark = pytest.mark.slow
+
 NUMBERS = [
     *("0", "-0", "0.0", "1", "1.0", "1E0", "1.5", "1.50", "1.51", "-1", "0.1", "0.10000000000000001"),
     *("1e-400", "1e400", "10e399", "1e22", "9007199254740993"),

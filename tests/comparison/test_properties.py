@@ -17,6 +17,8 @@ import tieout
 from tests.support.datasets import holds, random_case, read_rows
 from tests.support.definition import OUTPUTS, Refused, Untyped, identical
 
+pytestmark = pytest.mark.slow
+
 SEEDS = range(int(os.environ.get("TIEOUT_SEEDS", 12)))
 MAIN_FORMATS = ("csv", "jsonl", "parquet")
 FORMAT_PAIRS = [*product(MAIN_FORMATS, repeat=2), ("tsv", "csv"), ("json", "jsonl")]

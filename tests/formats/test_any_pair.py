@@ -16,6 +16,8 @@ from tests.support.datasets import holds, read_rows
 from tests.support.workbooks import workbook
 from tieout.formats.registry import FORMATS
 
+pytestmark = pytest.mark.slow
+
 INPUTS = ("csv", "tsv", "jsonl", "json", "parquet", "xlsx")
 OUTPUTS = ("csv", "tsv", "jsonl", "json", "parquet")
 GONE = {"sku": "007", "name": 'a "big", flat\tfile', "price": 2.5, "stock": 3, "sold": True}

@@ -11,6 +11,8 @@ import pytest
 from tieout import BadInput, TooLarge
 from tieout.formats.limits import MAX_COLUMNS, MAX_DEPTH, MAX_ROW_BYTES
 
+pytestmark = pytest.mark.slow
+
 SMALL = "sku,v\n1,x\n"
 ROW_AROUND = {
     "b.csv": ('sku,v\n1,"', '"\n'),

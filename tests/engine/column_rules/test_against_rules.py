@@ -23,6 +23,8 @@ from tieout.formats.columnar.typed_column import TypedColumn
 from tieout.formats.columnar.vectors import text_array
 from tieout.formats.json.column import JsonColumn
 
+pytestmark = pytest.mark.slow
+
 NOON = datetime.fromisoformat("2026-03-02T12:00:00")
 TEXTS = [
     *("", " ", "ox", " OX\u2003", "straße", "STRASSE", "true", "TRUE", "false", "[1]", " [1]", '{"a":1}', "[]", "t\n"),

@@ -19,6 +19,8 @@ from tests.support.tools import ROOT
 from tests.support.workbooks import workbook
 from tieout.errors import BadInput, InternalError, SourceMisconfigured, SourceUnreachable
 
+pytestmark = pytest.mark.slow
+
 CASES = json.loads((ROOT / "tests" / "comparison" / "cases.json").read_text("utf-8"))
 FORMATS = ("csv", "jsonl", "parquet")
 ROWS = "".join(f"{n},v{n}\n" for n in range(100))
