@@ -17,7 +17,7 @@ from tieout.engine.diff.pair_check import PairCheck
 from tieout.engine.diff.pairs import diff_pairs
 from tieout.engine.match.alignment import Alignment
 from tieout.engine.match.key_rows import Matches
-from tieout.engine.match.matching import match_keys
+from tieout.engine.match.matching import Matching
 from tieout.engine.read.column_search import columns_of_sides, names_found
 from tieout.engine.read.loading import LoadedSide, load_sides
 from tieout.engine.read.opening import open_sides
@@ -34,8 +34,8 @@ from tieout.engine.write.field_warnings import field_warnings
 from tieout.engine.write.outputs import FileOutputs, ListOutputs, Outputs
 from tieout.errors import TooLarge
 
-SomeOutputs = TypeVar("SomeOutputs", bound=Outputs)
-OpenOutputs = Callable[[Workspace, LoadedSide, LoadedSide], SomeOutputs]
+T = TypeVar("T", bound=Outputs)
+OpenOutputs = Callable[[Workspace, LoadedSide, LoadedSide], T]
 Readers = tuple[SideReader, SideReader]
 
 
@@ -68,9 +68,7 @@ def read_rows(side: Side) -> Iterator[Row]:
             yield from reader.shape.rows(block.data)
 
 
-def _run(
-    task: Task, open_outputs: OpenOutputs[SomeOutputs], readers: Readers | None = None
-) -> tuple[Tally, SomeOutputs]:
+def _run(task: Task, open_outputs: OpenOutputs[T], readers: Readers | None = None) -> tuple[Tally, T]:
     rules = task.rules()
     budget, clock = Budget.of(task), Clock(task)
     try:
@@ -83,10 +81,8 @@ def _run(
         raise TooLarge(f"The comparison ran out of memory. {way_out('memory')}") from None
 
 
-def _phases(
-    workspace: Workspace, readers: Readers, open_outputs: OpenOutputs[SomeOutputs]
-) -> tuple[Tally, SomeOutputs]:
-    a, b = load_sides(workspace, *readers, surveyed=workspace.task.output_format not in ("json", "jsonl"))
+def _phases(workspace: Workspace, readers: Readers, open_outputs: OpenOutputs[T]) -> tuple[Tally, T]:
+    a, b = load_sides(workspace, *readers)
     if max((int(kept.sizes[0]) for kept in (*a.blocks, *b.blocks)), default=0) > 2 * workspace.budget.stretch:
         workspace.workers.in_flight = 1  # Some rows are larger than a job should be, so run one job at a time.
     notes = notes_of(workspace, a, b)
@@ -95,13 +91,14 @@ def _phases(
     measures = {"a": measures_found(workspace, a, 0), "b": measures_found(workspace, b, 1)}
     alignment = Alignment(workspace, a, b)
     matches = Matches(max(a.rows, b.rows), alignment.keep_pairs)
-    match_keys(workspace, a, b, matches)
+    Matching(workspace, (a, b), matches).run()
     outputs = open_outputs(workspace, a, b)
     for kept in (*a.failures, *b.failures):
         outputs.write_failures(kept.get().column(0))
     alignment.send_b(outputs)
     diff_pairs(workspace, alignment, PairCheck(workspace.rules, a.shape, b.shape), outputs)
     workspace.clock.finish()
+    output_warnings = field_warnings(workspace, a, b, outputs.resolution.turned_to_text)
     tally = Tally(
         rows={"a": a.rows, "b": b.rows},
         counts=outputs.counts | {"error": a.failed_rows + b.failed_rows},
@@ -114,10 +111,6 @@ def _phases(
         samples=outputs.samples,
         changed_pairs=outputs.changed_pairs,
         notes=notes,
-        warnings=[
-            *readers[0].warnings,
-            *readers[1].warnings,
-            *field_warnings(workspace, a, b, outputs.resolution.turned_to_text),
-        ],
+        warnings=[*readers[0].warnings, *readers[1].warnings, *output_warnings],
     )
     return tally, outputs

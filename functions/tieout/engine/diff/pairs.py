@@ -20,7 +20,7 @@ def diff_pairs(workspace: Workspace, alignment: Alignment, check: PairCheck, out
     def compared(a: pa.RecordBatch, start: int, partners: Partners, unused: Mask) -> Iterator[OutputRows]:
         """Yield Same and Different rows for a batch of A at position `start`, and clear its paired rows in `unused`."""
         low, high = np.searchsorted(partners.a_positions, [start, start + len(a)])
-        step = max(1, min(len(a), workspace.budget.stretch // stretches.row_bytes))
+        step = max(1, min(len(a), workspace.budget.stretch // alignment.a_row_bytes))
         for first in range(low, high, step):
             chosen = slice(first, min(first + step, high))
             rows = partners.a_positions[chosen] - start
@@ -45,7 +45,7 @@ def diff_pairs(workspace: Workspace, alignment: Alignment, check: PairCheck, out
 
     def crowded_stretch(index: int, loads: Iterator[LoadPartners]) -> Iterator[Callable[[], list[OutputRows]]]:
         """Jobs for a stretch whose partners do not fit in memory together."""
-        a, start = combined([kept.get() for kept in stretches.release(index)]), int(stretches.bounds[index])
+        a, start = stretches.release_combined(index), int(stretches.bounds[index])
         unused = np.ones(len(a), np.bool_)
         for partners in (load() for load in loads):
             unused[partners.a_positions - start] = False
@@ -54,7 +54,7 @@ def diff_pairs(workspace: Workspace, alignment: Alignment, check: PairCheck, out
         yield lambda: [outputs.unchanged("in_a_only", take(a, np.flatnonzero(unused)))]
 
     def jobs() -> Iterator[Callable[[], list[OutputRows]]]:
-        for index in range(len(stretches.blocks)):
+        for index in range(stretches.count):
             loads = alignment.partners(index)
             if isinstance(loads, list):
                 yield partial(whole_stretch, index, loads)

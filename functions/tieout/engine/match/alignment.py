@@ -7,15 +7,13 @@ until B's rows are fetched. From then on A's is, which gives the outputs' order.
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import accumulate
 
 import numpy as np
 import pyarrow as pa
 
 from tieout.engine.read.loading import LoadedSide
 from tieout.engine.runtime.budget import MOST_PILES, way_out
-from tieout.engine.runtime.shuffle import Pile, Shuffle, combined, grouped_by_size
-from tieout.engine.runtime.spill import Kept
+from tieout.engine.runtime.shuffle import Pile, RowRanges, Shuffle, combined
 from tieout.engine.runtime.workspace import Workspace
 from tieout.engine.write.outputs import OutputRows, Outputs
 from tieout.errors import TooLarge
@@ -26,28 +24,6 @@ from tieout.settings import format_size
 _MOST_SPLITS = 256
 
 LoadPartners = Callable[[], "Partners"]
-
-
-@dataclass(frozen=True)
-class RowRanges:
-    """A side's blocks, grouped into ranges of consecutive rows that each fit in memory."""
-
-    blocks: list[list[Kept]]
-    bounds: Indices
-    """The position of each range's first row, and then the side's count of rows."""
-    row_bytes: int
-
-    @classmethod
-    def of(cls, side: LoadedSide, size: int) -> "RowRanges":
-        blocks = grouped_by_size(side.blocks, (int(kept.sizes[0]) for kept in side.blocks), size)
-        side.blocks.clear()
-        bounds = np.array([0, *accumulate(sum(kept.rows for kept in group) for group in blocks)])
-        return cls(blocks, bounds, max(1, side.size // max(side.rows, 1)))
-
-    def release(self, index: int) -> list[Kept]:
-        """Return a range's blocks and forget them, so that their space is free once the caller is done."""
-        blocks, self.blocks[index] = self.blocks[index], []
-        return blocks
 
 
 @dataclass(frozen=True)
@@ -71,11 +47,12 @@ class Alignment:
             raise TooLarge(f"A side of {format_size(larger)} is too large for this much memory. {way_out('memory')}")
         self._size = workspace.budget.job_size(larger, len(b.shape.schema) if isinstance(b.shape, TableShape) else 1)
         # Where B is the larger, A's stretches shrink so that their partners still fit.
-        self.stretches = RowRanges.of(a, max(1, self._size * a.size // max(larger, 1)))
-        self._b = RowRanges.of(b, self._size)
+        self.stretches = RowRanges(a.blocks, max(1, self._size * a.size // max(larger, 1)))
+        self._b = RowRanges(b.blocks, self._size)
+        self.a_row_bytes, self._b_row_bytes = (max(1, side.size // max(side.rows, 1)) for side in (a, b))
         self._a_bits, self._b_bits = a.rows.bit_length(), b.rows.bit_length()
-        self._pairs = Shuffle(workspace.spill, len(self._b.blocks))
-        self._partners = Shuffle(workspace.spill, len(self.stretches.blocks))
+        self._pairs = Shuffle(workspace.spill, self._b.count)
+        self._partners = Shuffle(workspace.spill, self.stretches.count)
 
     def keep_pairs(self, a: Indices, b: Indices) -> None:
         """Store pairs of positions in A and B, each with the range that holds its B row."""
@@ -86,18 +63,18 @@ class Alignment:
 
     def send_b(self, outputs: Outputs) -> None:
         """Deal B's rows to their partners' stretches, and write those with no partner to In B only."""
-        self._workspace.clock.begin("aligning", len(self._b.blocks))
-        jobs = (partial(self._send, index, outputs) for index in range(len(self._b.blocks)))
+        self._workspace.clock.begin("aligning", self._b.count)
+        jobs = (partial(self._send, index, outputs) for index in range(self._b.count))
         for unpaired in self._workspace.workers.run(jobs):
             outputs.write(unpaired)
             self._workspace.clock.advance(1)
         self._pairs = Shuffle(self._workspace.spill, 0)
 
     def _send(self, index: int, outputs: Outputs) -> OutputRows:
-        rows = combined([kept.get() for kept in self._b.release(index)])
+        rows = self._b.release_combined(index)
         unused = np.ones(len(rows), np.bool_)
         # At least the whole range, so that it is sent in one go unless its rows pair more than once.
-        most = max(len(rows), self._size // self._b.row_bytes)
+        most = max(len(rows), self._size // self._b_row_bytes)
         for batch in self._pairs[index].batches(max(self._size, 16 * most)):
             for start in range(0, len(batch), most):
                 pairs = batch["pair"].to_numpy()[start : start + most]
@@ -119,12 +96,13 @@ class Alignment:
         return self._divided(pile)
 
     def _fits(self, pile: Pile) -> bool:
-        a_bytes = pile.size * self.stretches.row_bytes // (self._b.row_bytes + 8)
+        a_bytes = pile.size * self.a_row_bytes // (self._b_row_bytes + 8)
         return max(pile.size, a_bytes) <= 2 * self._workspace.budget.stretch
 
     def _divided(self, pile: Pile) -> Iterator[LoadPartners]:
         """Divide a pile that is too large for memory into smaller ones, which follow the outputs' order."""
-        ends = np.array([(pairs.min(), pairs.max()) for pairs in map(_pairs_of, pile.sections())])
+        by_section = (section.column(0).to_numpy() for section in pile.sections())
+        ends = np.array([(pairs.min(), pairs.max()) for pairs in by_section])
         low, high = int(ends.min()), int(ends.max())
         if low == high:
             yield partial(self._load, pile)
@@ -132,7 +110,7 @@ class Alignment:
         shuffle = Shuffle(self._workspace.spill, min(_MOST_SPLITS, 2 + 2 * pile.size // self._size))
         step = (high - low) // shuffle.count + 1
         for batch in pile.batches(self._size):
-            shuffle.dealt.append(shuffle.deal(batch, (_pairs_of(batch) - low) // step))
+            shuffle.dealt.append(shuffle.deal(batch, (batch.column(0).to_numpy() - low) // step))
             self._workspace.clock.advance()
         for index in range(shuffle.count):
             if not self._fits(smaller := shuffle[index]):
@@ -142,11 +120,6 @@ class Alignment:
 
     def _load(self, pile: Pile) -> Partners:
         batch = combined(list(pile.sections()))
-        pairs = _pairs_of(batch)
+        pairs = batch.column(0).to_numpy()
         order = np.argsort(pairs)
         return Partners(batch.remove_column(0), order, pairs[order] >> self._b_bits)
-
-
-def _pairs_of(batch: pa.RecordBatch) -> Indices:
-    pairs: Indices = batch.column(0).to_numpy()
-    return pairs

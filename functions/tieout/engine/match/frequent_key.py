@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from tieout.comparison.keys import Key, spelling_of
 from tieout.engine.match.key_rows import KeyRows, Matches
-from tieout.engine.runtime.spill import Kept
+from tieout.engine.runtime.spill import Kept, Shelf
 from tieout.engine.runtime.workspace import Workspace
 from tieout.formats.columnar.column import distinct
 from tieout.formats.columnar.vectors import Indices
@@ -41,13 +41,12 @@ def pair_frequent_key(
     keys = workspace.rules.keys
     ours, theirs = _spellings(workspace, a, matches), _spellings(workspace, b, matches)
     partners = [[other for other in theirs if keys.match(spelling.key, other.key)] for spelling in ours]
-    pairs: Iterator[tuple[Indices, Indices]]
-    if workspace.rules.options.matches == "all":
+    if workspace.rules.options.matches == "first":
+        pairs = _first_pairs(list(zip(ours, partners, strict=True)))
+    else:
         both = [(spelling, other) for spelling, others in zip(ours, partners, strict=True) for other in others]
         matches.expect_pairs(sum(spelling.count * other.count for spelling, other in both))
         pairs = (pair for spelling, other in both for pair in _every_pair(spelling, other, most))
-    else:
-        pairs = _first_pairs(list(zip(ours, partners, strict=True)))
     held: list[tuple[Indices, Indices]] = []
     count = 0
     for pair in pairs:
@@ -63,7 +62,7 @@ def pair_frequent_key(
 
 def _spellings(workspace: Workspace, batches: Iterable[KeyRows], matches: Matches) -> list[_Spelling]:
     """Group one side's rows by how they spell the key, and report the duplicates to `matches`."""
-    keys, shelf = workspace.rules.keys, workspace.spill.shelf()
+    keys, shelf = workspace.rules.keys, Shelf(workspace.spill)
     found: dict[Hashable, _Spelling] = {}
     for rows in batches:
         repeats = np.ones(len(rows.positions), np.bool_)

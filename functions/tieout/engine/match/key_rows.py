@@ -1,12 +1,10 @@
 """What pairing takes (`KeyRows`), and where it puts its results (`Matches`)."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
-import pyarrow as pa
 
 from tieout.comparison.keys import Key, Keys, SideName
 from tieout.errors import TooLarge
@@ -15,7 +13,7 @@ from tieout.formats.columnar.vectors import Indices
 
 MAX_PAIRS = 200_000_000
 """How many more pairs than the larger side has rows `matches = "all"` may give."""
-MOST_EXAMPLES = 5
+_MOST_EXAMPLES = 5
 
 
 @dataclass(frozen=True)
@@ -26,10 +24,6 @@ class KeyRows:
     positions: Indices
     """Each row's position in its side, ascending."""
     columns: list[Column]
-
-    @classmethod
-    def of(cls, batch: pa.RecordBatch, side: SideName, types: Sequence[type[Column]]) -> Self:
-        return cls(side, batch["position"].to_numpy(), [kind(batch[str(index)]) for index, kind in enumerate(types)])
 
     def keys(self, rows: Indices, keys: Keys) -> list[Key]:
         fields = (column.take(rows).values() for column in self.columns)
@@ -58,12 +52,12 @@ class Matches:
                 )
 
     def add_duplicates(self, rows: KeyRows, repeats: Indices, keys: Keys) -> None:
-        first = np.sort(repeats)[:MOST_EXAMPLES]
+        first = np.sort(repeats)[:_MOST_EXAMPLES]
         examples = list(zip(rows.positions[first].tolist(), rows.keys(first, keys), strict=True)) if len(first) else []
         with self._lock:
             self.duplicates[rows.side] += len(repeats)
             found = sorted(self._examples[rows.side] + examples, key=lambda example: example[0])
-            self._examples[rows.side] = found[:MOST_EXAMPLES]
+            self._examples[rows.side] = found[:_MOST_EXAMPLES]
 
     def examples(self) -> dict[str, list[Key]]:
         return {side: [key for _, key in found] for side, found in self._examples.items()}

@@ -13,7 +13,7 @@ from tieout.engine.match.key_rows import KeyRows, Matches
 from tieout.engine.match.pairing import pair_bucket
 from tieout.engine.read.loading import LoadedSide
 from tieout.engine.runtime.budget import MOST_PILES
-from tieout.engine.runtime.shuffle import Pile, Shuffle, combined, grouped_by_size
+from tieout.engine.runtime.shuffle import Pile, RowRanges, Shuffle
 from tieout.engine.runtime.spill import Kept
 from tieout.engine.runtime.workspace import Workspace
 from tieout.formats.columnar.vectors import Indices, flags
@@ -21,12 +21,9 @@ from tieout.formats.columnar.vectors import Indices, flags
 _PAIR_BYTES = 16
 
 
-def match_keys(workspace: Workspace, a: LoadedSide, b: LoadedSide, matches: Matches) -> None:
-    """Report every pair and duplicate key to `matches`. This empties both sides' `keys`."""
-    _Matching(workspace, (a, b), matches).run()
+class Matching:
+    """Once `run`, it has reported every pair and duplicate key to `matches`, and has emptied both sides' `keys`."""
 
-
-class _Matching:
     def __init__(self, workspace: Workspace, sides: Sequence[LoadedSide], matches: Matches) -> None:
         self._workspace, self._sides, self._matches = workspace, sides, matches
         self._total = sum(int(kept.sizes[0]) + 8 * kept.rows for side in sides for kept in side.keys)
@@ -45,24 +42,16 @@ class _Matching:
 
     def _into_buckets(self, side: LoadedSide) -> Shuffle:
         shuffle = Shuffle(self._workspace.spill, self._count_for(self._total))
+        ranges = RowRanges(side.keys, self._size)
 
-        def deal(group: list[Kept], start: int) -> Kept:
-            batch = combined([kept.get() for kept in group])
+        def deal(index: int) -> Kept:
+            batch = ranges.release_combined(index)
             whole = flags(batch["whole"])
-            batch = batch.set_column(1, "position", pa.array(np.arange(start, start + len(batch))))
+            batch = batch.set_column(1, "position", pa.array(np.arange(ranges.bounds[index], ranges.bounds[index + 1])))
             batch = batch if whole.all() else batch.filter(whole)
-            return shuffle.deal(batch, _bucket_numbers(_hashes(batch), 0, shuffle.count))
+            return shuffle.deal(batch, _bucket_numbers(batch, 0, shuffle.count))
 
-        def jobs() -> Iterator[Callable[[], Kept]]:
-            groups = grouped_by_size(side.keys, (int(kept.sizes[0]) for kept in side.keys), self._size)
-            side.keys.clear()
-            start = 0
-            while groups:
-                rows = sum(kept.rows for kept in groups[0])
-                yield partial(deal, groups.pop(0), start)
-                start += rows
-
-        for kept in self._workspace.workers.run(jobs()):
+        for kept in self._workspace.workers.run(partial(deal, index) for index in range(ranges.count)):
             shuffle.dealt.append(kept)
             self._workspace.clock.advance(int(kept.sizes.sum()))
         return shuffle
@@ -79,17 +68,17 @@ class _Matching:
     def _divided(self, buckets: Sequence[Pile], level: int) -> Iterator[Callable[[], int]]:
         """Jobs for a bucket that is too large. Its commonest hash is paired apart, and the rest is dealt again."""
         sample = next(max(buckets, key=lambda bucket: bucket.size).batches(self._size))
-        values, counts = np.unique(_hashes(sample), return_counts=True)
+        values, counts = np.unique(sample["hash"].to_numpy(), return_counts=True)
         commonest = values[counts.argmax()]
         count = self._count_for(sum(bucket.size for bucket in buckets))
         apart = [Shuffle(self._workspace.spill, 1) for _ in buckets]
         others = [Shuffle(self._workspace.spill, count) for _ in buckets]
         for bucket, frequent, rest in zip(buckets, apart, others, strict=True):
             for batch in bucket.batches(self._size):
-                is_frequent = _hashes(batch) == commonest
+                is_frequent = batch["hash"].to_numpy() == commonest
                 alike, batch = batch.filter(is_frequent), batch.filter(~is_frequent)
                 frequent.dealt.append(frequent.cut(alike, np.array([0, len(alike)])))
-                rest.dealt.append(rest.deal(batch, _bucket_numbers(_hashes(batch), level, count)))
+                rest.dealt.append(rest.deal(batch, _bucket_numbers(batch, level, count)))
                 self._workspace.clock.advance()
         yield partial(self._pair_frequent, [shuffle[0] for shuffle in apart])
         yield from self._jobs(others, level + 1)
@@ -97,7 +86,7 @@ class _Matching:
     def _pair(self, buckets: Sequence[Pile]) -> int:
         batches = [bucket.load() for bucket in buckets]
         a, b = (self._rows(batch, index) for index, batch in enumerate(batches))
-        hashes = np.concatenate([_hashes(batch) for batch in batches if batch is not None])
+        hashes = np.concatenate([batch["hash"].to_numpy() for batch in batches if batch is not None])
         pair_bucket(a, b, hashes, self._workspace.rules, self._matches, self._most_pairs)
         return sum(bucket.size for bucket in buckets)
 
@@ -109,15 +98,12 @@ class _Matching:
     def _rows(self, batch: pa.RecordBatch | None, index: int) -> KeyRows:
         if batch is None:
             return KeyRows(SIDES[index], np.zeros(0, np.int64), [])
-        return KeyRows.of(batch, SIDES[index], self._sides[index].key_types)
+        columns = [kind(batch[str(field)]) for field, kind in enumerate(self._sides[index].key_types)]
+        return KeyRows(SIDES[index], batch["position"].to_numpy(), columns)
 
 
-def _hashes(batch: pa.RecordBatch) -> Hashes:
+def _bucket_numbers(batch: pa.RecordBatch, level: int, count: int) -> Indices:
+    """Each row's bucket, from its hash's low bits, as pairing sorts by the high ones. Each level deals differently."""
     hashes: Hashes = batch["hash"].to_numpy()
-    return hashes
-
-
-def _bucket_numbers(hashes: Hashes, level: int, count: int) -> Indices:
-    """Each hash's bucket, from its low bits, since pairing sorts by the high ones. Each level deals differently."""
     low = (mixed(hashes + np.uint64(level)) if level else hashes) & np.uint64(0xFFFFFFFF)
     return (low * np.uint64(count) >> np.uint64(32)).view(np.int64)

@@ -34,8 +34,8 @@ class _Groups:
         return self.order[self.starts[groups]]
 
 
-def pair_bucket(a: KeyRows, b: KeyRows, hashes: Hashes, rules: Rules, matches: Matches, most_pairs: int) -> None:
-    """Give `matches` the bucket's pairs, about `most_pairs` at a time. `hashes` holds A's and then B's."""
+def pair_bucket(a: KeyRows, b: KeyRows, hashes: Hashes, rules: Rules, matches: Matches, most: int) -> None:
+    """Give `matches` the bucket's pairs, about `most` at a time. `hashes` holds A's and then B's."""
     ours, theirs = _grouped(a, b, hashes)
     irregular = _varied(ours) | _varied(theirs)
     shared = np.flatnonzero((ours.counts > 0) & (theirs.counts > 0) & ~irregular)
@@ -44,12 +44,12 @@ def pair_bucket(a: KeyRows, b: KeyRows, hashes: Hashes, rules: Rules, matches: M
         repeats, _ = groups.members(np.flatnonzero((groups.counts > 1) & ~irregular), skipped=1)
         matches.add_duplicates(groups.rows, repeats, rules.keys)
     if rules.options.matches == "all":
-        _pair_all(ours, theirs, matching, matches, most_pairs)
+        _pair_all(ours, theirs, matching, matches, most)
     else:
         owners, ranks = _owners_and_ranks(np.minimum(ours.counts[matching], theirs.counts[matching]))
         matches.keep_pairs(*(it.rows.positions[it.order[it.starts[matching][owners] + ranks]] for it in (ours, theirs)))
     if irregular.any():
-        _pair_by_rules(ours, theirs, np.flatnonzero(irregular), rules, matches, most_pairs)
+        _pair_by_rules(ours, theirs, np.flatnonzero(irregular), rules, matches, most)
 
 
 def _grouped(a: KeyRows, b: KeyRows, hashes: Hashes) -> tuple[_Groups, _Groups]:
@@ -99,20 +99,18 @@ def _match(ours: _Groups, theirs: _Groups, shared: Indices, rules: Rules) -> Mas
     return match
 
 
-def _pair_all(ours: _Groups, theirs: _Groups, matching: Indices, matches: Matches, most_pairs: int) -> None:
+def _pair_all(ours: _Groups, theirs: _Groups, matching: Indices, matches: Matches, most: int) -> None:
     a_rows, groups = ours.members(matching)
     partners = theirs.counts[groups]
     matches.expect_pairs(int(partners.sum()))
-    cuts = np.flatnonzero(np.diff(np.cumsum(partners) // most_pairs)) + 1
+    cuts = np.flatnonzero(np.diff(np.cumsum(partners) // most)) + 1
     for some_rows, their_groups in zip(np.split(a_rows, cuts), np.split(groups, cuts), strict=True):
         b_rows, _ = theirs.members(their_groups)
         a_positions = np.repeat(ours.rows.positions[some_rows], theirs.counts[their_groups])
         matches.keep_pairs(a_positions, theirs.rows.positions[b_rows])
 
 
-def _pair_by_rules(
-    ours: _Groups, theirs: _Groups, groups: Indices, rules: Rules, matches: Matches, most_pairs: int
-) -> None:
+def _pair_by_rules(ours: _Groups, theirs: _Groups, groups: Indices, rules: Rules, matches: Matches, most: int) -> None:
     keys = rules.keys
     a_rows, b_rows = (np.sort(it.members(groups)[0]) for it in (ours, theirs))
     a_keys, b_keys = ours.rows.keys(a_rows, keys), theirs.rows.keys(b_rows, keys)
@@ -122,7 +120,7 @@ def _pair_by_rules(
     if rules.options.matches == "all":
         count = keys.count_pairs(a_keys, b_keys)
         matches.expect_pairs(count)
-        turns += count // max(most_pairs, len(b_keys))
+        turns += count // max(most, len(b_keys))
     for turn in range(turns):
         pairs = np.array(keys.pair(a_keys[turn::turns], b_keys), np.int64).reshape(-1, 2)
         a_positions = ours.rows.positions[a_rows[turn::turns][pairs[:, 0]]]

@@ -12,13 +12,12 @@ import pyarrow as pa
 
 from tieout.comparison.keys import SideName
 from tieout.comparison.notes import Notes
-from tieout.comparison.paths import FieldPath
 from tieout.comparison.values.json_text import dump_json
 from tieout.comparison.values.kinds import Row
 from tieout.engine.column_rules.key_hash import KeyHasher
 from tieout.engine.read.side_reader import SideReader
 from tieout.engine.read.trailer_keys import with_keys
-from tieout.engine.runtime.spill import Kept, KeptInFile
+from tieout.engine.runtime.spill import Kept, KeptInFile, Shelf
 from tieout.engine.runtime.workspace import Workspace
 from tieout.errors import BadInput, did_you_mean
 from tieout.formats.blocks import Block
@@ -52,44 +51,34 @@ def no_key_field(place: str, name: str, rows: Iterable[Row]) -> BadInput:
     return BadInput(f'{place}: no row has a field "{name}" to match on.{hint}')
 
 
-def load_sides(workspace: Workspace, a: SideReader, b: SideReader, surveyed: bool) -> tuple[LoadedSide, LoadedSide]:
-    """Read both sides. With `surveyed`, note the fields of schemaless rows, for outputs that need a header or schema.
-
-    The two are read at once where possible, since cutting blocks, unpacking and downloading each take only one thread.
-    """
+def load_sides(workspace: Workspace, a: SideReader, b: SideReader) -> tuple[LoadedSide, LoadedSide]:
+    """Read both sides, at once where possible, since cutting blocks, unpacking and downloading each take one thread."""
     hasher = KeyHasher(workspace.rules, a.shape, b.shape)
     given_up = threading.Event()
-    load_a, load_b = (_SideLoader(workspace, *side, hasher, surveyed, given_up).load for side in ((a, "a"), (b, "b")))
+    load_a, load_b = _SideLoader(workspace, a, "a", hasher).load, _SideLoader(workspace, b, "b", hasher).load
     workspace.clock.begin("reading", a.stored_bytes + b.stored_bytes)
     # B is read on a second thread, unless it is a caller's table, which may work only on the caller's thread.
     if workspace.budget.workers == 1 or b.side.table is not None:
-        return load_a(), load_b()
+        return load_a(given_up), load_b(given_up)
     with ThreadPoolExecutor(1, "tieout") as pool:
         try:
-            second = pool.submit(load_b)
-            return load_a(), second.result()
+            second = pool.submit(load_b, given_up)
+            return load_a(given_up), second.result()
         finally:
             given_up.set()
 
 
 class _SideLoader:
-    def __init__(
-        self,
-        workspace: Workspace,
-        reader: SideReader,
-        side: SideName,
-        hasher: KeyHasher,
-        surveyed: bool,
-        given_up: threading.Event,
-    ) -> None:
-        self._workspace, self._reader, self._side = workspace, reader, side
-        self._hasher, self._given_up = hasher, given_up
-        self._surveyed = surveyed and reader.shape.fixed_schema() is None and reader.side.survey is None
-        self._row_shelf, self._key_shelf = workspace.spill.shelf(), workspace.spill.shelf()
+    def __init__(self, workspace: Workspace, reader: SideReader, side: SideName, hasher: KeyHasher) -> None:
+        self._workspace, self._reader, self._side, self._hasher = workspace, reader, side, hasher
+        # Outputs other than JSON need a header or schema. Where the side has none, a survey of its rows gives one.
+        has_columns = workspace.task.output_format not in ("json", "jsonl")
+        self._surveyed = has_columns and reader.shape.fixed_schema() is None and reader.side.survey is None
+        self._row_shelf, self._key_shelf = Shelf(workspace.spill), Shelf(workspace.spill)
         self._paths = workspace.rules.keys.paths[side]
         self._unseen = set(self._paths)
 
-    def load(self) -> LoadedSide:
+    def load(self, given_up: threading.Event) -> LoadedSide:
         workspace = self._workspace
         total = LoadedSide(self._reader.shape, survey=self._reader.side.survey or Survey())
         with closing(self._reader.blocks()) as blocks:
@@ -105,18 +94,19 @@ class _SideLoader:
                 total.notes.add(loaded.notes)
                 workspace.clock.advance(bytes_read)
                 workspace.spill.require_disk(workspace.clock.share)
-                if self._given_up.is_set():
+                if given_up.is_set():
                     return total
         if total.rows and self._unseen and workspace.task.bucket is None:
-            raise self._no_key(total, next(path for path in self._paths if path in self._unseen))
+            name = next(path.name for path in self._paths if path in self._unseen)
+            rows = total.shape.rows(total.blocks[0].get().slice(0, 100))
+            raise no_key_field(self._reader.side.name, name, map(workspace.rules.fields_of, rows))
         return total
 
     def _load_block(self, read: Callable[[], Block]) -> tuple[LoadedSide, float]:
         """Read one block and keep it. Returns it as a side of its own, and the bytes of the file that it took."""
         block, on_error = read(), self._workspace.rules.options.on_error
-        loaded = LoadedSide(
-            self._reader.shape, rows=len(block.data), size=block.data.nbytes, failed_rows=len(block.failed)
-        )
+        loaded = LoadedSide(self._reader.shape, rows=len(block.data), failed_rows=len(block.failed))
+        loaded.size = block.data.nbytes
         loaded.notes = with_keys(block.notes, self._workspace.rules, self._side)
         if block.failed and on_error == "stop":
             raise block.failed[0].error()
@@ -144,10 +134,6 @@ class _SideLoader:
             return
         for (some,) in in_small_slices(data):
             loaded.survey.add(loaded.shape.rows(some))
-
-    def _no_key(self, total: LoadedSide, path: FieldPath) -> BadInput:
-        rows = map(self._workspace.rules.fields_of, total.shape.rows(total.blocks[0].get().slice(0, 100)))
-        return no_key_field(self._reader.side.name, path.name, rows)
 
 
 def _paths_in(survey: Survey, prefix: str = "") -> list[str]:

@@ -63,7 +63,8 @@ class Budget:
         working = memory - _INTERPRETER_BYTES - remote * requests * _BYTES_PER_REQUEST
         # A budget below what Python itself takes cannot be met, and should not make a large side crawl.
         working = max(working, memory // 4, min(sum(file.size for file in files), _ALWAYS_AVAILABLE))
-        workers = min(options.concurrency, _cores(), max(2, working // _JOB_BYTES))
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        workers = min(options.concurrency, cores, max(2, working // _JOB_BYTES))
         for_jobs = max(working * 7 // 20, min(working * 3 // 4, _JOB_BYTES * (workers + 1)))
         stretch = min(_LARGEST_STRETCH, max(1, for_jobs // (_COPIES_IN_A_JOB * (workers + 1))))
         return cls(workers, requests, held=working - for_jobs, stretch=stretch)
@@ -79,7 +80,3 @@ class Budget:
         """
         section = 128_000 + 8_000 * columns
         return min(self.stretch, max(_LARGEST_BLOCK, math.isqrt(total * section)))
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -1,11 +1,12 @@
 """Deals rows into numbered piles, to be picked up one pile at a time. Piles spill to disk as needed."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
 
 import numpy as np
 import pyarrow as pa
 
-from tieout.engine.runtime.spill import Kept, Spill
+from tieout.engine.runtime.spill import Kept, Shelf, Spill
 from tieout.formats.columnar.vectors import Indices, take
 
 
@@ -23,7 +24,7 @@ class Pile:
 
     def batches(self, size: int) -> Iterator[pa.RecordBatch]:
         """The sections joined into batches of up to `size` bytes."""
-        for group in grouped_by_size(self._dealt, (int(kept.sizes[self._index]) for kept in self._dealt), size):
+        for group in _grouped_by_size(self._dealt, size, self._index):
             yield combined([kept.get(self._index) for kept in group])
 
     def load(self) -> pa.RecordBatch | None:
@@ -36,7 +37,7 @@ class Shuffle:
     def __init__(self, spill: Spill, count: int) -> None:
         self.count = count
         self.dealt: list[Kept] = []
-        self._shelf = spill.shelf()
+        self._shelf = Shelf(spill)
 
     def deal(self, batch: pa.RecordBatch, piles: Indices) -> Kept:
         """Store a batch with each row in its pile, keeping their order. The caller adds the result to `dealt`."""
@@ -51,18 +52,38 @@ class Shuffle:
         return Pile(self.dealt, index)
 
 
+class RowRanges:
+    """Batches of consecutive rows, grouped into ranges of up to `size` bytes. It empties the list that it is given."""
+
+    def __init__(self, batches: list[Kept], size: int) -> None:
+        self._groups = _grouped_by_size(batches, size)
+        batches.clear()
+        self.count = len(self._groups)
+        self.bounds = np.array([0, *accumulate(sum(kept.rows for kept in group) for group in self._groups)])
+        """The position of each range's first row, and then the count of rows."""
+
+    def release(self, index: int) -> list[Kept]:
+        """Return a range's batches and forget them, so that their space is free once the caller is done."""
+        batches, self._groups[index] = self._groups[index], []
+        return batches
+
+    def release_combined(self, index: int) -> pa.RecordBatch:
+        return combined([kept.get() for kept in self.release(index)])
+
+
 def combined(batches: Sequence[pa.RecordBatch]) -> pa.RecordBatch:
     return batches[0] if len(batches) == 1 else pa.concat_batches(batches)
 
 
-def grouped_by_size(kept: Iterable[Kept], sizes: Iterable[int], most: int) -> list[list[Kept]]:
+def _grouped_by_size(batches: Sequence[Kept], most: int, section: int = 0) -> list[list[Kept]]:
     """Group consecutive batches so that each group is within `most` bytes. A larger batch is a group by itself."""
     groups: list[list[Kept]] = []
     held = 0
-    for one, size in zip(kept, sizes, strict=True):
+    for kept in batches:
+        size = int(kept.sizes[section])
         if not groups or held + size > most:
             groups.append([])
             held = 0
-        groups[-1].append(one)
+        groups[-1].append(kept)
         held += size
     return groups

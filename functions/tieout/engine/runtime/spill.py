@@ -31,7 +31,7 @@ _BYTES_TO_JUDGE_BY = 200_000_000
 
 
 class Spill:
-    """Accounts for one comparison's memory and temporary disk. Batches are stored through its shelves."""
+    """Accounts for one comparison's memory and temporary disk. Batches are stored through a `Shelf`."""
 
     def __init__(self, room: int, stored_bytes: int, expected_bytes: int) -> None:
         """`room` is the bytes for batches in memory. The sides take `stored_bytes`, or `expected_bytes` once read."""
@@ -48,10 +48,6 @@ class Spill:
         self._is_tight = self._free is not None and 2 * expected_bytes > room + self._free
         if self._free is not None and stored_bytes > room + self._free * _BEST_COMPRESSION:
             raise self._too_large(f"The inputs take {format_size(stored_bytes)}")
-
-    def shelf(self) -> "Shelf":
-        """A new shelf, for batches that will be dropped at about the same time, so that its files can go too."""
-        return Shelf(self)
 
     def require_disk(self, share_read: float) -> None:
         """Raise TooLarge if, going by what was spilled for `share_read` of the sides, the disk will fill up."""
@@ -193,7 +189,7 @@ class KeptInFile(Kept):
 
 
 class Shelf:
-    """Keeps batches in memory, or else in temporary files that no other shelf shares."""
+    """Keeps batches in memory, or else in its own files. Share one among batches that are dropped at about one time."""
 
     def __init__(self, spill: Spill) -> None:
         self._spill = spill
