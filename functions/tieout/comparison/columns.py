@@ -84,9 +84,10 @@ def changes_between(a: Columns, b: Columns) -> Iterator[tuple[Steps, SchemaChang
     """Yield each column that differs, whether or not it is checked. Nothing, if either side has no columns."""
     if not a.kinds or not b.kinds:
         return
-    opened = _with_members(a) & _with_members(b)
+    # A column's members are compared only if both sides declare some, and enter them in the same way.
+    opened = set(map(_way_in, a.kinds)) & set(map(_way_in, b.kinds))
     for path in a.kinds | b.kinds:
-        if (path[:-1], _way_in(path)) not in opened:
+        if _way_in(path) not in opened:
             continue
         if path not in a.kinds or path not in b.kinds:
             yield path, SchemaChange(column=name_of(path), change="in_a_only" if path in a.kinds else "in_b_only")
@@ -114,11 +115,6 @@ def _as_in_json(kinds: set[Kind]) -> set[Kind]:
     return {Kind.TEXT if kind in _TEXT_IN_JSON else kind for kind in kinds}
 
 
-def _with_members(columns: Columns) -> set[tuple[Steps, str]]:
-    """Each column whose members are declared, with its `_way_in`. Members are compared only where both agree."""
-    return {(path[:-1], _way_in(path)) for path in columns.kinds}
-
-
-def _way_in(path: Steps) -> str:
-    """How the last step enters its parent: as a list's items, a map's entries, or a named member."""
-    return path[-1] if len(path) > 1 and path[-1] in (ITEMS, ENTRIES) else "."
+def _way_in(path: Steps) -> tuple[Steps, str]:
+    """The path's parent, and how the last step enters it: as a list's items, a map's entries, or a named member."""
+    return path[:-1], path[-1] if len(path) > 1 and path[-1] in (ITEMS, ENTRIES) else "."

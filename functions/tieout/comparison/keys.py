@@ -1,7 +1,7 @@
 """Decides which rows have matching keys, and pairs them.
 
-Loose equality is not transitive, so a key has no one canonical form. Keys that could match share a coarse text, and
-each pair with the same coarse text is then confirmed.
+Loose equality is not transitive, so a key has no one canonical form. Keys that could match share coarse texts, and
+each pair with the same coarse texts is then confirmed.
 """
 
 from collections import defaultdict, deque
@@ -60,10 +60,6 @@ class Keys:
     def match(self, x: Key, y: Key) -> bool:
         return all(self._equality.equal(p, q, self._options.fuzzy) for p, q in zip(x, y, strict=True))
 
-    def _coarse_key(self, key: Key) -> str:
-        """A text that is the same for keys that match, and for a few that do not."""
-        return "\x1f".join([self.coarse(value) for value in key])
-
     def coarse(self, value: Any) -> str:
         """A text that is the same for values that could match, however loosely, like 7, 7.0 and "007"."""
         if isinstance(value, str):
@@ -105,20 +101,20 @@ class Keys:
     ) -> Iterator[tuple[int, list[deque[int]]]]:
         """Yield each A key's position with the groups of B positions that match it. Each spelling is checked once."""
         groups: dict[Hashable, deque[int]] = {}
-        by_coarse_key: dict[str, list[tuple[Key, deque[int]]]] = defaultdict(list)
+        by_coarse_key: dict[tuple[str, ...], list[tuple[Key, deque[int]]]] = defaultdict(list)
         for index, key in enumerate(b_keys):
             if key is not None:
                 spelling = spelling_of(key)
                 if spelling not in groups:
                     groups[spelling] = deque()
-                    by_coarse_key[self._coarse_key(key)].append((key, groups[spelling]))
+                    by_coarse_key[tuple(map(self.coarse, key))].append((key, groups[spelling]))
                 groups[spelling].append(index)
         confirmed: dict[Hashable, list[deque[int]]] = {}
         for index, key in enumerate(a_keys):
             if key is not None:
                 spelling = spelling_of(key)
                 if spelling not in confirmed:
-                    near = by_coarse_key.get(self._coarse_key(key), ())
+                    near = by_coarse_key.get(tuple(map(self.coarse, key)), ())
                     confirmed[spelling] = [group for other, group in near if self.match(key, other)]
                 yield index, confirmed[spelling]
 

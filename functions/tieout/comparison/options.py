@@ -1,12 +1,12 @@
 """The options of a comparison. Pipelines load this without the compare libraries."""
 
+import re
 from datetime import timedelta
 from decimal import Decimal
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
-from tieout.comparison.limits import parse_limit
 from tieout.comparison.paths import FieldPath
 from tieout.comparison.summary import OUTPUTS
 from tieout.comparison.tolerance import Tolerance, duration_text
@@ -17,6 +17,8 @@ OutputFormat = Literal["csv", "tsv", "jsonl", "json", "parquet"]
 
 MAX_SAMPLES = 1000
 _LEAST_MEMORY = 1_000_000
+_SHARE = re.compile(r"([0-9]{1,9}(?:\.[0-9]{1,12})?|\.[0-9]{1,12}) ?%")
+_COUNT = re.compile(r"[0-9]{1,18}")
 
 
 def _not_blank(name: str) -> str:
@@ -37,6 +39,16 @@ def _tolerance_text(value: object) -> str:
     text = str(value).strip() if isinstance(value, str | int | float | Decimal) else repr(value)
     Tolerance.parse(text)
     return text
+
+
+def _parse_limit(value: object) -> int | str:
+    """Read a limit as a count of rows, or as a percentage like "2%". Raises ValueError for anything else."""
+    text = str(value).strip()
+    if _COUNT.fullmatch(text):
+        return int(text)
+    if share := _SHARE.fullmatch(text):
+        return f"{share[1]}%"
+    raise ValueError(f'{value!r} is not a limit. Write a number of rows like 5000, or a share like "2%".')
 
 
 FieldName = Annotated[str, AfterValidator(_not_blank)]
@@ -67,7 +79,7 @@ class CompareOptions(Settings):
     ignore_case: bool = False
     items: bool = False
     on_duplicate: Literal["warn", "fail"] = "warn"
-    fail_over: dict[str, Annotated[int | str, BeforeValidator(parse_limit)]] = {}
+    fail_over: dict[str, Annotated[int | str, BeforeValidator(_parse_limit)]] = {}
     on_schema_change: Literal["warn", "fail"] = "warn"
     on_unchanged: Literal["allow", "fail"] = "allow"
     output_format: OutputFormat | None = None

@@ -18,11 +18,10 @@ from tieout.engine.diff.pairs import diff_pairs
 from tieout.engine.match.alignment import Alignment
 from tieout.engine.match.key_rows import Matches
 from tieout.engine.match.matching import Matching
-from tieout.engine.read.column_search import columns_of_sides, names_found
+from tieout.engine.read.field_search import columns_of_sides, measures_found, names_found
 from tieout.engine.read.loading import LoadedSide, load_sides
 from tieout.engine.read.opening import open_sides
 from tieout.engine.read.side_reader import SideReader
-from tieout.engine.read.tolerance_search import measures_found
 from tieout.engine.read.trailer_lookup import notes_of
 from tieout.engine.runtime.budget import Budget, way_out
 from tieout.engine.runtime.clock import Clock

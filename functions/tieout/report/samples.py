@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import islice
 
 from tieout.comparison.rules import Rules
 from tieout.comparison.values.display import show, show_pair
@@ -50,7 +49,7 @@ def _columns(records: Sequence[Row], rules: Rules, changed: Iterable[str]) -> tu
     paths = (*rules.keys.paths["a"], *rules.keys.paths["b"])
     keys = [path.name if path.name in present else path.steps[0] for path in paths]
     ordered = dict.fromkeys(name for name in (*keys, *changed, *present) if name in present)
-    return list(islice(ordered, _MOST_COLUMNS)), max(len(ordered) - _MOST_COLUMNS, 0)
+    return list(ordered)[:_MOST_COLUMNS], max(len(ordered) - _MOST_COLUMNS, 0)
 
 
 def _cell(record: Row, name: str) -> SampleCell:

@@ -33,8 +33,9 @@ def refuse_duplicates(tally: Tally, options: CompareOptions, names: Mapping[str,
 def findings(tally: Tally, rules: Rules, names: Mapping[str, str]) -> tuple[list[str], list[Change]]:
     """The warnings, and an example of each field that changed most. `names` has the sides that should have rows."""
     changes = _changes_by_field(tally, rules)
+    empty = {side.upper(): name for side, name in names.items() if not tally.rows[side]}
     warnings = (
-        *(_no_rows(side.upper(), name) for side, name in names.items() if not tally.rows[side]),
+        *(f"{side} has no rows." if name == side else f"{side} ({name}) has no rows." for side, name in empty.items()),
         *_failed_rows(tally, rules.options),
         *_duplicates(tally, rules.options),
         *tally.warnings,
@@ -47,10 +48,6 @@ def findings(tally: Tally, rules: Rules, names: Mapping[str, str]) -> tuple[list
     )
     examples = islice(_examples(changes, rules), min(_MOST_EXAMPLES, rules.options.samples))
     return list(dict.fromkeys(warnings)), list(examples)
-
-
-def _no_rows(side: str, name: str) -> str:
-    return f"{side} has no rows." if name == side else f"{side} ({name}) has no rows."
 
 
 def _changes_by_field(tally: Tally, rules: Rules) -> dict[str, list[tuple[Row, Row]]]:

@@ -56,11 +56,10 @@ def explain_fields(changes: Mapping[str, list[tuple[Row, Row]]], rules: Rules) -
     """Yield a warning for each field that one option would mostly mend. `changes` has sample pairs by field."""
     for name, pairs in islice(changes.items(), _MOST_FIELDS):
         narrowed = [(_just(name, rules.fields_of(a)), _just(name, rules.fields_of(b))) for a, b in pairs[:_MOST_PAIRS]]
-        if warning := _explain_field(name, narrowed, rules):
-            yield warning
+        yield from _explain_field(name, narrowed, rules)
 
 
-def _explain_field(name: str, pairs: list[tuple[Row, Row]], rules: Rules) -> str | None:
+def _explain_field(name: str, pairs: list[tuple[Row, Row]], rules: Rules) -> Iterator[str]:
     def still_differing(remedy: _Remedy) -> int:
         trial = remedy.applied_to(rules)
         return sum(bool(trial.differences(a, b)) for a, b in pairs)
@@ -69,10 +68,9 @@ def _explain_field(name: str, pairs: list[tuple[Row, Row]], rules: Rules) -> str
     remedies = [*_remedies(a_values, b_values, rules), *_tolerance_remedy(name, a_values, b_values, rules)]
     before = still_differing(_AS_IT_IS)
     mended, remedy = max(((before - still_differing(remedy), remedy) for remedy in remedies), key=lambda it: it[0])
-    if mended * 2 <= len(pairs):
-        return None
-    sample = f"{mended:,} of {count_of(len(pairs), 'sampled difference')}"
-    return f'"{name}" differs only in {remedy.cause} in {sample}. To ignore that, set {remedy.advice}.'
+    if mended * 2 > len(pairs):
+        sample = f"{mended:,} of {count_of(len(pairs), 'sampled difference')}"
+        yield f'"{name}" differs only in {remedy.cause} in {sample}. To ignore that, set {remedy.advice}.'
 
 
 def explain_keys(tally: Tally, rules: Rules) -> Iterator[str]:
@@ -138,14 +136,13 @@ def _remedies(a_values: list[Any], b_values: list[Any], rules: Rules, key_fields
         if notation.decimal == "," and any(isinstance(notation.respell(text), Foreign) for text in texts):
             advice = f'decimal = "." on {side.upper()} (--decimal {side}=.)'
             yield _Remedy("the decimal mark", advice, notations={side: {"decimal": "."}})
-        formats[side] = _date_formats(
-            [text for text in texts if _LOOKS_LIKE_A_DATE.match(text) and not read_moment(text)]
-        )
+        formats[side] = _date_formats(texts)
         yield from (_date_remedy({side: pattern}) for pattern in formats[side])
     yield from (_date_remedy({"a": a, "b": b}) for a in formats["a"] for b in formats["b"] if a != b)
 
 
 def _date_formats(texts: Sequence[str]) -> list[str]:
+    texts = [text for text in texts if _LOOKS_LIKE_A_DATE.match(text) and not read_moment(text)]
     clocks = (" %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p") if any(":" in text for text in texts) else ("",)
     notations = (Notation(date_format=day + clock) for day in _DATE_FORMATS for clock in clocks)
     return [str(it.date_format) for it in notations if any(it.respell(text) != text for text in texts)]

@@ -13,30 +13,17 @@ from tieout.comparison.keys import SideName
 from tieout.comparison.rules import Rules
 from tieout.comparison.values.kinds import MISSING
 from tieout.comparison.values.spelling import COMMA_NUMBER, NUMBER
-from tieout.engine.column_rules.text_rules import MOMENT_OR_SPAN, case_folded, may_be_dates, trimmed
+from tieout.engine.column_rules.text_rules import MOMENT_OR_SPAN, case_folded, may_be_dates, plain_digits, trimmed
 from tieout.formats.columnar.arrow_values import as_doubles, is_text
 from tieout.formats.columnar.column import Column, Tag, distinct, is_textual
 from tieout.formats.columnar.shapes import CsvShape, JsonShape, Shape, TableShape
 from tieout.formats.columnar.typed_column import TypedColumn
-from tieout.formats.columnar.vectors import (
-    Indices,
-    Mask,
-    byte_set,
-    first_bytes,
-    flags,
-    lengths,
-    matching,
-    patched,
-    spans,
-    take,
-    text_array,
-)
+from tieout.formats.columnar.vectors import Indices, byte_set, first_bytes, matching, patched, spans, take, text_array
 from tieout.formats.json.column import JsonColumn
 
 Hashes = NDArray[np.uint64]
 
 _LONGEST_BY_WORDS = 256
-_LONGEST_PLAIN_INTEGER = 38
 _LOW_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], np.uint64)
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 _STARTS_A_VALUE = byte_set(b"0123456789+-.{[ \t\r\ntTfFnNiI")
@@ -75,14 +62,10 @@ def _combined(by_field: Sequence[Hashes]) -> Hashes:
     return hashes
 
 
-def _type_in(shape: Shape, name: str) -> pa.DataType:
-    schema = shape.fixed_schema()
-    return schema.field(name).type if schema and name in schema.names else pa.null()
-
-
 def _hasher(rules: Rules, shapes: Sequence[Shape], names: Sequence[str]) -> Callable[..., Hashes]:
     """The fastest hash function that suits one key field, which has these `names` in A and B."""
-    types = list(map(_type_in, shapes, names))
+    schemas = zip((shape.fixed_schema() for shape in shapes), names, strict=True)
+    types = [schema.field(name).type if schema and name in schema.names else pa.null() for schema, name in schemas]
     for alike in (pa.types.is_integer, pa.types.is_timestamp, pa.types.is_date32, pa.types.is_floating):
         if all(map(alike, types)):
             return _by_bits
@@ -108,7 +91,7 @@ def _by_bits(column: TypedColumn, side: SideName) -> Hashes:
 
 def _by_text(column: Column, rules: Rules, side: SideName, loose: bool) -> Hashes:
     """Hash each value's canonical text. With `loose`, text hashes like the value that it spells, so "007" like 7."""
-    if isinstance(column, JsonColumn) and _plain_digits(column.array).all():
+    if isinstance(column, JsonColumn) and plain_digits(column.array).all():
         return _text_hashes(column.array)  # JSON allows no leading zeros, so these are already canonical.
     tags = column.tags()
     textual = is_textual(tags)
@@ -118,7 +101,7 @@ def _by_text(column: Column, rules: Rules, side: SideName, loose: bool) -> Hashe
         texts = case_folded(trimmed(column.texts(), rules.options), rules.options)
         if not loose:
             settled |= textual
-        integers = np.flatnonzero(~settled & (tags <= Tag.NUMBER) & _plain_digits(texts))
+        integers = np.flatnonzero(~settled & (tags <= Tag.NUMBER) & plain_digits(texts))
         if loose:
             respelled = np.zeros(len(column), np.bool_)
             for notation in rules.notations:
@@ -134,10 +117,6 @@ def _by_text(column: Column, rules: Rules, side: SideName, loose: bool) -> Hashe
     if len(rest):
         texts = patched(texts, rest, _coarse_texts(column.subset(rest), rules, side, loose))
     return _text_hashes(texts)
-
-
-def _plain_digits(texts: pa.Array) -> Mask:
-    return flags(pc.ascii_is_decimal(texts)) & (lengths(texts) <= _LONGEST_PLAIN_INTEGER)
 
 
 def _without_zeros(texts: pa.Array, integers: Indices) -> pa.Array:

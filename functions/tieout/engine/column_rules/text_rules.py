@@ -8,8 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tieout.comparison.options import CompareOptions
-from tieout.formats.columnar.vectors import Mask, flags, matching, patched, take, text_array
+from tieout.formats.columnar.vectors import Mask, flags, lengths, matching, patched, take, text_array
 
+_LONGEST_PLAIN_INTEGER = 38
 _SPACES = "".join(filter(str.isspace, map(chr, range(0x3001))))
 POINT_NUMBER = r"[+-]?(?:\d+\.\d*|\.\d+)(?:[eE][+-]?\d+)?"
 MOMENT_OR_SPAN = r"(?:\d{4}|[+-]\d{4,})-\d\d-\d\d(?:[Tt ].*)?|(?:-?\d+ days?,? )?-?\d+:\d\d(?::[\d.]+)?"
@@ -25,6 +26,11 @@ def case_folded(texts: pa.Array, options: CompareOptions) -> pa.Array:
         return texts
     rows = np.flatnonzero(~flags(pc.string_is_ascii(texts)))
     return patched(pc.ascii_lower(texts), rows, text_array(map(str.casefold, take(texts, rows).to_pylist())))
+
+
+def plain_digits(texts: pa.Array) -> Mask:
+    """True for digits alone, and so few that `canonical_number` would only drop their leading zeros."""
+    return flags(pc.ascii_is_decimal(texts)) & (lengths(texts) <= _LONGEST_PLAIN_INTEGER)
 
 
 def may_be_times(texts: pa.Array) -> Mask:

@@ -75,14 +75,14 @@ class Times:
     def _read_moments(self, rows: Indices, texts: pa.Array, pattern: str) -> None:
         found = _Captures(texts, pattern)
         year, short_year = found.number("Y"), found.number("y")
-        if found.has("y"):
+        if "y" in found.groups:
             year = short_year + np.where(short_year < 69, 2000, 1900)
         month = found.number("m") + found.word("b") + found.word("B")
         day, hour, minute, second = map(found.number, "dHMS")
         months = (year - 1970) * 12 + month - 1
         first, following = ((months + it).astype("M8[M]").astype("M8[D]").astype(np.int64) for it in (0, 1))
         valid = (year > 0) & (month > 0) & (month <= 12) & (day > 0) & (day <= following - first)
-        if found.has("I"):
+        if "I" in found.groups:
             on_the_dial = found.number("I")
             valid &= (on_the_dial > 0) & (on_the_dial <= 12)
             hour = on_the_dial % 12 + 12 * (found.word("p") == 2)
@@ -120,10 +120,7 @@ class _Captures:
     def __init__(self, texts: pa.Array, pattern: str) -> None:
         matches = pc.extract_regex(texts, pattern)
         self.rows = np.flatnonzero(flags(matches.is_valid()))
-        self._groups = dict(zip(matches.type.names, take(matches, self.rows).flatten(), strict=True))
-
-    def has(self, name: str) -> bool:
-        return name in self._groups
+        self.groups = dict(zip(matches.type.names, take(matches, self.rows).flatten(), strict=True))
 
     def number(self, name: str) -> Indices:
         return self._integers(pc.ascii_lpad(self._group(name), 1, "0"))
@@ -141,7 +138,7 @@ class _Captures:
         return self._integers(pc.index_in(pc.utf8_lower(self._group(name)), words).fill_null(0))
 
     def _group(self, name: str) -> pa.Array:
-        return self._groups[name] if name in self._groups else pa.repeat("", len(self.rows))
+        return self.groups[name] if name in self.groups else pa.repeat("", len(self.rows))
 
     @staticmethod
     def _integers(values: pa.Array) -> Indices:

@@ -81,9 +81,9 @@ class ValueCheck:
         assert self.tolerance
         if self.tolerance.is_duration:
             return self._by_duration(x, y, self.tolerance)[0]
-        sides = self._read(x, self.rules.notations[0]), self._read(y, self.rules.notations[1])
-        ours, theirs = (Numbers.of(side.texts) for side in sides)
-        unread = np.logical_or.reduce([side.foreign | side.undecidable for side in sides])
+        a, b = map(self._read, (x, y), self.rules.notations)
+        ours, theirs = Numbers.of(a.texts), Numbers.of(b.texts)
+        unread = a.foreign | a.undecidable | b.foreign | b.undecidable
         tolerated: Mask = within(ours, theirs, self.tolerance)[0] & ours.known & theirs.known & ~unread
         return tolerated
 
@@ -141,7 +141,7 @@ class ValueCheck:
 
     def _by_spelling(self, a: Column, b: Column) -> tuple[Mask, Mask]:
         """As `_prove`, from the values' text. Each step returns the same two masks, for the rows still open."""
-        x, y = self._read(a, self.rules.notations[0]), self._read(b, self.rules.notations[1])
+        x, y = map(self._read, (a, b), self.rules.notations)
         equal, different = self._by_text(x, y)
         for step in (self._by_moment, self._by_number):
             rows = np.flatnonzero(~(equal | different | x.undecidable | y.undecidable))

@@ -18,10 +18,9 @@ from tieout.formats.json.column import absent_column
 
 class PairCheck:
     def __init__(self, rules: Rules, a: Shape, b: Shape) -> None:
-        options = rules.options
         self._rules, self._a, self._b = rules, a, b
         self._same_bytes_are_same = a == b and isinstance(a, CsvShape | JsonShape) and rules.same_text_is_equal
-        self._absence_differs = isinstance(a, CsvShape) and isinstance(b, CsvShape) and not options.fuzzy
+        self._absence_differs = isinstance(a, CsvShape) and isinstance(b, CsvShape) and not rules.options.fuzzy
         self._nested_names = {name for path in rules.nested_paths for name in (path.name, path.steps[0])}
         self._left_out = merge_paths(path.steps for path in rules.left_out_inside)
         self._only = merge_paths(path.steps for path in rules.only)
@@ -92,8 +91,9 @@ class PairCheck:
         self, x: Column, y: Column, identical: Mask, steps: Steps, left_out: Tree | None, only: Tree | None
     ) -> Mask:
         """True where nested values are identical or tolerated in each checked member. False proves nothing."""
-        if steps in self._tolerant_inside:
-            identical = identical | self._tolerated(x, y, ~identical, self._tolerant_inside[steps])
+        identical = identical.copy()
+        if steps in self._tolerant_inside and len(rows := np.flatnonzero(~identical)):
+            identical[rows] = self._check_of(self._tolerant_inside[steps]).tolerated(x.subset(rows), y.subset(rows))
         reached_into = left_out or only or any(it[: len(steps)] == steps != it for it in self._tolerant_inside)
         rows = np.flatnonzero(~identical & (x.tags() == Tag.OBJECT) & (y.tags() == Tag.OBJECT))
         if not len(rows) or not reached_into:
@@ -109,12 +109,5 @@ class PairCheck:
                 equal &= x.present() == y.present()
             else:
                 equal &= self._equal_inside(x, y, x.identical(y), (*steps, name), left_out.get(name), only.get(name))
-        identical = identical.copy()
         identical[rows] = equal
         return identical
-
-    def _tolerated(self, x: Column, y: Column, wanted: Mask, name: str) -> Mask:
-        tolerated, rows = np.zeros(len(wanted), np.bool_), np.flatnonzero(wanted)
-        if len(rows):
-            tolerated[rows] = self._check_of(name).tolerated(x.subset(rows), y.subset(rows))
-        return tolerated

@@ -106,13 +106,13 @@ def _every_pair(ours: _Spelling, theirs: _Spelling, most: int) -> Iterator[tuple
 
 def _first_pairs(waiting: list[tuple[_Spelling, list[_Spelling]]]) -> Iterator[tuple[Indices, Indices]]:
     """Pair each A row, in order, with the earliest unused B row that it matches. Yields many pairs at a time."""
-    while waiting := [(ours, left) for ours, all_ in waiting if len(ours.peek()) and (left := _not_empty(all_))]:
+    while waiting := [(ours, left) for ours, theirs in waiting if len(ours.peek()) and (left := _unused(theirs))]:
         ours, a_run = _earliest([spelling for spelling, _ in waiting])
         theirs, b_run = _earliest(next(partners for spelling, partners in waiting if spelling is ours))
         yield ours.pop(min(a_run, b_run)), theirs.pop(min(a_run, b_run))
 
 
-def _not_empty(spellings: list[_Spelling]) -> list[_Spelling]:
+def _unused(spellings: list[_Spelling]) -> list[_Spelling]:
     return [spelling for spelling in spellings if len(spelling.peek())]
 
 
