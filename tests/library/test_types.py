@@ -12,6 +12,7 @@ import tieout
 from tieout.comparison.keywords import CompareKeywords
 from tieout.comparison.options import CompareOptions
 from tieout.formats.options import ReadOptions
+from tieout.formats.registry import FORMATS
 from tieout.library import PathWithOptions
 
 SCRIPT = """
@@ -58,7 +59,8 @@ def choices(hint):
 )
 def test_the_typed_dicts_have_the_models_names_and_choices(typed, model, apart):
     offered = {name: choices(hint) for name, hint in typing.get_type_hints(typed).items() if name != apart}
-    assert offered == {name: choices(it.annotation) for name, it in model.model_fields.items() if name != apart}
+    taken = {name: choices(it.annotation) for name, it in model.model_fields.items() if name != apart}
+    assert offered == taken | ({"format": set(FORMATS)} if "format" in taken else {})
 
 
 def test_mypy_refuses_just_the_wrong_lines_of_a_users_script(tmp_path):

@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence, Set
 from datetime import timedelta
 from decimal import Decimal
-from typing import Literal, TypedDict
+from typing import Any, Literal, TypedDict
 
 from tieout.comparison.options import OutputFormat
 
 KeyField = str | Mapping[str, str]
 Names = str | Sequence[str] | Set[str]
-Tolerances = Mapping[str, "float | Decimal | str | timedelta | Tolerances"]
+Tolerances = Mapping[str, float | Decimal | str | timedelta | Mapping[str, Any]]
 
 
 class CompareKeywords(TypedDict, total=False):

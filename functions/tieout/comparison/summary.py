@@ -47,7 +47,7 @@ class Tally:
         return (path.name,) if any((path.name,) in side.kinds for side in self.columns.values()) else path.steps
 
 
-class InputVersion(BaseModel, frozen=True, defer_build=True):
+class FileVersion(BaseModel, frozen=True, defer_build=True):
     """The version of one of a side's files that was compared."""
 
     location: str
@@ -85,7 +85,7 @@ class Summary(BaseModel, frozen=True, defer_build=True):
     pipeline: str | None = None
     date: str | None = None
     engine: str = "arrow"
-    inputs: dict[str, list[InputVersion]] = {}
+    inputs: dict[str, list[FileVersion]] = {}
     options: dict[str, Any] = {}
     timings: dict[str, float] = {}
 

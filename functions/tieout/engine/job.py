@@ -10,7 +10,7 @@ from tieout.comparison.explain.column_checks import refuse_empty_only, schema_ch
 from tieout.comparison.explain.findings import findings, refuse_duplicates
 from tieout.comparison.explain.tolerance_checks import refuse_misfit_tolerances
 from tieout.comparison.options import CompareOptions, OutputFormat
-from tieout.comparison.summary import OUTPUTS, InputVersion, Summary, Tally
+from tieout.comparison.summary import OUTPUTS, FileVersion, Summary, Tally
 from tieout.comparison.values.kinds import Row
 from tieout.comparison.verdict import reasons_to_reject
 from tieout.engine.read.trailers import check_trailers
@@ -150,7 +150,7 @@ def _summarise(
         examples=examples,
         engine="spark" if task.options.engine == "spark" else "arrow",
         inputs={
-            name: [InputVersion(location=file.location, size=file.size, etag=file.etag) for file in side.files]
+            name: [FileVersion(location=file.location, size=file.size, etag=file.etag) for file in side.files]
             for name, side in sides.items()
         },
         options=_option_values(task.options),

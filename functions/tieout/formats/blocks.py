@@ -62,7 +62,7 @@ class Block:
     """The readable rows, in their side's shape."""
     keys: list[Column]
     failed: list[FailedRow] = field(default_factory=list)
-    source_bytes: float = 0
+    stored_bytes: float = 0
     """About how many of the file's bytes the block stands for, to show progress."""
     read_again: Callable[[], Bytes] | None = None
     """Reads the bytes of `data` from the file again. Set only where they stand there unchanged."""

@@ -10,7 +10,7 @@ import pyarrow as pa
 from tieout.comparison.values.kinds import Row
 from tieout.connectors.abilities import Upload
 from tieout.formats.columnar.column import Column
-from tieout.formats.columnar.shapes import Shape, columns_of_rows, in_small_slices
+from tieout.formats.columnar.shapes import Shape, columns_of_rows, in_small_batches
 from tieout.formats.columnar.vectors import spans
 from tieout.formats.json.column import absent_column
 from tieout.formats.registry import FORMATS
@@ -60,7 +60,7 @@ class Encoder(ABC):
         return self.by_rows(shape.rows, batch) if columns is None else self.of_columns(columns, len(batch))
 
     def by_rows(self, rows_of: Callable[..., list[Row]], *batches: pa.RecordBatch) -> pa.Array | pa.RecordBatch:
-        encoded = [self.of_rows(rows_of(*some)) for some in in_small_slices(*batches)]
+        encoded = [self.of_rows(rows_of(*some)) for some in in_small_batches(*batches)]
         return (pa.concat_arrays if isinstance(encoded[0], pa.Array) else pa.concat_batches)(encoded)
 
     def of_rows(self, rows: Sequence[Row]) -> pa.Array | pa.RecordBatch:

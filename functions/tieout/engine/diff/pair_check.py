@@ -11,7 +11,7 @@ from tieout.comparison.paths import Steps, Tree, merge_paths
 from tieout.comparison.rules import Rules
 from tieout.engine.column_rules.value_check import ValueCheck
 from tieout.formats.columnar.column import Column, Tag
-from tieout.formats.columnar.shapes import CsvShape, JsonShape, Shape, in_small_slices
+from tieout.formats.columnar.shapes import CsvShape, JsonShape, Shape, in_small_batches
 from tieout.formats.columnar.vectors import Mask, flags, take
 from tieout.formats.json.column import absent_column
 
@@ -49,7 +49,7 @@ class PairCheck:
         rows = np.flatnonzero(whole)
         if len(rows):
             names: list[list[str]] = []
-            for ours, theirs in in_small_slices(take(a, rows), take(b, rows)):
+            for ours, theirs in in_small_batches(take(a, rows), take(b, rows)):
                 names += map(self._rules.differences, self._a.rows(ours), self._b.rows(theirs))
             differs[rows] = list(map(bool, names))
             fields.update(name for of_pair in names for name in of_pair)

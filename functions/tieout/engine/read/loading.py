@@ -22,7 +22,7 @@ from tieout.engine.runtime.workspace import Workspace
 from tieout.errors import BadInput, did_you_mean
 from tieout.formats.blocks import Block
 from tieout.formats.columnar.column import Column
-from tieout.formats.columnar.shapes import Shape, batch_of, in_small_slices
+from tieout.formats.columnar.shapes import Shape, batch_of, in_small_batches
 from tieout.formats.columnar.survey import Survey
 from tieout.formats.columnar.vectors import text_array
 
@@ -125,14 +125,14 @@ class _SideLoader:
             loaded.blocks.append(KeptInFile(block.data, again, shelf) if again else shelf.keep(block.data))
             if self._surveyed:
                 self._survey(loaded, block.data)
-        return loaded, block.source_bytes
+        return loaded, block.stored_bytes
 
     def _survey(self, loaded: LoadedSide, data: pa.RecordBatch) -> None:
         needs_types = self._workspace.task.output_format == "parquet"
         if not needs_types and (columns := loaded.shape.columns(data)) is not None:
             loaded.survey.add([dict.fromkeys(columns)])
             return
-        for (some,) in in_small_slices(data):
+        for (some,) in in_small_batches(data):
             loaded.survey.add(loaded.shape.rows(some))
 
 

@@ -97,7 +97,7 @@ def _as_rows(part: Part, reading: Reading) -> Blocks:
 
     def converted(block: Block, first_row: int) -> Block:
         rows = row_block(list(enumerate(part.shape.rows(block.data), first_row)), reading)
-        return Block(rows.data, rows.keys, block.failed + rows.failed, block.source_bytes, notes=block.notes)
+        return Block(rows.data, rows.keys, block.failed + rows.failed, block.stored_bytes, notes=block.notes)
 
     first_row = 1
     for read in part.blocks(part.shape, replace(reading, keys=(), item_fault=None)):

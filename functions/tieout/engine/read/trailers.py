@@ -16,7 +16,7 @@ from tieout.comparison.values.json_text import to_text
 from tieout.comparison.values.kinds import MISSING
 from tieout.engine.task import Side
 from tieout.errors import BadInput
-from tieout.formats.registry import detect_format
+from tieout.formats.registry import FORMATS, detect_format
 
 _FIX = "Get a whole copy. If the file is whole and its trailer has changed, correct `skip_last`."
 _LOOKS_LIKE_A_ROW = (
@@ -145,7 +145,7 @@ def _check_lengths(tally: Tally, sides: Mapping[str, Side]) -> Iterator[str]:
         for file in side.files if side.read.skip_last else ():
             if counts[file.location] == min(side.read.skip_last, MAX_LINES_OF_A_FILE):
                 whole.append(file.location)
-            elif file.size and detect_format(file.location, side.read) != "parquet":
+            elif file.size and FORMATS[detect_format(file.location, side.read)].has_trailers:
                 short[name].append(file.location)
     for name, (first, *others) in short.items():
         fault = f"ends before the {count_of(sides[name].read.skip_last, 'line')} that `skip_last` drops"

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from tieout.comparison.columns import Columns
-from tieout.comparison.keys import SideName
+from tieout.comparison.keys import SIDES
 from tieout.comparison.notes import Notes
 from tieout.comparison.options import MAX_SAMPLES
 from tieout.comparison.rules import Rules
@@ -27,7 +27,6 @@ from tieout.errors import BadInput
 
 Sample = TypeVar("Sample")
 
-_SIDES: tuple[SideName, SideName] = ("a", "b")
 _TASK_MEMORY = 1_000_000_000
 _PART_FILE = re.compile(r"\.?part-\d{5,}\.\w+(\.\w+\.partial)?")
 
@@ -67,12 +66,12 @@ def split(task: Task) -> Tally:
 def _open(task: Task, rules: Rules, cluster: Cluster) -> tuple[SideReader, SideReader]:
     parts = [
         slices_of(side, [path.name for path in side.keys_in_files(rules.keys.paths[name])], task.options, cluster)
-        for name, side in zip(_SIDES, (task.a, task.b), strict=True)
+        for name, side in zip(SIDES, (task.a, task.b), strict=True)
     ]
     with closing(Workers(1)) as workers:
         readers = open_sides(task, rules, Budget.of(task), workers, parts, cluster.map)
     has_columns = task.output_format not in ("json", "jsonl")
-    for name, reader in zip(_SIDES, readers, strict=True):
+    for name, reader in zip(SIDES, readers, strict=True):
         reader.side = replace(reader.side, survey=survey_of(reader, name, rules, cluster, has_columns))
     return readers
 
@@ -106,12 +105,12 @@ def _total(tallies: Sequence[Tally]) -> Tally:
         counts=_sums(tally.counts for tally in tallies),
         fields=_sums(tally.fields for tally in tallies),
         duplicate_keys=_sums(tally.duplicate_keys for tally in tallies),
-        columns={side: Columns.union(tally.columns[side] for tally in tallies) for side in _SIDES},
+        columns={side: Columns.union(tally.columns[side] for tally in tallies) for side in SIDES},
         found_names={name for tally in tallies for name in tally.found_names},
-        measures={side: _unions(tally.measures[side] for tally in tallies) for side in _SIDES},
+        measures={side: _unions(tally.measures[side] for tally in tallies) for side in SIDES},
         duplicate_examples=_firsts(tally.duplicate_examples for tally in tallies),
         samples=_firsts(tally.samples for tally in tallies),
-        notes={side: Notes.total(tally.notes[side] for tally in tallies) for side in _SIDES},
+        notes={side: Notes.total(tally.notes[side] for tally in tallies) for side in SIDES},
         changed_pairs=[pair for tally in tallies for pair in tally.changed_pairs][:MAX_SAMPLES],
         warnings=[warning for tally in tallies for warning in tally.warnings],
     )

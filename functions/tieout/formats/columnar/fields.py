@@ -13,7 +13,7 @@ from tieout.comparison.paths import FieldPath, Steps
 from tieout.comparison.values.kinds import MISSING, Cell, Kind, Row, kind_of
 from tieout.formats.columnar.arrow_values import is_list, is_text
 from tieout.formats.columnar.column import Column, PickledColumn
-from tieout.formats.columnar.shapes import JsonShape, Shape, TableShape, columns_of_rows, in_small_slices
+from tieout.formats.columnar.shapes import JsonShape, Shape, TableShape, columns_of_rows, in_small_batches
 from tieout.formats.columnar.table_blocks import plain_schema
 from tieout.formats.columnar.vectors import first_bytes, matching, take
 from tieout.formats.json.column import absent_column
@@ -133,5 +133,5 @@ def _last_name(path: FieldPath) -> str:
 
 
 def _rows(shape: Shape, batch: pa.RecordBatch, fields_of: FieldsOf | None) -> Iterator[Row]:
-    for (some,) in in_small_slices(batch):
+    for (some,) in in_small_batches(batch):
         yield from map(fields_of, shape.rows(some)) if fields_of else shape.rows(some)

@@ -31,7 +31,7 @@ def batch_of(records: pa.Array) -> pa.RecordBatch:
     return pa.RecordBatch.from_arrays([records], ["record"])
 
 
-def in_small_slices(*batches: pa.RecordBatch) -> Iterator[list[pa.RecordBatch]]:
+def in_small_batches(*batches: pa.RecordBatch) -> Iterator[list[pa.RecordBatch]]:
     """The batches in runs of rows small enough to turn into Python's values, which take 10 to 20 times the room."""
     count = len(batches[0])
     step = max(1, count * _SLICE_BYTES // max(1, sum(batch.nbytes for batch in batches)))

@@ -82,14 +82,14 @@ def table_part(table: Any, name: str) -> Part:
     return Part(name, TableShape(stream.schema), blocks)
 
 
-def table_block(batch: pa.RecordBatch, shape: TableShape, reading: Reading, source_bytes: float = 0) -> Block:
+def table_block(batch: pa.RecordBatch, shape: TableShape, reading: Reading, stored_bytes: float = 0) -> Block:
     if batch.schema.names != shape.schema.names:
         batch = batch.select(shape.schema.names)
     batch = plain_batch(batch, shape.schema)
     for name, array in zip(batch.schema.names, batch.columns, strict=True):
         if not _is_utf8(array):
             raise BadInput(f'{reading.location}: the text in "{name}" is not UTF-8. Write that column as binary.')
-    return Block(batch, [_key_column(batch, path) for path in reading.keys], [], source_bytes)
+    return Block(batch, [_key_column(batch, path) for path in reading.keys], [], stored_bytes)
 
 
 def _is_utf8(array: pa.Array) -> bool:
