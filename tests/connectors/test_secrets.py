@@ -45,6 +45,14 @@ def test_only_a_passing_fault_is_waited_out(monkeypatch, status, code, error):
             load_secret("vendor/ftp")
 
 
+@pytest.mark.parametrize("body", [b"<html>hunter2</html>", {}])
+def test_a_success_from_some_other_service(monkeypatch, body):
+    with canned(200, body) as server:
+        monkeypatch.setenv("AWS_ENDPOINT_URL", server.url)
+        with pytest.raises(SourceMisconfigured, match=r"^Secret vendor/ftp cannot be read: the reply is not [\w ']+.$"):
+            load_secret("vendor/ftp")
+
+
 def test_no_route_to_secrets_manager(monkeypatch):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))

@@ -3,9 +3,10 @@
 botocore is imported only inside functions, so that a local run does not wait for it to load.
 """
 
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 from tieout.connectors.abilities import Secret
@@ -19,14 +20,18 @@ if TYPE_CHECKING:
 
 # S3's answers to two writes at once.
 _CONFLICTS = ("ConditionalRequestConflict", "OperationAborted")
+# At AWS, "Exceeded" means a quota, which waiting does not lift, except in the one code for a rate.
+_QUOTA = re.compile(r"(?<!RequestLimit)Exceeded")
 
 
 @contextmanager
-def explained(what: str, advice: str = "", *, service: str = "AWS", if_denied: str = "") -> Iterator[None]:
+def explained(
+    what: str, advice: str = "", *, service: str = "AWS", if_denied: str = "", bad_certificate_is_final: bool = False
+) -> Iterator[None]:
     """Turn botocore's errors into SourceUnreachable where another try may work, and else SourceMisconfigured.
 
-    `advice` says what to check after a refusal. Without it, the service's own message is shown. So give advice wherever
-    the user chooses the server, whose message might quote the request, credentials included.
+    `advice` says what to check after a refusal, and `if_denied` is added to it for a 403. Without advice, the service's
+    own message is shown. So give it wherever the user chooses the server, whose message might quote the credentials.
     """
     from botocore import exceptions, parsers
 
@@ -36,13 +41,13 @@ def explained(what: str, advice: str = "", *, service: str = "AWS", if_denied: s
     except exceptions.ClientError as error:
         status, code = status_of(error), plain_code(code_of(error))
         # A copy or an upload that fails after it has begun reports that inside a reply with status 200.
-        if may_pass(status, code) or status == 200 or code in _CONFLICTS:
+        if may_pass(status, "" if _QUOTA.search(code) else code) or status == 200 or code in _CONFLICTS:
             raise SourceUnreachable(f"{what}: {service} answered {code or status}. Try again later.") from None
         hint = f"{advice} {if_denied if status == 403 else ''}" if advice else error.response["Error"].get("Message")
         refused = f"{what}: {service} refused {error.operation_name} ({code or status}). {hint or ''}"
         raise SourceMisconfigured(refused.rstrip()) from None
     except (*lost, parsers.ResponseParserError) as error:
-        if is_untrusted(error):
+        if bad_certificate_is_final and is_untrusted(error):
             raise no_answer(what, error) from None
         raise SourceUnreachable(
             f"{what}: the connection to {service} failed ({type(error).__name__}). Check the network, and try again. "
@@ -54,6 +59,10 @@ def explained(what: str, advice: str = "", *, service: str = "AWS", if_denied: s
         raise SourceMisconfigured(
             f"{what}: {str(error).rstrip('.')}. Check AWS_PROFILE and AWS_DEFAULT_REGION."
         ) from None
+
+
+source_explained = partial(explained, bad_certificate_is_final=True)
+"""`explained` for table and stream sources, where an untrusted certificate fails a check at once."""
 
 
 def status_of(error: "ClientError") -> int:

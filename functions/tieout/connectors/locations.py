@@ -55,7 +55,7 @@ def select_files(pattern: str) -> tuple[Selection, dict[str, StoredFile]]:
     # On S3, an object can have the same name as a folder. Folders rarely have an extension.
     if not exact or not exact.size or "." not in pattern.rpartition("/")[2]:
         is_glob = not exact and globs.has_wildcards(pattern)
-        listing |= {file.location: file for file in _list(pattern if is_glob else folder)}
+        listing |= {file.location: file for file in (_list(pattern) if is_glob else files_starting_with(folder))}
     sizes = {name: file.size for name, file in listing.items()}
     inside = select(folder, sizes) if any(name.startswith(folder) for name in sizes) else None
     if inside and inside.files and exact and exact.size:

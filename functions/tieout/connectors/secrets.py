@@ -57,7 +57,7 @@ def _from_secrets_manager(name: str) -> str | bytes:
     # Imported here because a check of a local path should not wait for boto3 to load.
     from aws_lambda_powertools.utilities.parameters import GetParameterError, SecretsProvider
     from botocore.config import Config
-    from botocore.exceptions import ClientError
+    from botocore.exceptions import BotoCoreError, ClientError
 
     config = Config(
         region_name=name.split(":")[3] if name.startswith("arn:") else None,
@@ -72,5 +72,7 @@ def _from_secrets_manager(name: str) -> str | bytes:
             cause = error.__context__
             if isinstance(cause, ClientError) and code_of(cause) == "ResourceNotFoundException":
                 raise SourceMisconfigured(f"Secrets Manager has no secret {name} in this account and region.") from None
-            raise cause or error from None
+            if isinstance(cause, ClientError | BotoCoreError):
+                raise cause from None
+            raise SourceMisconfigured(f"Secret {name} cannot be read: the reply is not Secrets Manager's.") from None
     return text if isinstance(text, str | bytes) else ""

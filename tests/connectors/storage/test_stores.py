@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tieout.connectors.locations import open_file, store_for
+from tieout.connectors.locations import open_file, select_files, store_for
 from tieout.errors import BadInput
 
 DATA = random.Random(1).randbytes(20_000)
@@ -39,6 +39,15 @@ def test_only_an_exact_name_is_a_file(store, root):
     assert store.stat(f"{root}/folder/file").size == 5
     assert store.stat(f"{root}/folder/file").modified.tzinfo
     assert store.stat(f"{root}/folder") is store.stat(f"{root}/folder/fi") is store.read(f"{root}/folder/fi") is None
+
+
+@pytest.mark.parametrize("name", ["in[1]", "in*", "in[1]/prices"])
+def test_a_file_whose_name_looks_like_a_pattern_lists_no_neighbours(store, root, name):
+    """They may be unreadable, or outside the prefixes that a role may list."""
+    for each in (name, "in1/prices"):
+        store.write(f"{root}/{each}", b"data")
+    selection, listing = select_files(f"{root}/{name}")
+    assert selection.files == list(listing) == [f"{root}/{name}"]
 
 
 @pytest.mark.parametrize("concurrency", [1, 4])

@@ -6,7 +6,7 @@ from datetime import UTC
 from typing import Any, Literal
 
 from tieout.connectors.abilities import Entry, Secret, fingerprint
-from tieout.connectors.aws import explained, source_client, source_keys
+from tieout.connectors.aws import source_client, source_explained, source_keys
 from tieout.connectors.base import Permission
 from tieout.connectors.tables.glue_catalog import CatalogConnector, bucket_and_folder, is_on_s3, part_of
 from tieout.connectors.tables.partitions import (
@@ -43,7 +43,7 @@ class GlueConnector(CatalogConnector):
 
     def list_partitions(self, table: str, spec: Mapping[str, str], secret: Secret) -> Sequence[Entry]:
         what, keys = f"Glue table {table}", source_keys(self, secret)
-        with explained(what, _ADVICE):
+        with source_explained(what, _ADVICE):
             glue = self.glue_client(keys)
             definition = self.glue_table(glue, table)
             _refuse_unregistered_partitions(what, definition.get("Parameters", {}))
@@ -73,7 +73,7 @@ class GlueConnector(CatalogConnector):
             raise SourceMisconfigured(
                 f'The partition {name} is at "{location}", outside the source\'s `location`, {self.location}.'
             )
-        with explained(location, "The check needs s3:ListBucket there."):
+        with source_explained(location, "The check needs s3:ListBucket there."):
             pages = s3.get_paginator("list_objects_v2").paginate(Bucket=bucket, Prefix=folder)
             files = [file for page in pages if part_of(page, "KeyCount") for file in page["Contents"]]
         times = filter(None, [partition.get("CreationTime"), *(file["LastModified"] for file in files)])

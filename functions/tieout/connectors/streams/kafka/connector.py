@@ -8,7 +8,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from tieout.connectors.abilities import Secret, SyncProgress
-from tieout.connectors.aws import explained
+from tieout.connectors.aws import source_explained
 from tieout.connectors.base import Connector, Permission
 from tieout.errors import SourceMisconfigured
 
@@ -99,7 +99,7 @@ def _msk_token(region: str) -> tuple[str, float]:
     import boto3
     from aws_msk_iam_sasl_signer import MSKAuthTokenProvider
 
-    with explained("MSK", "Check the AWS credentials."):
+    with source_explained("MSK", "Check the AWS credentials."):
         if boto3.Session().get_credentials() is None:
             raise SourceMisconfigured("MSK: no AWS credentials found. Set AWS_PROFILE or sign in.")
         token, expiry_ms = MSKAuthTokenProvider.generate_auth_token(region)

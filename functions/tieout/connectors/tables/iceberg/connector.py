@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, model_validator
 
 from tieout.connectors.abilities import Entry, Secret
-from tieout.connectors.aws import explained, source_client, source_keys
+from tieout.connectors.aws import source_client, source_explained, source_keys
 from tieout.connectors.base import Permission
 from tieout.connectors.tables.glue_catalog import CatalogConnector, bucket_and_folder, is_on_s3
 from tieout.errors import SourceMisconfigured
@@ -86,7 +86,7 @@ class IcebergConnector(CatalogConnector):
         return manifests.find_partitions(what, metadata, spec, read)
 
     def _metadata_location(self, what: str, table: str, keys: Mapping[str, Any]) -> str:
-        with explained(what, _GLUE_ADVICE):
+        with source_explained(what, _GLUE_ADVICE):
             parameters = self.glue_table(self.glue_client(keys), table).get("Parameters", {})
         if "metadata_location" not in parameters:
             raise SourceMisconfigured(f'{table} is not an Iceberg table. Use a source with type = "glue".')
@@ -94,13 +94,13 @@ class IcebergConnector(CatalogConnector):
 
     def _reader(self, what: str, keys: Mapping[str, Any], endpoint: str | None) -> Callable[[str], bytes]:
         """A function that reads a metadata file. pyiceberg's own need pyarrow or s3fs, and take no time-out."""
-        with explained(what, _S3_ADVICE):
+        with source_explained(what, _S3_ADVICE):
             s3 = source_client(self, "s3", keys, self.region, endpoint)
 
         def read(location: str) -> bytes:
             if is_on_s3(location):
                 bucket, _, key = location.partition("://")[2].partition("/")
-                with explained(location, _S3_ADVICE):
+                with source_explained(location, _S3_ADVICE):
                     return bytes(s3.get_object(Bucket=bucket, Key=key)["Body"].read())
             if not location.startswith(("file:", "/")):
                 raise SourceMisconfigured(f"{what} is stored at {location}. Only S3 and local files can be read.")
