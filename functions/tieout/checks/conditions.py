@@ -34,7 +34,7 @@ class Verdict:
 
 
 def sight(entries: Sequence[Entry], previous: Sighting | None, now: datetime, *, watched: bool) -> Sighting:
-    """Work out since when `entries` have not changed. `watched` is true if no check was missed since `previous`."""
+    """Digest `entries`, and date their last change. `watched` is true if no poll was missed since `previous`."""
     facts = sorted(repr((entry.name, entry.size, _stable_time(entry), entry.etag)) for entry in entries)
     digest = hashlib.sha256("".join(facts).encode()).hexdigest()[:16] if entries else ""
     modified = newest(entries)

@@ -23,6 +23,8 @@ _MOST_NEAR_MISSES = 1000
 
 @dataclass(frozen=True)
 class Listing:
+    """What one look at a path or table found."""
+
     entries: list[Entry]
     """The matching files or partitions. Folders are not among them."""
     exists: bool
@@ -81,7 +83,7 @@ def _look(spec: CheckSpec, source: Connector, now: datetime, abandoned: threadin
 
 
 def list_candidates(source: Connector, pattern: str, secret: Secret) -> Iterator[Entry]:
-    """What the source lists for a check's path. A path that cannot be listed is a fault of the check's settings."""
+    """What the source lists for a check's path. A path that cannot be listed raises SourceMisconfigured."""
     connector = connector_for(source, pattern)
     assert isinstance(connector, ListsFiles)
     try:

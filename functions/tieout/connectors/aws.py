@@ -74,7 +74,7 @@ def code_of(error: "ClientError") -> str:
 
 
 def retrying(**settings: Any) -> "Config":
-    """The time-outs and retries of every client but a check's. Made anew each time, since botocore writes into it."""
+    """A client configuration with time-outs and retries. A new one each time, since botocore writes into it."""
     from botocore.config import Config
 
     return Config(connect_timeout=5, read_timeout=20, retries={"mode": "standard"}, **settings)

@@ -34,7 +34,7 @@ class Connector(Settings):
     extra: ClassVar[str | None] = None
     """The package extra that installs its client, which is then bundled too. Import the client only when it is used."""
     platform: ClassVar[tuple[str, str] | None] = None
-    """The CDK's names of Lambda's architecture and runtime, if the client is built for only one of each."""
+    """The Lambda architecture and runtime that its client needs, as the CDK names them. None if any will do."""
 
     type: str
     secret: str | None = None
@@ -61,7 +61,7 @@ class Connector(Settings):
 
     @field_validator("timeout")
     @classmethod
-    def _ends_inside_a_probe(cls, timeout: timedelta) -> timedelta:
+    def _is_within_limits(cls, timeout: timedelta) -> timedelta:
         if not timedelta(0) < timeout <= timedelta(seconds=60):
             raise ValueError('one request may take from "1s" to "60s".')
         return timeout
@@ -72,14 +72,14 @@ class Connector(Settings):
         return False
 
     def idle_settings(self) -> Iterator[str]:
-        """A warning for each setting that has no effect. Refusing it would stop a file that has been working."""
+        """A warning for each setting that has no effect. Not an error, so that existing pipeline files still load."""
         yield from ()
 
     def check_target(self, target: str) -> None:
         """Raise ValueError if a path, table or task cannot be right. It may still hold date templates."""
 
     def check_unchanged_for(self) -> None:
-        """Raise ValueError if, as it is set up, this source cannot see changes."""
+        """Raise ValueError if this source's settings do not let it see changes, which `unchanged_for` needs."""
 
     def permissions(self, target: str) -> Sequence[Permission]:
         """The IAM grants needed to look at a path, table or task, besides the secret. `*` stands for its dates."""

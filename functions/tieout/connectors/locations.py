@@ -47,12 +47,12 @@ def files_at(pattern: str) -> tuple[StoredFile, ...]:
 def select_files(pattern: str) -> tuple[Selection, dict[str, StoredFile]]:
     """What a side's path selects, and all that was listed on the way. BadInput if it selects no file.
 
-    Unlike a check, which may have to wait for either, a side can name a folder without the final "/".
+    A side can name a folder without the final "/". A check cannot, since it must know which of the two to wait for.
     """
     folder = join(pattern, "")
     exact = None if pattern.endswith("/") else _reader(pattern).stat_file(pattern, {})
     listing = {pattern: exact} if exact else {}
-    # On S3, an object can have the same name as a folder. Folders rarely have an extension.
+    # On S3, a folder can have the same name as a file. So look for one, unless the file has bytes and an extension.
     if not exact or not exact.size or "." not in pattern.rpartition("/")[2]:
         is_glob = not exact and globs.has_wildcards(pattern)
         listing |= {file.location: file for file in (_list(pattern) if is_glob else files_starting_with(folder))}
@@ -66,7 +66,8 @@ def select_files(pattern: str) -> tuple[Selection, dict[str, StoredFile]]:
     selection = inside if inside and not (exact and exact.size) else select(pattern, sizes)
     if not selection.files:
         hidden = ' Names that start with "_" or "." are not read, and it has no others.' * bool(selection.hidden)
-        hint = hidden or _nearest(pattern) or " Check the path."
+        # Only local names are suggested, since a role on S3 may not list a file's neighbours.
+        hint = hidden or did_you_mean(pattern, [] if "://" in pattern else neighbours(pattern)) or " Check the path."
         raise BadInput(f"{pattern}: no such file, and no data files in a folder or pattern of that name.{hint}")
     return selection, listing
 
@@ -85,8 +86,3 @@ def _reader(location: str) -> ReadsFiles:
     if connector is None:
         raise BadInput(f"{location}: {_UNSUPPORTED}")
     return connector
-
-
-def _nearest(pattern: str) -> str:
-    """A hint at the name that was meant. Only for local paths: a role on S3 may not list a file's neighbours."""
-    return "" if "://" in pattern else did_you_mean(pattern, neighbours(pattern))

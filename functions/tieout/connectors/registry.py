@@ -1,7 +1,6 @@
 """Finding a connector, by a source's `type` or by a location's scheme. A module is imported only when it is named."""
 
 import pkgutil
-from functools import cache
 from typing import Annotated
 
 from pydantic import BeforeValidator, SerializeAsAny
@@ -37,9 +36,10 @@ def connector_class(type_name: str) -> type[Connector]:
 def reader_at(location: str) -> ReadsFiles | None:
     """The connector that reads a local path, or a URL whose scheme is its type. None if there is no such connector."""
     scheme, is_url, _ = location.partition("://")
-    if is_url and scheme not in CONNECTORS:
-        return None
-    return _without_settings(connector_class(scheme), scheme) if is_url else LocalConnector()
+    if not is_url:
+        return LocalConnector()
+    connector = connector_class(scheme) if scheme in CONNECTORS else None
+    return connector(type=scheme) if connector and issubclass(connector, ReadsFiles) else None
 
 
 def connector_for(source: Connector, target: str) -> Connector:
@@ -48,11 +48,6 @@ def connector_for(source: Connector, target: str) -> Connector:
         return source
     found = reader_at(target) if "://" in target else LocalConnector(is_waiting=True)
     return found if isinstance(found, Connector) else source
-
-
-@cache
-def _without_settings(connector: type[Connector], type_name: str) -> ReadsFiles | None:
-    return connector(type=type_name) if issubclass(connector, ReadsFiles) else None
 
 
 def _parse_by_type(table: object) -> Connector:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import ssl
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
@@ -12,7 +13,7 @@ from pydantic import field_validator
 
 from tieout.connectors.abilities import Entry, Secret
 from tieout.connectors.base import Connector
-from tieout.connectors.files.network import Certificate, refuse_lasting_tls_fault, tls_context
+from tieout.connectors.files.network import Certificate, refuse_lasting_tls_fault
 from tieout.connectors.paths.tree import require_absolute, walk
 from tieout.errors import SourceMisconfigured, SourceUnreachable
 
@@ -48,13 +49,15 @@ class HdfsConnector(Connector):
         require_absolute(target)
 
     def list_files(self, pattern: str, secret: Secret) -> Iterator[Entry]:
-        context = tls_context(self.ca_certificate) if "https://" in self.endpoint else None
+        context = ssl.create_default_context(cadata=self.ca_certificate) if "https://" in self.endpoint else None
         with urllib3.PoolManager(timeout=self.timeout.total_seconds(), retries=False, ssl_context=context) as http:
             namenodes = _NameNodes(self, secret, http)
             yield from walk(pattern, namenodes.stat, namenodes.children)
 
 
 class _NameNodes:
+    """Asks the NameNodes in turn. One that fails goes to the back, so later requests try the active one first."""
+
     def __init__(self, source: HdfsConnector, secret: Secret, http: urllib3.PoolManager) -> None:
         self._http = http
         self._namenodes = source.endpoint.split(",")

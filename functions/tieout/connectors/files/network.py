@@ -12,11 +12,6 @@ from tieout.connectors.paths.tree import require_absolute
 from tieout.errors import SourceMisconfigured
 
 
-def tls_context(ca_certificate: str | None) -> ssl.SSLContext:
-    """A context that verifies the server's certificate and name, by `ca_certificate` or the system's authorities."""
-    return ssl.create_default_context(cadata=ca_certificate)
-
-
 def refuse_lasting_tls_fault(server: str, error: object, settings: str) -> None:
     """Raise SourceMisconfigured for a TLS failure that waiting cannot cure. `settings` names the keys to check."""
     if isinstance(error, ssl.SSLCertVerificationError):

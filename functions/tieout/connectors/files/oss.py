@@ -22,7 +22,7 @@ class OssConnector(BucketConnector):
 
     type: Literal["oss"]
     use_cname: bool = False
-    """`endpoint` is a domain that is mapped to the bucket, so the bucket's name is not put in front of it."""
+    """True if `endpoint` is a domain that is mapped to the bucket. The bucket's name then does not go before it."""
 
     @model_validator(mode="after")
     def _names_its_domain(self) -> Self:

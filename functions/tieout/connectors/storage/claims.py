@@ -25,7 +25,7 @@ class Claim:
         """Raise BadInput if another run has taken the claim over, believing this one dead."""
 
     def take_back(self) -> None:
-        """Overwrite the claim, so that a run that took it over fails too. Their files may have been mixed."""
+        """Overwrite the claim, so that a run that took it over fails too, since their files may have been mixed."""
 
     def release(self) -> None:
         """Give the claim up. Never fails, and is harmless if it was not taken."""

@@ -19,12 +19,12 @@ class OutOfTime(Exception):
 
 @dataclass(frozen=True)
 class Resume:
-    """What lets copying stop before a function's time limit, and carry on in the next call."""
+    """How `copy_files` stops before a Lambda function's time limit, and carries on in the next call."""
 
     folders: Sequence[str]
     """Where earlier calls put their copies. Nothing else may write there: a file of the right size counts as done."""
     notes: str | None
-    """A folder of these copies' own, for the progress within a very large file. None if no later call will come."""
+    """A folder, used by nothing else, for saving progress within a very large file. None if no later call will come."""
     out_of_time: Callable[[], bool]
     confirm: Callable[[], None] = lambda: None
     """Called before each file appears. It raises if the destinations are no longer the caller's to write."""

@@ -44,7 +44,7 @@ class GlueConnector(CatalogConnector):
     def list_partitions(self, table: str, spec: Mapping[str, str], secret: Secret) -> Sequence[Entry]:
         what, keys = f"Glue table {table}", source_keys(self, secret)
         with source_explained(what, _ADVICE):
-            glue = self.glue_client(keys)
+            glue = source_client(self, "glue", keys, self.region, self.endpoint)
             definition = self.glue_table(glue, table)
             _refuse_unregistered_partitions(what, definition.get("Parameters", {}))
             columns = [key["Name"] for key in definition.get("PartitionKeys", [])]
@@ -52,9 +52,9 @@ class GlueConnector(CatalogConnector):
             place = {**self.glue_place(table), "TableName": database_and_table(table)[1]}
             integers = integer_columns({key["Name"]: key.get("Type", "") for key in definition["PartitionKeys"]})
             is_whole = len(wanted) == len(columns)
-            found = _exactly(glue, place, wanted) if is_whole else []
+            found = _exact_partition(glue, place, wanted) if is_whole else []
             if not found and (integers or not is_whole):
-                found = _around(glue, place, wanted, integers)
+                found = _search(glue, place, wanted, integers)
             s3 = source_client(self, "s3", keys, self.region, None) if self.location and found else None
         entries = []
         for partition in found:
@@ -96,14 +96,14 @@ def _refuse_unregistered_partitions(what: str, parameters: Mapping[str, str]) ->
         )
 
 
-def _exactly(glue: Any, place: Mapping[str, str], wanted: Mapping[str, str]) -> list[Any]:
+def _exact_partition(glue: Any, place: Mapping[str, str], wanted: Mapping[str, str]) -> list[Any]:
     try:
         return [part_of(glue.get_partition(**place, PartitionValues=list(wanted.values())), "Partition")]
     except glue.exceptions.EntityNotFoundException:
         return []
 
 
-def _around(glue: Any, place: Mapping[str, str], wanted: Mapping[str, str], integers: Collection[str]) -> list[Any]:
+def _search(glue: Any, place: Mapping[str, str], wanted: Mapping[str, str], integers: Collection[str]) -> list[Any]:
     """The wanted partitions, and perhaps more. Values that Glue's filter cannot safely take are left out of it."""
 
     def listing(**filters: str) -> list[Any]:

@@ -5,7 +5,6 @@ from typing import Any
 
 from pydantic import Field
 
-from tieout.connectors.aws import source_client
 from tieout.connectors.base import Connector, Permission
 from tieout.connectors.http_errors import wrong_reply
 from tieout.connectors.tables.partitions import database_and_table
@@ -17,13 +16,10 @@ class CatalogConnector(Connector):
     catalog_id: str | None = Field(None, pattern=r"^\d{12}$")
     """The account that owns the catalog, if it is another one."""
     location: str | None = Field(None, pattern=r"^s3://[^/*?]+(/[^*?]*)?$")
-    """The S3 folder that holds the tables' files. It is needed for IAM, since no table can be asked at synth."""
+    """The S3 folder that holds the tables' files. IAM grants need it, since Glue cannot be asked at synth."""
 
     def check_target(self, target: str) -> None:
         database_and_table(target)
-
-    def glue_client(self, keys: Mapping[str, Any]) -> Any:
-        return source_client(self, "glue", keys, self.region, self.endpoint)
 
     def glue_place(self, table: str) -> dict[str, str]:
         catalog = {"CatalogId": self.catalog_id} if self.catalog_id else {}
@@ -55,7 +51,7 @@ def part_of(reply: Mapping[str, Any], name: str) -> Any:
 
 
 def bucket_and_folder(location: str) -> tuple[str, str]:
-    """A location's bucket, and its key with a final "/" so that day=1 does not take in day=10. A bucket's is empty."""
+    """A location's bucket and folder. The folder is "" or ends in "/", so that day=1 does not take in day=10."""
     bucket, _, key = location.partition("://")[2].partition("/")
     return bucket, f"{key.removesuffix('/')}/" if key else ""
 

@@ -24,7 +24,7 @@ class Client(ftplib.FTP):
         return self._decode(super().getline())
 
     def read_listing(self, command: str, add_line: Callable[[str], None]) -> str:
-        """Returns the reply that ends the listing."""
+        """Send a listing command, pass each decoded line to `add_line`, and return the server's final reply."""
         return self.retrlines(command, lambda line: add_line(self._decode(line)))
 
     def _decode(self, line: str) -> str:

@@ -2,6 +2,7 @@
 
 import ftplib
 import re
+import ssl
 from collections.abc import Iterator
 from contextlib import closing
 from zoneinfo import ZoneInfo
@@ -11,7 +12,7 @@ from pydantic import field_validator
 from tieout.connectors.abilities import Entry, Secret
 from tieout.connectors.files.ftp.clients import Client, ExplicitTlsClient, ImplicitTlsClient
 from tieout.connectors.files.ftp.folders import FtpFolders
-from tieout.connectors.files.network import Certificate, HostConnector, refuse_lasting_tls_fault, tls_context
+from tieout.connectors.files.network import Certificate, HostConnector, refuse_lasting_tls_fault
 from tieout.connectors.paths.tree import walk
 from tieout.errors import SourceMisconfigured, SourceUnreachable
 
@@ -72,7 +73,7 @@ class FtpConnector(HostConnector):
 class FtpsConnector(FtpConnector):
     ca_certificate: Certificate | None = None
     implicit: bool = False
-    """TLS from the first byte, rather than after AUTH TLS."""
+    """True if the server speaks TLS from the first byte, rather than after AUTH TLS."""
 
     @property
     def default_port(self) -> int:  # type: ignore[override]
@@ -80,7 +81,8 @@ class FtpsConnector(FtpConnector):
 
     def _client(self) -> Client:
         client = ImplicitTlsClient if self.implicit else ExplicitTlsClient
-        return client(self.encoding, context=tls_context(self.ca_certificate), timeout=self.timeout.total_seconds())
+        context = ssl.create_default_context(cadata=self.ca_certificate)
+        return client(self.encoding, context=context, timeout=self.timeout.total_seconds())
 
     def _log_in(self, ftp: ftplib.FTP, secret: Secret) -> None:
         assert isinstance(ftp, ftplib.FTP_TLS)

@@ -17,7 +17,7 @@ from tieout.connectors.paths.tree import could_matter, walk
 class LocalConnector(Connector):
     type: str = "local"
     is_waiting: bool = False
-    """True for a check, which opens only the folders that could hold a match, and lets a broken link's target arrive.
+    """True for a check. It opens only folders that could hold a match, and skips broken links: their targets may come.
 
     A comparison refuses such a link, and lists all that is below the pattern's folder, to find any lake table's log.
     """

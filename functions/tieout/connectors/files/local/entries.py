@@ -48,7 +48,7 @@ def names_in(folder: str, pattern: str) -> list[str]:
 
 
 def status_of_entry(path: str, pattern: str) -> os.stat_result | None:
-    """The status of a name that `names_in` gave. None if it has gone since, or is unreadable and of no concern."""
+    """The status of a name that `names_in` gave. None if it has gone since, or is unreadable but cannot be data."""
     try:
         status = status_at(path)
         if status is None and os.path.islink(path):

@@ -91,7 +91,7 @@ class _LocalUpload:
 
 class LocalStore:
     def list(self, prefix: str, pattern: str | None = None) -> Iterator[StoredFile]:
-        """An entry that cannot be read is an error, unless it is hidden or `pattern` shows that it is not wanted."""
+        """As `Store.list`. An unreadable entry is an error, unless it is hidden or `pattern` cannot match it."""
         folder, pattern = prefix[: prefix.rfind("/") + 1], pattern or f"{globs.escape(prefix)}**"
         found = {}
         for name in sorted(names_in(folder, pattern)):

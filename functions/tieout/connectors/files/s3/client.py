@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import boto3
 from botocore.exceptions import ClientError, ParamValidationError
@@ -40,6 +40,12 @@ def bucket_and_key(location: str) -> tuple[str, str]:
         raise BadInput(f"{location}: {reason}")
     bucket, _, key = location.removeprefix("s3://").partition("/")
     return bucket, key
+
+
+def object_at(location: str) -> Any:
+    """The arguments by which boto3 names the object at a location."""
+    bucket, key = bucket_and_key(location)
+    return {"Bucket": bucket, "Key": key}
 
 
 def is_denied(error: ClientError) -> bool:

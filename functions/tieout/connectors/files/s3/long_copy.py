@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from tieout.connectors.abilities import StoredFile
 from tieout.connectors.aws import code_of, status_of
-from tieout.connectors.files.s3.client import bucket_and_key, client, explained
+from tieout.connectors.files.s3.client import client, explained, object_at
 from tieout.connectors.files.s3.store import S3Store
 
 # S3 answers a copy only when it is done, so each part has to fit in the read time-out.
@@ -43,9 +43,8 @@ def copy_in_rounds(file: StoredFile, destination: str, note: str, between_rounds
                 _finish(file, destination, _begin(file, destination), note, between_rounds)
             elif status_of(error) in (403, 404, 412):
                 # Fall back on the ordinary copy, which either succeeds another way or names the cause.
-                bucket, key = bucket_and_key(destination)
                 with suppress(ClientError):
-                    client().abort_multipart_upload(Bucket=bucket, Key=key, UploadId=progress.upload_id)
+                    client().abort_multipart_upload(**object_at(destination), UploadId=progress.upload_id)
                 store.copy(file, destination)
             else:
                 raise
@@ -53,9 +52,8 @@ def copy_in_rounds(file: StoredFile, destination: str, note: str, between_rounds
 
 
 def _begin(file: StoredFile, destination: str) -> _Progress:
-    bucket, key = bucket_and_key(destination)
     with explained(destination):
-        upload_id = client().create_multipart_upload(Bucket=bucket, Key=key)["UploadId"]
+        upload_id = client().create_multipart_upload(**object_at(destination))["UploadId"]
     return _Progress(upload_id=upload_id, part_size=max(_PART_SIZE, file.size // _MOST_PARTS + 1))
 
 
@@ -68,24 +66,19 @@ def _finish(
             progress.etags += pool.map(partial(_copy_part, file, destination, progress), next_round)
             S3Store().write(note, progress.model_dump_json().encode())
             between_rounds()
-    bucket, key = bucket_and_key(destination)
     client().complete_multipart_upload(
-        Bucket=bucket,
-        Key=key,
+        **object_at(destination),
         UploadId=progress.upload_id,
         MultipartUpload={"Parts": [{"PartNumber": n, "ETag": etag} for n, etag in enumerate(progress.etags, 1)]},
     )
 
 
 def _copy_part(file: StoredFile, destination: str, progress: _Progress, start: int) -> str:
-    source_bucket, source_key = bucket_and_key(file.location)
-    bucket, key = bucket_and_key(destination)
     reply = client().upload_part_copy(
-        Bucket=bucket,
-        Key=key,
+        **object_at(destination),
         UploadId=progress.upload_id,
         PartNumber=start // progress.part_size + 1,
-        CopySource={"Bucket": source_bucket, "Key": source_key},
+        CopySource=object_at(file.location),
         CopySourceIfMatch=file.etag,
         CopySourceRange=f"bytes={start}-{min(start + progress.part_size, file.size) - 1}",
     )

@@ -12,7 +12,7 @@ from s3transfer.manager import TransferManager
 
 from tieout.connectors.abilities import StoredFile, changed_while_read, upload_from
 from tieout.connectors.aws import code_of, status_of
-from tieout.connectors.files.s3.client import bucket_and_key, client, explained, is_denied
+from tieout.connectors.files.s3.client import bucket_and_key, client, explained, is_denied, object_at
 from tieout.connectors.files.s3.streams import S3Reader, S3Upload
 from tieout.connectors.storage import unfinished
 from tieout.errors import SourceMisconfigured
@@ -30,12 +30,18 @@ class S3Store:
     def __init__(self, own_client: "S3Client | None" = None) -> None:
         self._client = own_client or client()
 
-    def list(self, prefix: str) -> Iterator[StoredFile]:
-        return self._list(prefix, page_size=1000)
+    def list(self, prefix: str, page_size: int = 1000) -> Iterator[StoredFile]:
+        bucket, key = bucket_and_key(prefix)
+        with explained(prefix):
+            paginator = self._client.get_paginator("list_objects_v2")
+            for page in paginator.paginate(Bucket=bucket, Prefix=key, PaginationConfig={"PageSize": page_size}):
+                for entry in page.get("Contents", []):
+                    location = f"s3://{bucket}/{entry['Key']}"
+                    yield StoredFile(location, entry["Size"], entry["LastModified"], entry["ETag"])
 
     def stat(self, location: str) -> StoredFile | None:
         # HEAD cannot tell a missing key from a missing bucket, nor from a denial when listing is scoped by prefix.
-        first = next(self._list(location, page_size=1), None)
+        first = next(self.list(location, page_size=1), None)
         return first if first and first.location == location else None
 
     def open(self, file: StoredFile, concurrency: int = 1) -> io.RawIOBase:
@@ -45,10 +51,9 @@ class S3Store:
         return S3Upload(self._client, location, concurrency)
 
     def read(self, location: str) -> tuple[bytes, str] | None:
-        bucket, key = bucket_and_key(location)
         with explained(location):
             try:
-                reply = self._client.get_object(Bucket=bucket, Key=key)
+                reply = self._client.get_object(**object_at(location))
             except ClientError as error:
                 if code_of(error) == "NoSuchKey" or (is_denied(error) and self.stat(location) is None):
                     return None
@@ -78,18 +83,16 @@ class S3Store:
 
     def delete(self, locations: Iterable[str]) -> None:
         for location in locations:
-            bucket, key = bucket_and_key(location)
             with explained(location):
-                self._client.delete_object(Bucket=bucket, Key=key)
+                self._client.delete_object(**object_at(location))
 
     def _copy_within_s3(self, file: StoredFile, destination: str) -> None:
-        bucket, key = bucket_and_key(file.location)
         # Tags stay behind: copying them needs two more permissions, and they may drive the vendor's lifecycle rules.
         arguments = {"CopySourceIfMatch": file.etag, "TaggingDirective": "REPLACE"}
         if "AnnotationDirective" in TransferManager.ALLOWED_COPY_ARGS:  # Likewise, where boto3 is new enough.
             arguments["AnnotationDirective"] = "EXCLUDE"
         with TransferManager(self._client, _COPY) as manager:
-            copying = manager.copy({"Bucket": bucket, "Key": key}, *bucket_and_key(destination), arguments)
+            copying = manager.copy(object_at(file.location), *bucket_and_key(destination), arguments)
 
             def cancel() -> None:
                 copying.cancel()
@@ -109,15 +112,6 @@ class S3Store:
             return current is None or current.etag != file.etag
         return False
 
-    def _list(self, prefix: str, page_size: int) -> Iterator[StoredFile]:
-        bucket, key = bucket_and_key(prefix)
-        with explained(prefix):
-            paginator = self._client.get_paginator("list_objects_v2")
-            for page in paginator.paginate(Bucket=bucket, Prefix=key, PaginationConfig={"PageSize": page_size}):
-                for entry in page.get("Contents", []):
-                    location = f"s3://{bucket}/{entry['Key']}"
-                    yield StoredFile(location, entry["Size"], entry["LastModified"], entry["ETag"])
-
     def _put(self, location: str, data: bytes, **condition: Any) -> bool:
         bucket, key = bucket_and_key(location)
         with explained(location):
@@ -125,7 +119,7 @@ class S3Store:
                 self._client.put_object(Bucket=bucket, Key=key, Body=data, ContentType=_content_type(key), **condition)
             except ClientError as error:
                 if condition and code_of(error) in ("PreconditionFailed", "ConditionalRequestConflict", "NoSuchKey"):
-                    # A try whose reply was lost may have been the writer that came first.
+                    # If boto3 retried, the other writer may have been our own first try, whose reply was lost.
                     retried = error.response["ResponseMetadata"].get("RetryAttempts")
                     current = self.read(location) if retried else None
                     return current is not None and current[0] == data

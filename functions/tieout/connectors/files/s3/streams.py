@@ -12,7 +12,7 @@ from botocore.exceptions import ClientError, IncompleteReadError, ReadTimeoutErr
 
 from tieout.connectors.abilities import StoredFile, changed_while_read
 from tieout.connectors.aws import code_of
-from tieout.connectors.files.s3.client import bucket_and_key, explained, is_denied
+from tieout.connectors.files.s3.client import explained, is_denied, object_at
 from tieout.connectors.storage import unfinished
 from tieout.errors import TieoutError
 
@@ -82,11 +82,10 @@ class S3Reader(io.RawIOBase):
             return self._get(start)
 
     def _get(self, start: int) -> bytes:
-        bucket, key = bucket_and_key(self._file.location)
         size = min(RANGE_SIZE, self._file.size - start)
         try:
             reply = self._client.get_object(
-                Bucket=bucket, Key=key, IfMatch=self._file.etag, Range=f"bytes={start}-{start + size - 1}"
+                **object_at(self._file.location), IfMatch=self._file.etag, Range=f"bytes={start}-{start + size - 1}"
             )
         except ClientError as error:
             is_changed = code_of(error) in ("PreconditionFailed", "NoSuchKey", "InvalidRange")
@@ -102,7 +101,7 @@ class S3Reader(io.RawIOBase):
 class S3Upload:
     def __init__(self, client: "S3Client", location: str, concurrency: int) -> None:
         self._client, self._location = client, location
-        self._bucket, self._key = bucket_and_key(location)
+        self._object = object_at(location)
         self._window = min(concurrency, _MOST_IN_FLIGHT)
         self._pool = ThreadPoolExecutor(self._window)
         self._buffer = bytearray()
@@ -114,7 +113,7 @@ class S3Upload:
         view = memoryview(data)
         remaining = view.cast("B") if view.nbytes else memoryview(b"")
         while remaining:
-            # Parts grow, because an upload has at most 10,000 of them.
+            # Parts double in size now and then, because an upload has at most 10,000 of them.
             room = (PART_SIZE << len(self._sent) // _PARTS_PER_SIZE) - len(self._buffer)
             self._buffer += remaining[:room]
             if len(remaining) >= room:
@@ -125,13 +124,13 @@ class S3Upload:
     def commit(self) -> None:
         with explained(self._location):
             if self._upload_id is None:
-                self._client.put_object(Bucket=self._bucket, Key=self._key, Body=bytes(self._buffer))
+                self._client.put_object(**self._object, Body=bytes(self._buffer))
             else:
                 if self._buffer:
                     self._send_buffer()
                 parts = self._sent + [part.result() for part in self._sending]
                 self._client.complete_multipart_upload(
-                    Bucket=self._bucket, Key=self._key, UploadId=self._upload_id, MultipartUpload={"Parts": parts}
+                    **self._object, UploadId=self._upload_id, MultipartUpload={"Parts": parts}
                 )
         self._upload_id = None
         self._pool.shutdown()
@@ -147,19 +146,18 @@ class S3Upload:
         if self._upload_id is not None:
             # The failure that led here is the one to report; the bucket's lifecycle rule is the backstop.
             with suppress(TieoutError), explained(self._location):
-                self._client.abort_multipart_upload(Bucket=self._bucket, Key=self._key, UploadId=self._upload_id)
+                self._client.abort_multipart_upload(**self._object, UploadId=self._upload_id)
         unfinished.forget(self._discard_parts)
 
     def _begin(self) -> str:
         with explained(self._location):
-            self._upload_id = self._client.create_multipart_upload(
-                Bucket=self._bucket, Key=self._key, ChecksumAlgorithm="CRC32"
-            )["UploadId"]
+            reply = self._client.create_multipart_upload(**self._object, ChecksumAlgorithm="CRC32")
+        self._upload_id = reply["UploadId"]
         unfinished.add(self._discard_parts)
         return self._upload_id
 
     def _send_buffer(self) -> None:
-        # In another thread, where a signal cannot interrupt it and lose the id that `abort` needs.
+        # Begin in another thread, where a signal cannot interrupt it and lose the id that `abort` needs.
         upload_id = self._upload_id or self._pool.submit(self._begin).result()
         if len(self._sending) >= self._window:
             self._sent.append(self._sending.popleft().result())
@@ -170,12 +168,7 @@ class S3Upload:
     def _send_part(self, upload_id: str, number: int, data: bytearray) -> "CompletedPartTypeDef":
         with explained(self._location):
             reply = self._client.upload_part(
-                Bucket=self._bucket,
-                Key=self._key,
-                UploadId=upload_id,
-                PartNumber=number,
-                Body=bytes(data),
-                ChecksumAlgorithm="CRC32",
+                **self._object, UploadId=upload_id, PartNumber=number, Body=bytes(data), ChecksumAlgorithm="CRC32"
             )
         part: CompletedPartTypeDef = {"PartNumber": number, "ETag": reply["ETag"]}
         if "ChecksumCRC32" in reply:

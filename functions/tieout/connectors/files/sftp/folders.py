@@ -25,7 +25,7 @@ class SftpFolders:
         except PermissionError:
             raise SourceMisconfigured(f"The server denied access to {path}.") from None
         except OSError as error:
-            if self._failed_for_want_of(folder_of(path), error) or str(error) == "Link loop":
+            if self._is_not_a_folder(folder_of(path), error) or str(error) == "Link loop":
                 return None
             raise
 
@@ -35,7 +35,7 @@ class SftpFolders:
         except PermissionError:
             raise SourceMisconfigured(f"The server refused to list {folder}.") from None
         except OSError as error:
-            if self._failed_for_want_of(folder, error):
+            if self._is_not_a_folder(folder, error):
                 return
             raise
         if not listed:
@@ -48,7 +48,7 @@ class SftpFolders:
             elif target := self.stat(path):
                 yield target
 
-    def _failed_for_want_of(self, folder: str, error: OSError) -> bool:
+    def _is_not_a_folder(self, folder: str, error: OSError) -> bool:
         """Whether a request failed because `folder` is a plain file, or is missing.
 
         This version of the protocol has no status for "not a directory". OpenSSH says "no such file", and other

@@ -42,7 +42,7 @@ _SILENT = logging.Logger(__name__, logging.CRITICAL + 1)
 
 
 class _Unknown(Exception):
-    """How far the group has read cannot be told, and the message says why."""
+    """Raised when there is no telling how far the group has read. The message says why."""
 
 
 def group_progress(
@@ -120,7 +120,7 @@ def _consumer(connection: Mapping[str, Any], group: str, topics: Sequence[str], 
 
 
 def _refusal(error: KafkaError) -> str | None:
-    """What was refused and what to check, unless waiting may help."""
+    """A message that says what was refused and what to check, or None if waiting may help."""
     text = error.str().lower()
     # Under TLS 1.3 a client's certificate is refused after the handshake, which is reported as a lost connection.
     name = "_SSL" if re.search(r"alert (bad certificate|certificate|unknown ca)", text) else error.name()

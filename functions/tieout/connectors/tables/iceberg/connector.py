@@ -87,13 +87,14 @@ class IcebergConnector(CatalogConnector):
 
     def _metadata_location(self, what: str, table: str, keys: Mapping[str, Any]) -> str:
         with source_explained(what, _GLUE_ADVICE):
-            parameters = self.glue_table(self.glue_client(keys), table).get("Parameters", {})
+            glue = source_client(self, "glue", keys, self.region, self.endpoint)
+            parameters = self.glue_table(glue, table).get("Parameters", {})
         if "metadata_location" not in parameters:
             raise SourceMisconfigured(f'{table} is not an Iceberg table. Use a source with type = "glue".')
         return str(parameters["metadata_location"])
 
     def _reader(self, what: str, keys: Mapping[str, Any], endpoint: str | None) -> Callable[[str], bytes]:
-        """A function that reads a metadata file. pyiceberg's own need pyarrow or s3fs, and take no time-out."""
+        """A function that reads a metadata file. pyiceberg's readers need pyarrow or s3fs, and take no time-out."""
         with source_explained(what, _S3_ADVICE):
             s3 = source_client(self, "s3", keys, self.region, endpoint)
 

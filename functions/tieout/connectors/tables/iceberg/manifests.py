@@ -32,7 +32,7 @@ from tieout.errors import SourceMisconfigured, TieoutError
 
 Read = Callable[[str], bytes]
 Wanted = Mapping[str, set[str]]
-"""By partition field, the values that the user's text can mean."""
+"""For each partition field, the values that the user's text can mean."""
 
 _TIME_EXAMPLES = {"year": "2026", "month": "2026-03", "day": "2026-03-02", "hour": "2026-03-02-06"}
 _PARALLEL_READS = 8
@@ -88,7 +88,7 @@ def find_partitions(what: str, metadata: TableMetadata, spec: Mapping[str, str],
                 'Write "+" as %2B, a space as %20 and "%" as %25.'
             )
     times = {each.snapshot_id: each.timestamp_ms for each in metadata.snapshots}
-    expired = _no_later_than_expired(metadata)
+    expired = _latest_expired_time(metadata)
     return list(
         filter(None, (_partition_entry(name, entries, times, expired) for name, entries in sorted(partitions.items())))
     )
@@ -112,7 +112,7 @@ def _partition_entry(
     )
 
 
-def _no_later_than_expired(metadata: TableMetadata) -> int:
+def _latest_expired_time(metadata: TableMetadata) -> int:
     """The latest time that an expired snapshot can have had: that of the oldest ancestor that is kept."""
     kept = {snapshot.snapshot_id: snapshot for snapshot in metadata.snapshots}
     oldest = kept[metadata.current_snapshot_id or 0]
