@@ -20,8 +20,8 @@ import boto3
 import pytest
 from uv import find_uv_bin
 
-from tests.deploy.test_ministack import ministack
 from tests.support.bundles import HERE
+from tests.support.ministack import ministack
 from tests.support.pipelines import four_counts
 from tests.support.tools import ROOT, lambda_python, output_of
 

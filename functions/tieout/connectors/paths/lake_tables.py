@@ -86,5 +86,5 @@ def table_above(files: Sequence[str], root: str) -> LakeTable | None:
 
 def logs_above(location: str) -> list[str]:
     """The prefixes under which the log of a table that holds this location would be."""
-    folders = sorted(folder for folder in folders_of([location]) if folder not in ("s3:/", "s3://"))
+    folders = sorted(folder for folder in folders_of([location]) if not re.fullmatch(r"[\w-]+://?", folder))
     return [folder + layout.log for folder in folders for layout in _KINDS if layout.log]
