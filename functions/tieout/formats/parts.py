@@ -28,6 +28,8 @@ class Opening:
     most_held: int
     """How many of the file's bytes may be read in one go."""
     use_threads: bool = False
+    may_read_again: bool = False
+    """Whether the engine can make use of `Block.read_again`. A Spark task cannot, since it sends its rows away."""
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from tieout.formats.blocks import Reading
 from tieout.formats.columnar.vectors import Bytes, Indices, Mask
 from tieout.formats.csv.cells import LINE_FEED, QUOTE_ADVICE
 from tieout.formats.limits import MAX_ROW_BYTES
-from tieout.formats.options import ReadOptions
+from tieout.formats.parts import Opening
 from tieout.formats.streams import text_start
 from tieout.settings import format_size
 
@@ -92,9 +92,9 @@ def _cut(stream: io.RawIOBase, reading: Reading, quoting: Quoting) -> Iterator[C
         )
 
 
-def rereader(file: StoredFile, read: ReadOptions, skipped: int = 0) -> Callable[[int, int], Bytes] | None:
+def rereader(file: StoredFile, opening: Opening, skipped: int = 0) -> Callable[[int, int], Bytes] | None:
     """A reader of the text after `skipped` bytes, or None unless it is plain and local. Such rows need no spilling."""
-    start = None if "://" in file.location else text_start(file, read)
+    start = text_start(file, opening.read) if opening.may_read_again and "://" not in file.location else None
     return None if start is None else partial(_stored_bytes, file, start + skipped)
 
 

@@ -64,3 +64,11 @@ def test_each_dropped_line_is_reported_once(compare, tmp_path):
 def test_an_option_that_does_nothing_is_warned_of(compare):
     (warning,) = compare("k,v\n" + ROWS, "k,v\n" + ROWS, read_b={"sheet": "Data"}).warnings
     assert warning.startswith("B: `sheet` does nothing for csv files.")
+
+
+@pytest.mark.parametrize(("name", "text"), [("a.csv", "k,v\n1,x\n"), ("a.jsonl", '{"k":1,"v":"x"}\n')])
+def test_a_task_does_not_open_a_file_to_see_if_it_could_read_it_again(without_spark, tmp_path, monkeypatch, name, text):
+    """A task sends its rows away, so only the one-process engine gains from that."""
+    monkeypatch.setattr("tieout.formats.text_chunks.text_start", lambda *_: pytest.fail("opened once more"))
+    (tmp_path / name).write_text(text)
+    assert without_spark(tmp_path / name, tmp_path / name, key="k", out=tmp_path / "out").counts["same"] == 1

@@ -33,7 +33,14 @@ class SideReader:
         """Opens the side's files, unless `parts` has them opened already."""
         self.side, self.keys, self._item_fault, self._budget = side, keys, item_fault, budget
         own_keys = [path.name for path in side.keys_in_files(keys)]
-        opening = Opening(side.read, own_keys, budget.requests, 3 * budget.stretch, use_threads=budget.workers > 2)
+        opening = Opening(
+            side.read,
+            own_keys,
+            budget.requests,
+            3 * budget.stretch,
+            use_threads=budget.workers > 2,
+            may_read_again=True,
+        )
         opened = workers.run(partial(open_part, file, opening) for file in side.files) if parts is None else parts
         self.parts = [part for part in opened if part] if side.table is None else [table_part(side.table, side.name)]
         self.warnings = [*side.warnings, *_empty_parts(side, self.parts)]

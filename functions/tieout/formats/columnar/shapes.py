@@ -19,7 +19,7 @@ from tieout.formats.json.column import members_of, parse_checked
 
 Wanted = Callable[[str], bool]
 
-_SLICE_BYTES = 1_000_000
+_SMALL_BATCH_BYTES = 1_000_000
 
 
 def every_name(_: str) -> bool:
@@ -34,7 +34,7 @@ def batch_of(records: pa.Array) -> pa.RecordBatch:
 def in_small_batches(*batches: pa.RecordBatch) -> Iterator[list[pa.RecordBatch]]:
     """The batches in runs of rows small enough to turn into Python's values, which take 10 to 20 times the room."""
     count = len(batches[0])
-    step = max(1, count * _SLICE_BYTES // max(1, sum(batch.nbytes for batch in batches)))
+    step = max(1, count * _SMALL_BATCH_BYTES // max(1, sum(batch.nbytes for batch in batches)))
     return ([batch.slice(start, step) for batch in batches] for start in range(0, count, step))
 
 
@@ -73,6 +73,9 @@ class CsvShape(Shape):
 
     def fixed_schema(self) -> pa.Schema:
         return pa.schema([(name, pa.string()) for name in self.names])
+
+    def declared_names(self) -> list[str]:
+        return list(self.names)
 
     def title_of(self, name: str) -> str:
         return self.titles[self.names.index(name)] if self.titles != self.names and self.titles else name

@@ -52,7 +52,7 @@ def csv_part(file: StoredFile, opening: Opening) -> Part | None:
 def _read(file: StoredFile, opening: Opening, layout: CsvLayout, shape: Shape, reading: Reading) -> Blocks:
     assert isinstance(shape, CsvShape)
     if reading.span is None:
-        again = None if layout.odd_line_ends else rereader(file, opening.read, layout.data_offset)
+        again = None if layout.odd_line_ends else rereader(file, opening, layout.data_offset)
         reading = replace(reading, first_line=layout.data_line, read_again=again)
         stream = open_csv(file, opening.read, opening.keys, opening.requests)[1]
     else:

@@ -59,7 +59,7 @@ def _read(file: StoredFile, opening: Opening, _: Shape, reading: Reading) -> Blo
     else:
         stream, unit = open_span(file, reading.span, opening.requests), "line"
     with stream:
-        again = rereader(file, opening.read) if reading.span is None and unit == "line" else None
+        again = rereader(file, opening) if reading.span is None and unit == "line" else None
         yield from json_blocks(stream, replace(reading, read_again=again), unit)
 
 
