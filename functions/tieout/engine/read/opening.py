@@ -1,6 +1,6 @@
 """Opens both sides together, to settle which of their names mean one column, and which folders become columns."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from functools import partial
 
@@ -98,14 +98,9 @@ def _add_folder_columns(reader: SideReader, other: SideReader, in_other_rows: Se
     if spellings := dict(zip(kept, align_names(kept, [*wanted, *options.skip, *in_other_rows]), strict=True)):
         reader.parts = [with_folder_columns(part, reader.side.partitions, spellings) for part in reader.parts]
     reader.align([])
-    reader.warnings += _left_out(reader, [name for name in names if name not in (*kept, *options.skip)], options.items)
-
-
-def _left_out(reader: SideReader, names: Sequence[str], items: bool) -> Iterator[str]:
-    if names:
-        folders = listed([f"{name}=…" for name in names])
-        reason = "items take no columns from folders" if items else "the other side has no such column"
-        yield (
-            f"{reader.side.name}: the folders {folders} are not compared, since {reason}. "
+    if left_out := [f"{name}=…" for name in names if name not in (*kept, *options.skip)]:
+        reason = "items take no columns from folders" if options.items else "the other side has no such column"
+        reader.warnings.append(
+            f"{reader.side.name}: the folders {listed(left_out)} are not compared, since {reason}. "
             "To confirm that, `skip` the name, or set partitions = false (--no-partitions)."
         )

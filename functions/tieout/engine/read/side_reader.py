@@ -1,6 +1,7 @@
 """Joins a side's parts into one series of blocks, all in one shape."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from copy import copy
 from dataclasses import replace
 from functools import partial
@@ -88,6 +89,14 @@ class SideReader:
                 yield from (partial(_relaid, it, part.shape, self.shape) for it in part.blocks(part.shape, reading))
             else:
                 yield from part.blocks(self.shape if isinstance(self.shape, TableShape) else part.shape, reading)
+
+    def checked_blocks(self, on_error: str) -> Iterator[Block]:
+        """The blocks, all read on this thread. Raises the first failed row's error if `on_error` is "stop"."""
+        with closing(self.blocks()) as blocks:
+            for block in (read() for read in blocks):
+                if block.failed and on_error == "stop":
+                    raise block.failed[0].error()
+                yield block
 
 
 def _empty_parts(side: Side, parts: Sequence[Part]) -> Iterator[str]:

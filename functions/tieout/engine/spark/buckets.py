@@ -2,7 +2,6 @@
 
 import pickle
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, count
@@ -108,7 +107,7 @@ class Scatter:
         reader, index = (self.a, origin) if side == "a" else (self.b, origin - len(self.a.parts))
         # Rows without a key match nothing, so any bucket will do for them.
         own_bucket, numbers = origin % self.buckets, count()
-        contents = _contents(checked_blocks(reader.share([reader.parts[index]]), self.rules))
+        contents = _contents(reader.share([reader.parts[index]]).checked_blocks(self.rules.options.on_error))
         for some in _joined(contents, min(self.buckets * _LEAST_PARCEL_BYTES, _MOST_DEALT_AT_ONCE)):
             dealt: Iterable[tuple[int, _Content]] = [(own_bucket, some)]
             if isinstance(some, _Rows):
@@ -139,15 +138,6 @@ class Scatter:
             for first in range(start, end, step):
                 yield bucket, replace(rows, batch=ordered.slice(first, min(step, end - first)))
             start = end
-
-
-def checked_blocks(reader: SideReader, rules: Rules) -> Iterator[Block]:
-    """The reader's blocks. Raises the first failed row's error if `on_error` is "stop"."""
-    with closing(reader.blocks()) as blocks:
-        for block in (read() for read in blocks):
-            if block.failed and rules.options.on_error == "stop":
-                raise block.failed[0].error()
-            yield block
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,10 @@
 """Runs a comparison on Spark: reads the sides in slices, shuffles rows by key, and adds up the buckets' results."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
+from operator import add, or_
 from typing import TypeVar
 
 from tieout.comparison.columns import Columns
@@ -25,7 +25,7 @@ from tieout.engine.spark.whole_side import survey_of
 from tieout.engine.task import Task
 from tieout.errors import BadInput
 
-Sample = TypeVar("Sample")
+Value = TypeVar("Value")
 
 _TASK_MEMORY = 1_000_000_000
 _PART_FILE = re.compile(r"\.?part-\d{5,}\.\w+(\.\w+\.partial)?")
@@ -101,39 +101,27 @@ def _require_parts(task: Task, tallies: Sequence[Tally], visible: set[str]) -> N
 
 def _total(tallies: Sequence[Tally]) -> Tally:
     return Tally(
-        rows=_sums(tally.rows for tally in tallies),
-        counts=_sums(tally.counts for tally in tallies),
-        fields=_sums(tally.fields for tally in tallies),
-        duplicate_keys=_sums(tally.duplicate_keys for tally in tallies),
+        rows=_merged(add, (tally.rows for tally in tallies)),
+        counts=_merged(add, (tally.counts for tally in tallies)),
+        fields=_merged(add, (tally.fields for tally in tallies)),
+        duplicate_keys=_merged(add, (tally.duplicate_keys for tally in tallies)),
         columns={side: Columns.union(tally.columns[side] for tally in tallies) for side in SIDES},
         found_names={name for tally in tallies for name in tally.found_names},
-        measures={side: _unions(tally.measures[side] for tally in tallies) for side in SIDES},
-        duplicate_examples=_firsts(tally.duplicate_examples for tally in tallies),
-        samples=_firsts(tally.samples for tally in tallies),
+        measures={side: _merged(or_, (tally.measures[side] for tally in tallies)) for side in SIDES},
+        duplicate_examples=_merged(_firsts, (tally.duplicate_examples for tally in tallies)),
+        samples=_merged(_firsts, (tally.samples for tally in tallies)),
         notes={side: Notes.total(tally.notes[side] for tally in tallies) for side in SIDES},
         changed_pairs=[pair for tally in tallies for pair in tally.changed_pairs][:MAX_SAMPLES],
         warnings=[warning for tally in tallies for warning in tally.warnings],
     )
 
 
-def _sums(counts: Iterable[Mapping[str, int]]) -> dict[str, int]:
-    total = Counter[str]()
-    for some in counts:
-        total.update(some)
-    return dict(total)
-
-
-def _unions(sets: Iterable[Mapping[str, set[Sample]]]) -> dict[str, set[Sample]]:
-    total: dict[str, set[Sample]] = {}
-    for some in sets:
-        for name, members in some.items():
-            total.setdefault(name, set()).update(members)
+def _merged(combine: Callable[[Value, Value], Value], mappings: Iterable[Mapping[str, Value]]) -> dict[str, Value]:
+    total: dict[str, Value] = {}
+    for mapping in mappings:
+        total |= {name: combine(total[name], value) if name in total else value for name, value in mapping.items()}
     return total
 
 
-def _firsts(samples: Iterable[Mapping[str, list[Sample]]]) -> dict[str, list[Sample]]:
-    firsts: dict[str, list[Sample]] = {}
-    for some in samples:
-        for name, rows in some.items():
-            firsts[name] = (firsts.get(name, []) + rows)[:MAX_SAMPLES]
-    return firsts
+def _firsts(earlier: list[Value], later: list[Value]) -> list[Value]:
+    return (earlier + later)[:MAX_SAMPLES]

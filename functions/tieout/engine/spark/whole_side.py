@@ -8,7 +8,6 @@ from tieout.comparison.keys import SideName
 from tieout.comparison.rules import Rules
 from tieout.engine.read.loading import no_key_field
 from tieout.engine.read.side_reader import SideReader
-from tieout.engine.spark.buckets import checked_blocks
 from tieout.engine.spark.session import Cluster
 from tieout.formats.columnar.survey import Survey
 
@@ -34,15 +33,15 @@ def survey_of(reader: SideReader, side: SideName, rules: Rules, cluster: Cluster
     filled = [part for part, some in zip(reader.parts, seen, strict=True) if some.has_rows]
     for index, path in enumerate(paths):
         if filled and not any(index in some.keys for some in seen):
-            first = next(block.data for block in checked_blocks(reader.share(filled), rules) if len(block.data))
-            rows = reader.shape.rows(first.slice(0, _ROWS_FOR_A_HINT))
+            blocks = reader.share(filled).checked_blocks(rules.options.on_error)
+            rows = reader.shape.rows(next(block.data for block in blocks if len(block.data)).slice(0, _ROWS_FOR_A_HINT))
             raise no_key_field(reader.side.name, path.name, map(rules.fields_of, rows))
     return reduce(Survey.merge, (some.survey for some in seen)) if surveyed else None
 
 
 def _look(reader: SideReader, rules: Rules, surveyed: bool, index: int, most_blocks: int | None = None) -> _Seen:
     seen = _Seen()
-    for block in islice(checked_blocks(reader.share([reader.parts[index]]), rules), most_blocks):
+    for block in islice(reader.share([reader.parts[index]]).checked_blocks(rules.options.on_error), most_blocks):
         seen.keys |= {number for number, column in enumerate(block.keys) if column.present().any()}
         seen.has_rows |= len(block.data) > 0
         if surveyed:

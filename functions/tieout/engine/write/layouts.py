@@ -62,7 +62,7 @@ class Resolution:
         self._rules, self._shapes, self._layouts = rules, (a.shape, b.shape), layouts
         self._winner = 0 if (options.prefer if options.resolve == "mix" else options.resolve) == "a" else 1
         self._excepted = [FieldPath.parse(name, options.dot_notation) for name in options.mix_except]
-        self._side_encoders = [layout.encoder(form, options.escape_formulas) for layout in layouts]
+        self.side_encoders = [layout.encoder(form, options.escape_formulas) for layout in layouts]
         self._declared = [side.shape.fixed_schema() is not None for side in (a, b)]
         self._giver_of: dict[str, int] = {}
         self.turned_to_text: list[str] = []
@@ -99,7 +99,7 @@ class Resolution:
         return list(map(self._rules.resolve, *(titled(shape.rows(it), layout.titles) for shape, it, layout in sides)))
 
     def _both(self, batches: tuple[pa.RecordBatch, pa.RecordBatch]) -> pa.Array | pa.RecordBatch:
-        sides = list(zip(self._side_encoders, self._shapes, batches, strict=True))
+        sides = list(zip(self.side_encoders, self._shapes, batches, strict=True))
         if isinstance(self.encoder, CsvEncoder):
             columns = [column for encoder, shape, batch in sides for column in encoder.columns_of(shape, batch)]
             return self.encoder.lines([column.texts() for column in columns])
@@ -110,7 +110,7 @@ class Resolution:
 
     def _both_layout(self) -> OutputLayout:
         sides = [(name, layout.titled_schema()) for name, layout in zip(_BOTH_NAMES, self._layouts, strict=True)]
-        if isinstance(self._side_encoders[0], CsvEncoder):
+        if isinstance(self.side_encoders[0], CsvEncoder):
             return OutputLayout(
                 pa.schema([it.with_name(f"{name}.{it.name}") for name, schema in sides for it in schema])
             )

@@ -39,6 +39,7 @@ class OutputRows:
 class Outputs(ABC):
     """Any thread may call `unchanged` and `changed` to encode rows, and one thread passes them to `write` in order."""
 
+    _resolve: Callable[[pa.RecordBatch, pa.RecordBatch], Any]
     _append: Mapping[str, Callable[[Any], None]]
 
     def __init__(self, workspace: Workspace, a: LoadedSide, b: LoadedSide) -> None:
@@ -84,15 +85,13 @@ class Outputs(ABC):
     @abstractmethod
     def _encode(self, side: int, rows: pa.RecordBatch) -> Any: ...
 
-    @abstractmethod
-    def _resolve(self, a: pa.RecordBatch, b: pa.RecordBatch) -> Any: ...
-
 
 class ListOutputs(Outputs):
     def __init__(self, workspace: Workspace, a: LoadedSide, b: LoadedSide) -> None:
         super().__init__(workspace, a, b)
         names = (*OUTPUTS, "error") if workspace.rules.options.on_error == "port" else OUTPUTS
         self.rows: dict[str, list[Row]] = {name: [] for name in names}
+        self._resolve = self.resolution.titled_rows
         self._append = {name: rows.extend for name, rows in self.rows.items()}
 
     def write_failures(self, lines: pa.Array) -> None:
@@ -101,9 +100,6 @@ class ListOutputs(Outputs):
     def _encode(self, side: int, rows: pa.RecordBatch) -> list[Row]:
         return titled(self._shapes[side].rows(rows), self._layouts[side].titles)
 
-    def _resolve(self, a: pa.RecordBatch, b: pa.RecordBatch) -> list[Row]:
-        return self.resolution.titled_rows(a, b)
-
 
 class FileOutputs(Outputs):
     def __init__(self, workspace: Workspace, a: LoadedSide, b: LoadedSide, cleanup: ExitStack) -> None:
@@ -111,7 +107,7 @@ class FileOutputs(Outputs):
         super().__init__(workspace, a, b)
         self._workspace, self._cleanup = workspace, cleanup
         task, most_held = workspace.task, max(workspace.budget.stretch, 1 << 20)
-        self._encoders = [layout.encoder(task.output_format, task.options.escape_formulas) for layout in self._layouts]
+        self._encoders = self.resolution.side_encoders
         self._uploads: dict[str, Upload] = {}
         encoders = {name: self._encoders[it] for name, it in _SIDE_OF.items()} | {"different": self.resolution.encoder}
         self._writers = {
@@ -119,6 +115,7 @@ class FileOutputs(Outputs):
         }
         if task.options.on_error == "port":
             self._writers["error"] = Writer(self._upload("error", "jsonl"))
+        self._resolve = self.resolution.encode
         self._append = {name: writer.write for name, writer in self._writers.items()}
 
     def write_failures(self, lines: pa.Array) -> None:
@@ -143,6 +140,3 @@ class FileOutputs(Outputs):
 
     def _encode(self, side: int, rows: pa.RecordBatch) -> Any:
         return self._encoders[side].of_batch(self._shapes[side], rows)
-
-    def _resolve(self, a: pa.RecordBatch, b: pa.RecordBatch) -> Any:
-        return self.resolution.encode(a, b)

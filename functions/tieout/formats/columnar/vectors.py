@@ -51,8 +51,7 @@ def first_bytes(texts: pa.Array) -> Bytes:
     data, offsets = spans(texts)
     if not len(data):
         return np.zeros(len(texts), np.uint8)
-    first: Bytes = data.take(offsets[:-1], mode="clip") * (offsets[1:] > offsets[:-1])
-    return first
+    return data.take(offsets[:-1], mode="clip") * (offsets[1:] > offsets[:-1])
 
 
 def byte_set(characters: bytes) -> Mask:

@@ -76,8 +76,7 @@ def swallowing_rows(data: Bytes, inside: Mask, delimiter: str, width: int, odd_l
         identified[lines] = matching(gather(data, starts[lines], first_cell_ends), _IDENTIFIER)
         like_rows &= identified >= identified[first_lines][records]
     found = count_by_record(like_rows)
-    places: Indices = starts[first_lines[suspects & (found > 1) & (2 * found >= count_by_record(filled))]]
-    return places
+    return starts[first_lines[suspects & (found > 1) & (2 * found >= count_by_record(filled))]]
 
 
 def quote_advice(delimiter: str, quote: str, record: str) -> str:

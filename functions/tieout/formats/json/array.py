@@ -6,17 +6,18 @@ broken inside is one failed row.
 
 import io
 from collections.abc import Iterator
+from itertools import chain
 from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tieout.connectors.abilities import StoredFile
 from tieout.errors import BadInput
+from tieout.formats.columnar.vectors import Bytes, Indices, Mask
 from tieout.formats.limits import MAX_ROW_BYTES
 from tieout.formats.options import ReadOptions
 from tieout.formats.registry import detect_format
-from tieout.formats.streams import CHUNK_BYTES, Chunks, closed_on_error, open_text, put_back, read_up_to
+from tieout.formats.streams import CHUNK_BYTES, Chunks, chunks_of, closed_on_error, open_text, put_back, read_up_to
 from tieout.settings import format_size
 
 _WHITESPACE = b" \t\r\n"
@@ -71,7 +72,8 @@ def _lines(stream: io.RawIOBase, location: str) -> Iterator[bytes]:
         yield lines
         rest, items = text[used:], items + len(ends)
         if closed:
-            if text[used - 1 : used] != b"]" or _holds_text(rest, stream):
+            after = chain([rest], chunks_of(stream))
+            if text[used - 1 : used] != b"]" or any(more.strip(_WHITESPACE) for more in after):
                 raise _corrupt(location, f"ends at item {items:,}, before the file does")
             return
         if len(rest) > MAX_ROW_BYTES:
@@ -86,19 +88,12 @@ def _corrupt(location: str, fault: str) -> BadInput:
     return BadInput(f"{location}: the JSON array {fault}, so the file is cut short or corrupt. Get a whole copy.")
 
 
-def _holds_text(rest: bytes, stream: io.RawIOBase) -> bool:
-    while not rest.strip(_WHITESPACE):
-        if not (rest := read_up_to(stream, CHUNK_BYTES)):
-            return False
-    return True
-
-
-def _inside_strings(text: bytes) -> NDArray[np.bool_]:
+def _inside_strings(text: bytes) -> Mask:
     unescaped = text.replace(b"\\\\", b"__").replace(b'\\"', b"__") if b"\\" in text else text
     return np.logical_xor.accumulate(np.frombuffer(unescaped, np.uint8) == ord('"'))
 
 
-def _item_ends(kinds: NDArray[np.uint8]) -> tuple[NDArray[np.intp], bool]:
+def _item_ends(kinds: Bytes) -> tuple[Indices, bool]:
     """The position of the comma or bracket after each whole item, and whether the last one closes the array."""
     marks = np.flatnonzero((kinds >= _OPEN) & (kinds <= _COMMA))
     marked = kinds[marks]
@@ -108,7 +103,7 @@ def _item_ends(kinds: NDArray[np.uint8]) -> tuple[NDArray[np.intp], bool]:
     return (np.append(commas[commas < closing[0]], closing), True) if len(closing) else (commas, False)
 
 
-def _compact(data: NDArray[np.uint8], kinds: NDArray[np.uint8], ends: NDArray[np.intp]) -> bytes:
+def _compact(data: Bytes, kinds: Bytes, ends: Indices) -> bytes:
     lines = data.copy()
     lines[ends] = ord("\n")
     keep = kinds != _SPACE

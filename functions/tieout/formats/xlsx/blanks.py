@@ -2,12 +2,13 @@
 
 import io
 import re
-from zipfile import ZIP_DEFLATED, ZipFile
+from collections.abc import Iterator
+from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from tieout.formats.streams import CHUNK_BYTES
 
 _SIGN_OF_ONE = re.compile(rb' t="e"|f>(?:<[\w:]*v ?/>|<[\w:]*v></|</[\w:]*c>)')
-_LONGEST_SIGN = 100
+_LONGEST_TAG = 1000
 _ERROR = re.compile(rb'(<(?:\w+:)?c\b[^>]*? t=)"e"')
 # With the type "str", an empty value is the formula's result.
 _UNSAVED_FORMULA = re.compile(
@@ -18,7 +19,8 @@ _TYPE = re.compile(rb' t="\w+"')
 
 def with_blanks_spelled_out(archive: ZipFile) -> io.BytesIO | None:
     """The workbook with those cells as text, or None if it has none."""
-    sheets = {name for name in archive.namelist() if "worksheets/" in name and _may_have_some(archive, name)}
+    every_sheet = (name for name in archive.namelist() if "worksheets/" in name)
+    sheets = {name for name in every_sheet if any(map(_SIGN_OF_ONE.search, overlapping_chunks(archive, name)))}
     if not sheets:
         return None
     content = io.BytesIO()
@@ -31,14 +33,12 @@ def with_blanks_spelled_out(archive: ZipFile) -> io.BytesIO | None:
     return content
 
 
-def _may_have_some(archive: ZipFile, name: str) -> bool:
+def overlapping_chunks(archive: ZipFile, member: str | ZipInfo) -> Iterator[bytes]:
     tail = b""
-    with archive.open(name) as xml:
+    with archive.open(member) as xml:
         while chunk := xml.read(CHUNK_BYTES):
-            if _SIGN_OF_ONE.search(tail + chunk):
-                return True
-            tail = chunk[-_LONGEST_SIGN:]
-    return False
+            yield tail + chunk
+            tail = chunk[-_LONGEST_TAG:]
 
 
 def _as_text(cell: re.Match[bytes]) -> bytes:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from datetime import date, datetime, time, timedelta
 from functools import partial
 from itertools import islice, takewhile
-from typing import IO, Any
+from typing import Any
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
@@ -24,8 +24,8 @@ from tieout.formats.header_names import REPEATED_HEADER, missing_keys, name_colu
 from tieout.formats.limits import MAX_SHEET_CELLS, MAX_TITLE_ROWS, MAX_WORKBOOK_BYTES
 from tieout.formats.options import ReadOptions
 from tieout.formats.parts import Opening, Part
-from tieout.formats.streams import CHUNK_BYTES, open_seekable
-from tieout.formats.xlsx.blanks import with_blanks_spelled_out
+from tieout.formats.streams import open_seekable
+from tieout.formats.xlsx.blanks import overlapping_chunks, with_blanks_spelled_out
 from tieout.settings import format_size
 
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]{1,3})(\d{1,7})"[^>]*(?<!/)>')
@@ -138,25 +138,22 @@ def _refuse_oversized(archive: zipfile.ZipFile, location: str) -> None:
     """Raises BadInput past the size limits. calamine allocates a sheet's whole rectangle, and aborts if it cannot."""
     _refuse_size(sum(member.file_size for member in archive.infolist()), location)
     for member in archive.infolist():
-        with archive.open(member) as xml:  # Reading to the end also holds each member to its stated size and CRC.
-            cells = _extent(xml)
-        if cells > MAX_SHEET_CELLS:
+        # Reading to the end also holds each member to its stated size and CRC.
+        if (cells := _extent(overlapping_chunks(archive, member))) > MAX_SHEET_CELLS:
             raise BadInput(
                 f"{location}: a sheet spans {cells:,} cells, and the limit is {MAX_SHEET_CELLS:,}. "
                 "Delete stray cells far from the table, or save the sheet as CSV."
             )
 
 
-def _extent(xml: IO[bytes]) -> int:
+def _extent(xml: Iterator[bytes]) -> int:
     """The number of cells in the rectangle from A1 to a sheet's farthest filled row and column."""
     letters: set[bytes] = set()
-    height, tail = 0, b""
-    while chunk := xml.read(CHUNK_BYTES):
-        if cells := _FILLED_CELL.findall(tail + chunk):
-            columns, rows = zip(*cells, strict=True)
-            letters.update(columns)
-            height = max(height, *map(int, set(rows)))
-        tail = chunk[-1000:]
+    height = 0
+    for cells in filter(None, map(_FILLED_CELL.findall, xml)):
+        columns, rows = zip(*cells, strict=True)
+        letters.update(columns)
+        height = max(height, *map(int, set(rows)))
     widths = (sum((letter - 64) * 26**power for power, letter in enumerate(reversed(name))) for name in letters)
     return height * max(widths, default=0)
 
