@@ -1,5 +1,6 @@
 """`tieout compare`, through the command's own entry point."""
 
+import inspect
 import json
 import os
 import pty
@@ -12,7 +13,9 @@ import pytest
 
 from tests.support.files import write as write
 from tieout.cli import main
+from tieout.cli.compare import compare
 from tieout.comparison.options import CompareOptions
+from tieout.formats.options import ReadOptions
 
 
 @pytest.fixture
@@ -118,6 +121,11 @@ def test_every_option_has_a_flag(run):
         "memory": 10**9,
         "engine": "auto",
     }
+
+
+def test_every_read_option_has_a_parameter_of_its_name():
+    """The command picks its read options by name, so it would silently ignore a parameter that was renamed."""
+    assert ReadOptions.model_fields.keys() <= inspect.signature(compare).parameters.keys()
 
 
 def test_a_nodes_parameters_on_items(run, write):
