@@ -1,7 +1,7 @@
 """The base of every model of user-written settings: refusal of unknown keys, durations, sizes, readable errors."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Mapping
 from datetime import timedelta
 from typing import Annotated, Any, Self
 
@@ -74,14 +74,11 @@ class Settings(BaseModel):
         try:
             return cls.model_validate(values)
         except ValidationError as error:
-            faults = ((origin, _place(fault["loc"]), _reason(fault["type"], fault["msg"])) for fault in error.errors())
-            raise BadInput("\n".join(": ".join(filter(None, fault)) for fault in faults)) from None
+            raise BadInput("\n".join(_described(fault, origin) for fault in error.errors())) from None
 
 
-def _place(steps: Iterable[int | str]) -> str:
-    """Where pydantic found a fault, as a user would say it: ("check", 0, "every") gives "check #1.every"."""
-    return "".join(f" #{step + 1}" if isinstance(step, int) else f".{step}" for step in steps).lstrip(". ")
-
-
-def _reason(kind: str, message: str) -> str:
-    return "this is required." if kind == "missing" else message.removeprefix("Value error, ")
+def _described(fault: Mapping[str, Any], origin: str) -> str:
+    """One of pydantic's faults as a line. Its place ("check", 0, "every") is written "check #1.every"."""
+    place = "".join(f" #{step + 1}" if isinstance(step, int) else f".{step}" for step in fault["loc"]).lstrip(". ")
+    reason = "this is required." if fault["type"] == "missing" else fault["msg"].removeprefix("Value error, ")
+    return ": ".join(filter(None, (origin, place, reason)))

@@ -1,9 +1,10 @@
 """The Glue job that runs comparisons on Spark."""
 
-from collections.abc import Sequence
+from datetime import timedelta
+from math import ceil
 from pathlib import Path
 
-from aws_cdk import Aws, Duration, Names, RemovalPolicy, Stack
+from aws_cdk import Aws, Names, RemovalPolicy, Stack
 from aws_cdk import aws_ec2 as ec2
 from aws_cdk import aws_glue as glue
 from aws_cdk import aws_iam as iam
@@ -12,7 +13,9 @@ from aws_cdk import aws_s3_assets as assets
 from constructs import Construct
 
 from tieout.errors import BadInput
+from tieout.pipeline.spec.deploy_tables import SparkSize
 from tieout_cdk._code.glue_wheel import publish_wheel
+from tieout_cdk._hosting import Hosting
 from tieout_cdk._nag import acknowledge, allow
 
 GLUE_VERSION = "5.1"
@@ -21,29 +24,11 @@ _LONGEST_RUN_MINUTES = 7 * 24 * 60
 
 
 class SparkJob(Construct):
-    """A Glue job with its role and logs. Start it with `--tieout_request LOCATION`, and grant `role` its paths.
+    """A Glue job with its role and logs. Start it with `--tieout_request LOCATION`, and grant `role` its paths."""
 
-    `security_groups` are added to the one in which the workers reach each other.
-    """
-
-    def __init__(
-        self,
-        scope: Construct,
-        id: str,
-        *,
-        worker_type: str = "G.1X",
-        workers: int = 10,
-        timeout: Duration | None = None,
-        vpc: ec2.IVpc | None = None,
-        vpc_subnets: ec2.SubnetSelection | None = None,
-        security_groups: Sequence[ec2.ISecurityGroup] = (),
-        log_retention: logs.RetentionDays = logs.RetentionDays.THREE_MONTHS,
-    ) -> None:
+    def __init__(self, scope: Construct, id: str, size: SparkSize, hosting: Hosting) -> None:
         super().__init__(scope, id)
-        self.timeout = timeout or Duration.hours(4)
-        minutes = -(-self.timeout.to_seconds() // 60)
-        if workers < 2:
-            raise BadInput(f"{self.node.path}: Glue needs at least 2 workers, since one of them only directs the rest.")
+        minutes = ceil(size.timeout / timedelta(minutes=1))
         if not 1 <= minutes <= _LONGEST_RUN_MINUTES:
             raise BadInput(f"{self.node.path}: a Glue job's timeout must be between one minute and seven days.")
 
@@ -52,8 +37,8 @@ class SparkJob(Construct):
         wheel = publish_wheel(self)
         code = [f"{script.s3_bucket_name}/{script.s3_object_key}", f"{wheel.bucket_name}/{wheel.object_key}"]
         allow(self.role, ["s3:GetObject"], [f"arn:{Aws.PARTITION}:s3:::{path}" for path in code])
-        log_prefix = self._log_groups(log_retention)
-        connection = self._connection(vpc, vpc_subnets, security_groups) if vpc else None
+        log_prefix = self._log_groups(hosting.log_retention)
+        connection = self._connection(hosting.vpc, hosting) if hosting.vpc else None
 
         job = glue.CfnJob(
             self,
@@ -64,8 +49,8 @@ class SparkJob(Construct):
             command=glue.CfnJob.JobCommandProperty(
                 name="glueetl", python_version="3", script_location=script.s3_object_url
             ),
-            worker_type=worker_type,
-            number_of_workers=workers,
+            worker_type=size.worker_type,
+            number_of_workers=size.workers,
             timeout=minutes,
             max_retries=0,  # The state machine waits for one run, and would not see a second.
             execution_property=glue.CfnJob.ExecutionPropertyProperty(max_concurrent_runs=_OVERLAPPING_RUNS),
@@ -101,9 +86,7 @@ class SparkJob(Construct):
             )
         return prefix
 
-    def _connection(
-        self, vpc: ec2.IVpc, subnets: ec2.SubnetSelection | None, groups: Sequence[ec2.ISecurityGroup]
-    ) -> str:
+    def _connection(self, vpc: ec2.IVpc, hosting: Hosting) -> str:
         """Create the Glue connection that puts the workers in the VPC, and return its name."""
         workers = ec2.SecurityGroup(
             self, "Workers", vpc=vpc, description="Lets the workers of a Glue job reach each other"
@@ -113,8 +96,8 @@ class SparkJob(Construct):
             self,
             "Connection",
             type=glue.ConnectionType.NETWORK,
-            network=glue.ConnectionNetwork.vpc(vpc, **(subnets._values if subnets else {})),
-            security_groups=[workers, *groups],
+            network=glue.ConnectionNetwork.vpc(vpc, **(hosting.vpc_subnets._values if hosting.vpc_subnets else {})),
+            security_groups=[workers, *hosting.security_groups],
         )
         catalog = Stack.of(self).format_arn(service="glue", resource="catalog")
         allow(self.role, ["glue:GetConnection"], [catalog, connection.connection_arn])

@@ -28,6 +28,8 @@ class Grants:
     def __init__(self, settings: SynthSettings, bucket: s3.IBucket | None, key: kms.IKey | None) -> None:
         self._settings, self._spec = settings, settings.spec
         self._bucket = bucket
+        self._sides = self._spec.compare.user_sides if self._spec.compare else ()
+        self._inputs = [_pattern(side.path) for side in self._sides]
         # A bucket that the app defines may have another key than the one given.
         self._keys = [it for it in (key, bucket.encryption_key if bucket else None) if it]
 
@@ -43,7 +45,7 @@ class Grants:
     def to_compare(self, role: iam.IGrantable) -> None:
         inputs = [*self._inputs, *([self._folder("state", "deliveries/")] if self._spec.uses_previous else [])]
         # S3 denies a read of a file that has been deleted, and only a listing tells that from a real denial.
-        self._allow(role, [*self._list(inputs), *self._read(inputs), *self._own("runs")])
+        self._allow(role, [*map(_list, inputs), *map(_read, inputs), *self._own("runs")])
         self._use_key(role)
         self._decrypt_others(role)
 
@@ -51,27 +53,22 @@ class Grants:
         if keeps_ledger:
             self._allow(role, self._own("state"))
         if self._spec.compare:
-            self._allow(role, [*self._list(self._inputs), *self._own("runs"), *self._own("results")])
+            self._allow(role, [*map(_list, self._inputs), *self._own("runs"), *self._own("results")])
             self._allow(role, self._list_table_logs())
             for check in self._spec.check:
                 if self._spec.source_of(check).is_own_storage:
                     self._allow(role, self._probe(check))
         if self._spec.uses_previous:
-            self._allow(role, self._read(self._inputs))
+            self._allow(role, map(_read, self._inputs))
             self._decrypt_others(role)
         if keeps_ledger or self._spec.compare:
             self._use_key(role)
 
     def to_read_outputs(self, grantee: iam.IGrantable) -> None:
         folders = [self._folder("runs"), self._folder("results")]
-        self._allow(grantee, [*self._list(folders), *self._read(folders)])
+        self._allow(grantee, [*map(_list, folders), *map(_read, folders)])
         for key in self._keys:
             key.grant_decrypt(grantee)
-
-    @property
-    def _inputs(self) -> list[str]:
-        sides = self._spec.compare.user_sides if self._spec.compare else ()
-        return [_pattern(side.path) for side in sides]
 
     def _folder(self, name: str, inside: str = "") -> str:
         return f"s3://{_HOME_BUCKET}/{name}/{self._spec.name}/{inside}"
@@ -84,30 +81,15 @@ class Grants:
         """Full access to one of the pipeline's own folders: runs, results or state."""
         folder = self._folder(name)
         actions = ("s3:GetObject", "s3:PutObject", "s3:DeleteObject", "s3:AbortMultipartUpload")
-        return [*self._list([folder]), Permission(actions, _objects(folder))]
-
-    @staticmethod
-    def _list(patterns: Iterable[str]) -> list[Permission]:
-        permissions = []
-        for pattern in patterns:
-            bucket, _, key = pattern.removeprefix("s3://").partition("/")
-            varies = globs.has_wildcards(key) or key.endswith("/")
-            prefixes = (f"{globs.literal_prefix(key)}*",) if varies else (key, f"{key}/*")
-            permissions.append(Permission(("s3:ListBucket",), (f"arn:{{partition}}:s3:::{bucket}",), prefixes))
-        return permissions
+        return [_list(folder), Permission(actions, _objects(folder))]
 
     def _list_table_logs(self) -> Iterator[Permission]:
         """Lets the control function see whether a folder of Parquet files is part of a lake table."""
-        for side in self._spec.compare.user_sides if self._spec.compare else ():
-            pattern = _pattern(side.path)
+        for side, pattern in zip(self._sides, self._inputs, strict=True):
             if not side.format and format_of_name(pattern) in (None, "parquet"):
                 bucket = pattern.removeprefix("s3://").partition("/")[0]
                 prefixes = (log.removeprefix(f"s3://{bucket}/") for log in logs_above(globs.literal_prefix(pattern)))
                 yield Permission(("s3:ListBucket",), (f"arn:{{partition}}:s3:::{bucket}",), tuple(prefixes))
-
-    @staticmethod
-    def _read(patterns: Iterable[str]) -> list[Permission]:
-        return [Permission(("s3:GetObject",), _objects(pattern)) for pattern in patterns]
 
     def _use_key(self, role: iam.IGrantable) -> None:
         for key in self._keys:
@@ -132,6 +114,17 @@ class Grants:
 
 def _pattern(path: str) -> str:
     return absolute(templates.as_glob(path), f"s3://{_HOME_BUCKET}")
+
+
+def _list(pattern: str) -> Permission:
+    bucket, _, key = pattern.removeprefix("s3://").partition("/")
+    varies = globs.has_wildcards(key) or key.endswith("/")
+    prefixes = (f"{globs.literal_prefix(key)}*",) if varies else (key, f"{key}/*")
+    return Permission(("s3:ListBucket",), (f"arn:{{partition}}:s3:::{bucket}",), prefixes)
+
+
+def _read(pattern: str) -> Permission:
+    return Permission(("s3:GetObject",), _objects(pattern))
 
 
 def _objects(pattern: str) -> tuple[str, ...]:

@@ -197,7 +197,7 @@ def expire_runs(scope: Construct, bucket: s3.IBucket, spec: PipelineSpec) -> Non
         )
 
 
-def one_per_stack(scope: Construct, id: str, make: Callable[[Stack, str], T]) -> T:
-    """The stack's construct with this id, which `make` creates on first use."""
+def one_per_stack(scope: Construct, id: str, make: Callable[..., T], **props: Any) -> T:
+    """The stack's construct with this id. On first use, `make(stack, id, **props)` creates it."""
     stack = Stack.of(scope)
-    return stack.node.try_find_child(id) or make(stack, id)  # type: ignore[return-value]
+    return stack.node.try_find_child(id) or make(stack, id, **props)  # type: ignore[return-value]

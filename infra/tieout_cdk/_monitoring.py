@@ -115,11 +115,8 @@ def add_to_dashboard(scope: Construct, spec: PipelineSpec, machine: sfn.StateMac
         changes = [metric(scope, spec.name, name) for output, name in COUNT_METRICS.items() if output != "same"]
         same = [metric(scope, spec.name, COUNT_METRICS["same"])]
         graphs.append(cloudwatch.GraphWidget(title=f"{spec.name}: rows", left=changes, right=same, width=8))
-    one_per_stack(scope, "TieoutDashboard", _new_dashboard).add_widgets(*graphs)
-
-
-def _new_dashboard(stack: Stack, id: str) -> cloudwatch.Dashboard:
-    return cloudwatch.Dashboard(stack, id, default_interval=Duration.days(14))
+    dashboard = one_per_stack(scope, "TieoutDashboard", cloudwatch.Dashboard, default_interval=Duration.days(14))
+    dashboard.add_widgets(*graphs)
 
 
 def _new_key(stack: Stack, id: str) -> kms.IKey:

@@ -21,10 +21,7 @@ class SynthSettings:
     def __init__(self, settings: Mapping[str, Any], origin: str) -> None:
         self.origin = origin
         self._tokens: list[str] = []
-        values = dict(settings)
-        if isinstance(values.get("compare"), Mapping):
-            values["compare"] = with_node_parameters(dict(values["compare"]), Path())
-        self.spec = PipelineSpec.parse(self._masked(values), origin)
+        self.spec = PipelineSpec.parse(self._masked(with_node_parameters(settings, Path())), origin)
         for name, source in self.spec.source.items():
             if source.secret and source.secret.startswith("env:"):
                 raise BadInput(

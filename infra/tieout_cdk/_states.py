@@ -199,18 +199,7 @@ class States:
         return task
 
     def _on_spark(self) -> sfn.Chain:
-        size, hosting = self._spec.spark, self._hosting
-        job = SparkJob(
-            self._scope,
-            "SparkJob",
-            worker_type=size.worker_type,
-            workers=size.workers,
-            timeout=Duration.seconds(size.timeout.total_seconds()),
-            vpc=hosting.vpc,
-            vpc_subnets=hosting.vpc_subnets,
-            security_groups=hosting.security_groups,
-            log_retention=hosting.log_retention,
-        )
+        job = SparkJob(self._scope, "SparkJob", self._spec.spark, self._hosting)
         self.grants.to_compare(job.role)
         task = tasks.GlueStartJobRun(
             **self.named("Compare on Spark"),

@@ -62,7 +62,11 @@ def function_code(
     if target.interpreter and _unzipped_size(path) >= LAMBDA_LIMIT:
         # Bytecode only speeds up the start, and what deploys from one machine should deploy from any.
         path, asset_hash = _bundle(parts, replace(target, interpreter=None))
-    _refuse_oversized(path, parts)
+    if (size := _unzipped_size(path)) >= LAMBDA_LIMIT:
+        raise TooLarge(
+            f"A function with {', '.join(parts)} would be {format_size(size)} unzipped, and Lambda allows "
+            f"{format_size(LAMBDA_LIMIT)}. Split these kinds of source between pipelines."
+        )
     return lambda_.Code.from_asset(str(path), asset_hash=asset_hash)
 
 
@@ -116,14 +120,6 @@ def _refuse_unknown(extras: Collection[str]) -> None:
 def _unzipped_size(bundle: Path) -> int:
     with ZipFile(bundle) as archive:
         return sum(entry.file_size for entry in archive.infolist())
-
-
-def _refuse_oversized(bundle: Path, parts: tuple[str, ...]) -> None:
-    if (size := _unzipped_size(bundle)) >= LAMBDA_LIMIT:
-        raise TooLarge(
-            f"A function with {', '.join(parts)} would be {format_size(size)} unzipped, and Lambda allows "
-            f"{format_size(LAMBDA_LIMIT)}. Split these kinds of source between pipelines."
-        )
 
 
 def _advise_once(stack: Stack, message: str) -> None:

@@ -3,11 +3,14 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from aws_cdk import App, Duration, Stack, aws_ec2
+from aws_cdk import App, Stack, aws_ec2
 from cdk_nag import AwsSolutionsChecks
 
 from tieout.errors import BadInput
+from tieout.pipeline.spec.deploy_tables import SparkSize
+from tieout_cdk import Compare
 from tieout_cdk._glue import SparkJob
+from tieout_cdk._hosting import Hosting
 
 
 @pytest.fixture(scope="module")
@@ -16,7 +19,7 @@ def synthesized(tmp_path_factory):
     stack = Stack(app, "Jobs")
     vpc = aws_ec2.Vpc(Stack(app, "Network"), "Vpc")
     subnets = aws_ec2.SubnetSelection(subnet_type=aws_ec2.SubnetType.PRIVATE_WITH_EGRESS)
-    SparkJob(stack, "Spark", workers=3, timeout=Duration.seconds(90), vpc=vpc, vpc_subnets=subnets)
+    SparkJob(stack, "Spark", SparkSize(workers=3, timeout="90s"), Hosting(vpc=vpc, vpc_subnets=subnets))
     return stack, app.synth().get_stack_by_name("Jobs").template, Path(app.outdir)
 
 
@@ -49,8 +52,9 @@ def test_cdk_nag_finds_nothing_without_a_written_reason(synthesized):
 
 
 @pytest.mark.parametrize(
-    ("setting", "message"), [({"workers": 1}, "2 workers"), ({"timeout": Duration.days(8)}, "seven")]
+    ("setting", "message"), [({"workers": 1}, "spark.workers: .* 2"), ({"timeout": "8d"}, "seven")]
 )
 def test_a_size_that_glue_would_refuse_fails_at_synth(setting, message):
+    stack = Stack(App(context={"aws:cdk:bundling-stacks": []}))
     with pytest.raises(BadInput, match=message):
-        SparkJob(Stack(), "Spark", **setting)
+        Compare(stack, "large", a="old/", b="new/", key="id", engine="spark", spark=setting)

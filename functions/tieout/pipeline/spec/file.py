@@ -1,6 +1,7 @@
 """Reads a pipeline file, and the Compare Datasets node's JSON that its `parameters` key may name."""
 
 import tomllib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,16 +14,16 @@ def load_pipeline(path: Path) -> PipelineSpec:
     settings = _read(path)
     if "name" in settings:
         raise BadInput(f"{path}: a pipeline's name is its file's name. Remove the \"name\" key.")
-    if isinstance(settings.get("compare"), dict):
-        settings["compare"] = with_node_parameters(settings["compare"], path.parent)
-    return PipelineSpec.parse(settings | {"name": path.stem}, str(path))
+    return PipelineSpec.parse(with_node_parameters(settings, path.parent) | {"name": path.stem}, str(path))
 
 
-def with_node_parameters(compare: dict[str, Any], folder: Path) -> dict[str, Any]:
-    """The [compare] table with `parameters` replaced by the options of that node. The table's own keys win."""
-    rest = dict(compare)
-    node = rest.pop("parameters", None)
-    return merged_with_node(rest, folder / node if isinstance(node, str | Path) else node)
+def with_node_parameters(settings: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+    """The settings with `compare.parameters` replaced by the options of that node. The table's own keys win."""
+    if not isinstance(settings.get("compare"), Mapping):
+        return dict(settings)
+    table = dict(settings["compare"])
+    node = table.pop("parameters", None)
+    return {**settings, "compare": merged_with_node(table, folder / node if isinstance(node, str | Path) else node)}
 
 
 def _read(path: Path) -> dict[str, Any]:

@@ -115,7 +115,7 @@ class PipelineSpec(Settings):
         return min(LONGEST_WAIT, longest + clock_change)
 
     def to_json(self) -> str:
-        """The settings as the functions receive them, without the keys that only the constructs use."""
+        """The settings as the functions receive them, without `notify` and `then`, which they never read."""
         return self.model_dump_json(exclude={"notify", "then"}, exclude_unset=True, by_alias=True)
 
     @model_validator(mode="after")

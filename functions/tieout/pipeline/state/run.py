@@ -138,7 +138,7 @@ class Run(BaseModel):
         return self.result.scheduled_time
 
     def is_peer(self, execution: str) -> bool:
-        """Whether an execution belongs to this run's state machine. A role may not ask about any other's."""
+        """Whether an execution is of this run's state machine, the only one whose executions its role can read."""
         return execution.rpartition(":")[0] == self.execution.rpartition(":")[0]
 
     def but(self, **changes: Any) -> Self:

@@ -58,7 +58,7 @@ def scheduled_time(spec: PipelineSpec, given: RunInput, now: datetime) -> dateti
 
 
 def _claim_firing(context: Context, ledger: Ledger, run: Run, now: datetime) -> bool:
-    """Record this execution as the one for its scheduled time. False if the schedule has fired twice for it."""
+    """Record this execution as the one for its scheduled time. False if that time is released, or another has it."""
     other = ledger.firings.get(run.time, run.execution)
     if ledger.has_released(run.time):
         return False
