@@ -4,20 +4,10 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+from tieout.comparison.values import spelling
 from tieout.comparison.values.json_text import retyped, to_text
 from tieout.comparison.values.kinds import Cell, Kind, is_blank, kind_of, same_number
-from tieout.comparison.values.spelling import (
-    GROUPED,
-    Foreign,
-    Notation,
-    Respelled,
-    read_boolean,
-    read_moment,
-    read_number,
-    read_span,
-    read_structure,
-    read_time,
-)
+from tieout.comparison.values.spelling import GROUPED, Foreign, Notation, Respelled
 from tieout.comparison.values.temporal import as_nanos
 
 SCALARS = frozenset({str, Cell, int, float, bool, bytes, type(None)})
@@ -76,8 +66,8 @@ class Equality:
         if isinstance(x, Respelled) or isinstance(y, Respelled):
             return _same_number(x, y) or _same_moment(x, y) or self._same_original(x, y) or self._same_original(y, x)
         if fuzzy and isinstance(x, Cell) and isinstance(y, Cell):
-            truth = read_boolean(x)
-            return _same_number(x, y) or (truth is not None and truth is read_boolean(y))
+            truth = spelling.read_boolean(x)
+            return _same_number(x, y) or (truth is not None and truth is spelling.read_boolean(y))
         return False
 
     def _same_original(self, respelled: str, other: str) -> bool:
@@ -85,8 +75,8 @@ class Equality:
         return (
             isinstance(respelled, Respelled)
             and self.fold(respelled.original) == self.fold(other)
-            and read_number(other) is None
-            and read_moment(other) is None
+            and spelling.read_number(other) is None
+            and spelling.read_moment(other) is None
             and not re.fullmatch(GROUPED, other)
         )
 
@@ -95,7 +85,7 @@ class Equality:
         if not (isinstance(foreign, Foreign) and isinstance(other, str)) or isinstance(other, Respelled):
             return False
         return self.fold(foreign) == self.fold(other) and (
-            isinstance(other, Foreign) or (read_moment(other) is None and not re.fullmatch(GROUPED, other))
+            isinstance(other, Foreign) or (spelling.read_moment(other) is None and not re.fullmatch(GROUPED, other))
         )
 
     def _loosely_equal(self, x: Any, y: Any) -> bool:
@@ -116,29 +106,29 @@ class Equality:
     def _spells(self, text: str, value: Any) -> bool:
         kind = kind_of(value)
         if kind is Kind.NUMBER:
-            return (number := read_number(text)) is not None and same_number(number, value)
+            return (number := spelling.read_number(text)) is not None and same_number(number, value)
         if kind is Kind.BOOLEAN:
-            return read_boolean(text) is value
+            return spelling.read_boolean(text) is value
         if kind is Kind.TIMESTAMP:
-            return (moment := read_moment(text)) is not None and as_nanos(moment) == as_nanos(value)
+            return (moment := spelling.read_moment(text)) is not None and as_nanos(moment) == as_nanos(value)
         if kind is Kind.DATE:
-            return bool(read_moment(text) == value)
+            return bool(spelling.read_moment(text) == value)
         if kind is Kind.TIME:
-            return bool(read_time(text) == value) or text == to_text(value)
+            return bool(spelling.read_time(text) == value) or text == to_text(value)
         if kind is Kind.DURATION:
-            return read_span(text) == as_nanos(value)
+            return spelling.read_span(text) == as_nanos(value)
         if kind is Kind.BYTES:
             return text == to_text(value)
         if kind is Kind.OBJECT or kind is Kind.LIST:
-            return self._equal_as_written(read_structure(text), value)
+            return self._equal_as_written(spelling.read_structure(text), value)
         return kind is Kind.OTHER and self.fold(text) == self.fold(str(value))
 
 
 def _same_number(x: str, y: str) -> bool:
-    first, second = read_number(x), read_number(y)
+    first, second = spelling.read_number(x), spelling.read_number(y)
     return first is not None and second is not None and same_number(first, second)
 
 
 def _same_moment(x: str, y: str) -> bool:
-    first, second = read_moment(x), read_moment(y)
+    first, second = spelling.read_moment(x), spelling.read_moment(y)
     return first is not None and second is not None and as_nanos(first) == as_nanos(second)

@@ -12,17 +12,10 @@ from typing import Any, Literal
 from tieout.comparison.equality import Equality
 from tieout.comparison.options import CompareOptions
 from tieout.comparison.paths import FieldPath
+from tieout.comparison.values import spelling
 from tieout.comparison.values.json_text import to_text
 from tieout.comparison.values.kinds import MISSING, Kind, Row, canonical_number, is_blank, kind_of
-from tieout.comparison.values.spelling import (
-    Notation,
-    Respelled,
-    read_boolean,
-    read_moment,
-    read_number,
-    read_span,
-    read_structure,
-)
+from tieout.comparison.values.spelling import Notation, Respelled
 from tieout.comparison.values.temporal import as_nanos
 
 Key = tuple[Any, ...]
@@ -104,27 +97,27 @@ class Keys:
         by_coarse_key: dict[tuple[str, ...], list[tuple[Key, deque[int]]]] = defaultdict(list)
         for index, key in enumerate(b_keys):
             if key is not None:
-                spelling = spelling_of(key)
-                if spelling not in groups:
-                    groups[spelling] = deque()
-                    by_coarse_key[tuple(map(self.coarse, key))].append((key, groups[spelling]))
-                groups[spelling].append(index)
+                spelled = spelling_of(key)
+                if spelled not in groups:
+                    groups[spelled] = deque()
+                    by_coarse_key[tuple(map(self.coarse, key))].append((key, groups[spelled]))
+                groups[spelled].append(index)
         confirmed: dict[Hashable, list[deque[int]]] = {}
         for index, key in enumerate(a_keys):
             if key is not None:
-                spelling = spelling_of(key)
-                if spelling not in confirmed:
+                spelled = spelling_of(key)
+                if spelled not in confirmed:
                     near = by_coarse_key.get(tuple(map(self.coarse, key)), ())
-                    confirmed[spelling] = [group for other, group in near if self.match(key, other)]
-                yield index, confirmed[spelling]
+                    confirmed[spelled] = [group for other, group in near if self.match(key, other)]
+                yield index, confirmed[spelled]
 
     def _coarse_text(self, text: str) -> str:
         text = self._equality.fold(text)
         if text[:1] in _NOT_ORDINARY_TEXT:
-            for read in (read_number, read_boolean, read_moment, self._read_structure):
+            for read in (spelling.read_number, spelling.read_boolean, spelling.read_moment, self._read_structure):
                 if (value := read(text)) is not None:
                     return self.coarse(value)
-            if (nanos := read_span(text)) is not None:
+            if (nanos := spelling.read_span(text)) is not None:
                 return f"@{nanos}"
         for notation in self._special_notations:
             if isinstance(respelled := notation.respell(text), Respelled) and respelled != text:
@@ -135,7 +128,7 @@ class Keys:
         """Parse folded text as JSON, after restoring the capitals of NaN and Infinity that `ignore_case` removed."""
         if self._options.ignore_case:
             folded = folded.replace("nan", "NaN").replace("infinity", "Infinity")
-        return read_structure(folded)
+        return spelling.read_structure(folded)
 
 
 def spelling_of(value: Any) -> Hashable:

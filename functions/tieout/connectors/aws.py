@@ -56,9 +56,8 @@ def explained(
     except exceptions.NoCredentialsError:
         raise SourceMisconfigured(f"{what}: no AWS credentials found. Set AWS_PROFILE or sign in.") from None
     except exceptions.BotoCoreError as error:
-        raise SourceMisconfigured(
-            f"{what}: {str(error).rstrip('.')}. Check AWS_PROFILE and AWS_DEFAULT_REGION."
-        ) from None
+        reason = str(error).rstrip(".")
+        raise SourceMisconfigured(f"{what}: {reason}. Check AWS_PROFILE and AWS_DEFAULT_REGION.") from None
 
 
 source_explained = partial(explained, bad_certificate_is_final=True)

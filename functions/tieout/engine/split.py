@@ -29,7 +29,7 @@ from tieout.engine.runtime.spill import Spill
 from tieout.engine.runtime.workers import Workers
 from tieout.engine.runtime.workspace import Workspace
 from tieout.engine.task import Side, Task
-from tieout.engine.write.field_warnings import field_warnings
+from tieout.engine.write.layouts import text_warnings
 from tieout.engine.write.outputs import FileOutputs, ListOutputs, Outputs
 from tieout.errors import TooLarge
 
@@ -60,11 +60,8 @@ def read_rows(side: Side) -> Iterator[Row]:
     budget = Budget.of(Task(side, side, CompareOptions.model_construct(key=()), "", "jsonl"))
     with closing(Workers(1)) as workers:
         reader = SideReader(side, (), None, budget, workers)
-    with closing(reader.blocks()) as blocks:
-        for block in (read() for read in blocks):
-            if block.failed:
-                raise block.failed[0].error()
-            yield from reader.shape.rows(block.data)
+    for block in reader.checked_blocks("stop"):
+        yield from reader.shape.rows(block.data)
 
 
 def _run(task: Task, open_outputs: OpenOutputs[T], readers: Readers | None = None) -> tuple[Tally, T]:
@@ -97,7 +94,7 @@ def _phases(workspace: Workspace, readers: Readers, open_outputs: OpenOutputs[T]
     alignment.send_b(outputs)
     diff_pairs(workspace, alignment, PairCheck(workspace.rules, a.shape, b.shape), outputs)
     workspace.clock.finish()
-    output_warnings = field_warnings(workspace, a, b, outputs.resolution.turned_to_text)
+    output_warnings = text_warnings(workspace.task.output_format, a, b, outputs.resolution.turned_to_text)
     tally = Tally(
         rows={"a": a.rows, "b": b.rows},
         counts=outputs.counts | {"error": a.failed_rows + b.failed_rows},

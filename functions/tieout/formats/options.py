@@ -10,8 +10,10 @@ from typing import Annotated, Literal, Self
 from pydantic import NonNegativeInt, PositiveInt, WithJsonSchema, field_validator, model_validator
 from pydantic_core import PydanticKnownError
 
+from tieout.comparison.options import CompareOptions
 from tieout.comparison.values.display import count_of
-from tieout.formats.registry import FORMATS, detect_format, format_choices
+from tieout.errors import BadInput
+from tieout.formats.registry import FORMATS, detect_format, format_choices, format_of_name
 from tieout.settings import Settings
 
 InputFormat = Literal["csv", "tsv", "jsonl", "json", "parquet", "xlsx"]
@@ -122,3 +124,13 @@ def _keeps_the_date(pattern: str) -> bool:
         return datetime.strptime(_SAMPLE_MOMENT.strftime(pattern), pattern).date() == _SAMPLE_MOMENT.date()  # noqa: DTZ007
     except (ValueError, re.error):  # A repeated code fails as a regular expression.
         return False
+
+
+def refuse_on_spark(options: CompareOptions, location: str, read: ReadOptions) -> None:
+    """Raise BadInput if `options` may send this side to Spark, and Spark cannot read it.
+
+    `location` may be a template, pattern or folder. Where its name does not tell, the run asks again for each file.
+    """
+    name = read.format or format_of_name(location)
+    if options.engine != "arrow" and name and (refusal := FORMATS[name].spark_refusal):
+        raise BadInput(f"{location}: {refusal.format(engine=options.engine)}")

@@ -31,9 +31,8 @@ def entry_point(function: Handler) -> Handler:
             raise error from None
         except Exception as error:
             # A library's message may quote a row or a secret. Where it was raised is enough to find the fault.
-            logger.error(
-                "Unexpected failure", error=type(error).__name__, stack=traceback.format_tb(error.__traceback__)
-            )
+            stack = traceback.format_tb(error.__traceback__)
+            logger.error("Unexpected failure", error=type(error).__name__, stack=stack)
             raise InternalError(
                 f"{type(error).__name__} in {context.function_name}. Its log has the stack. Please report this."
             ) from None

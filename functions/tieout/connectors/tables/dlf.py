@@ -8,13 +8,7 @@ from typing import Any, Literal
 from tieout.connectors.abilities import Entry, Secret
 from tieout.connectors.alibaba import AlibabaConnector, openapi_body, openapi_explained
 from tieout.connectors.http_errors import wrong_reply
-from tieout.connectors.tables.partitions import (
-    agrees,
-    database_and_table,
-    integer_columns,
-    partition_name,
-    wanted_values,
-)
+from tieout.connectors.tables import partitions
 from tieout.errors import SourceMisconfigured
 
 _ADVICE = (
@@ -30,13 +24,13 @@ class DlfConnector(AlibabaConnector):
     catalog_id: str
 
     def check_target(self, target: str) -> None:
-        database_and_table(target)
+        partitions.database_and_table(target)
 
     def list_partitions(self, table: str, spec: Mapping[str, str], secret: Secret) -> Sequence[Entry]:
         from alibabacloud_dlfnext20250310.client import Client
         from alibabacloud_dlfnext20250310.models import ListPartitionsRequest
 
-        client, place = Client(self.openapi_config(secret)), (self.catalog_id, *database_and_table(table))
+        client, place = Client(self.openapi_config(secret)), (self.catalog_id, *partitions.database_and_table(table))
         what = f"DLF table {table}"
         found: list[Entry] = []
         with openapi_explained(what, _ADVICE):
@@ -44,7 +38,7 @@ class DlfConnector(AlibabaConnector):
             if schema is None:
                 raise wrong_reply(what, "a DLF table")
             columns = schema.get("partitionKeys") or []
-            wanted = wanted_values(what, columns, spec)
+            wanted = partitions.wanted_values(what, columns, spec)
             typed = _TypedColumns(schema)
             wanted = {column: typed.wanted(what, column, text) for column, text in wanted.items()}
             request = ListPartitionsRequest(max_results=1000)
@@ -52,8 +46,8 @@ class DlfConnector(AlibabaConnector):
                 page = openapi_body(what, client.list_partitions(*place, request))
                 for partition in page.get("partitions") or []:
                     values = {column: typed.spell(column, partition["spec"].get(column)) for column in columns}
-                    if agrees(values, wanted):
-                        found.append(_entry(partition_name(values), partition))
+                    if partitions.agrees(values, wanted):
+                        found.append(_entry(partitions.partition_name(values), partition))
                 request.page_token = page.get("nextPageToken")
                 if not request.page_token:
                     return found
@@ -72,7 +66,7 @@ class _TypedColumns:
         given = {field["name"]: field["type"] for field in schema.get("fields") or []}
         types = {name: kind["type"] if isinstance(kind, dict) else kind for name, kind in given.items()}
         self._kinds = {name: re.split(r"\W", kind.upper())[0] for name, kind in types.items()}
-        self._kinds |= dict.fromkeys(integer_columns(types), "INT")
+        self._kinds |= dict.fromkeys(partitions.integer_columns(types), "INT")
         self._null = (schema.get("options") or {}).get("partition.default-name", "__DEFAULT_PARTITION__")
 
     def spell(self, column: str, value: object) -> str:

@@ -8,15 +8,8 @@ from typing import Any, Literal
 from tieout.connectors.abilities import Entry, Secret, fingerprint
 from tieout.connectors.aws import source_client, source_explained, source_keys
 from tieout.connectors.base import Permission
+from tieout.connectors.tables import partitions
 from tieout.connectors.tables.glue_catalog import CatalogConnector, bucket_and_folder, is_on_s3, part_of
-from tieout.connectors.tables.partitions import (
-    agrees,
-    database_and_table,
-    integer_columns,
-    partition_name,
-    plain_integer,
-    wanted_values,
-)
 from tieout.errors import SourceMisconfigured
 
 _ADVICE = "The check needs glue:GetTable, GetPartition and GetPartitions, and any Lake Formation grant on the table."
@@ -47,20 +40,20 @@ class GlueConnector(CatalogConnector):
             glue = source_client(self, "glue", keys, self.region, self.endpoint)
             definition = self.glue_table(glue, table)
             _refuse_unregistered_partitions(what, definition.get("Parameters", {}))
-            columns = [key["Name"] for key in definition.get("PartitionKeys", [])]
-            wanted = wanted_values(what, columns, spec)
-            place = {**self.glue_place(table), "TableName": database_and_table(table)[1]}
-            integers = integer_columns({key["Name"]: key.get("Type", "") for key in definition["PartitionKeys"]})
-            is_whole = len(wanted) == len(columns)
+            types = {key["Name"]: key.get("Type", "") for key in definition.get("PartitionKeys", [])}
+            wanted = partitions.wanted_values(what, list(types), spec)
+            place = {**self.glue_place(table), "TableName": partitions.database_and_table(table)[1]}
+            integers = partitions.integer_columns(types)
+            is_whole = len(wanted) == len(types)
             found = _exact_partition(glue, place, wanted) if is_whole else []
             if not found and (integers or not is_whole):
                 found = _search(glue, place, wanted, integers)
             s3 = source_client(self, "s3", keys, self.region, None) if self.location and found else None
         entries = []
         for partition in found:
-            values = dict(zip(columns, partition["Values"], strict=False))
-            if agrees(values, wanted, integers):
-                name = partition_name(values)
+            values = dict(zip(types, partition["Values"], strict=False))
+            if partitions.agrees(values, wanted, integers):
+                name = partitions.partition_name(values)
                 entries.append(self._with_files(s3, name, partition) if s3 else Entry(name))
         return entries
 
@@ -111,7 +104,7 @@ def _search(glue: Any, place: Mapping[str, str], wanted: Mapping[str, str], inte
         return [partition for page in pages for partition in part_of(page, "Partitions")]
 
     expression = " AND ".join(
-        f"{column} = '{plain_integer(value) if column in integers else value}'"
+        f"{column} = '{partitions.plain_integer(value) if column in integers else value}'"
         for column, value in wanted.items()
         if re.fullmatch(r"[a-z_]\w*", column, re.ASCII) and re.fullmatch(r"[\w .:/+-]+", value)
     )

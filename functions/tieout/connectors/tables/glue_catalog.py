@@ -38,9 +38,8 @@ class CatalogConnector(Connector):
         # Glue keeps names in lower case, and IAM compares them as written.
         database, name = database_and_table(table.lower())
         glue = f"arn:{{partition}}:glue:{self.region or '{region}'}:{self.catalog_id or '{account}'}"
-        return Permission(
-            actions, (f"{glue}:catalog", f"{glue}:database/{database}", f"{glue}:table/{database}/{name}")
-        )
+        resources = f"{glue}:catalog", f"{glue}:database/{database}", f"{glue}:table/{database}/{name}"
+        return Permission(actions, resources)
 
 
 def part_of(reply: Mapping[str, Any], name: str) -> Any:

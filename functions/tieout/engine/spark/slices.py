@@ -10,10 +10,10 @@ from tieout.comparison.options import CompareOptions
 from tieout.connectors.abilities import StoredFile
 from tieout.engine.spark.cuts import ByteRange, Cut, cuts_from, scan
 from tieout.engine.spark.session import Cluster
-from tieout.engine.spark.support import refuse_unsupported
 from tieout.engine.task import Side
 from tieout.formats.blocks import Blocks, Reading
 from tieout.formats.columnar.shapes import JsonShape, Shape
+from tieout.formats.options import refuse_on_spark
 from tieout.formats.parts import GroupSizes, Opening, Part, open_part
 from tieout.formats.registry import detect_compression
 from tieout.formats.streams import text_start
@@ -44,7 +44,7 @@ class _Slice:
 def slices_of(side: Side, keys: Sequence[str], options: CompareOptions, cluster: Cluster) -> list[Part]:
     """A side's slices in order, each as a part of its own. Where a file can be cut, they have about the set size."""
     for file in side.files:
-        refuse_unsupported(options, file.location, side.read)
+        refuse_on_spark(options, file.location, side.read)
     opening = Opening(side.read, keys, requests=2, most_held=1_000_000_000)
     open_file = partial(_open, opening, cluster.slice_bytes, options.items)
     few = len(side.files) <= _OPENED_ON_THE_DRIVER

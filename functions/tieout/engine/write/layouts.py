@@ -1,7 +1,10 @@
 """Decides the columns of each output, and how a pair of changed rows becomes the one row of Different."""
 
+from collections.abc import Iterator
+
 import pyarrow as pa
 
+from tieout.comparison.explain.column_checks import listed
 from tieout.comparison.options import CompareOptions, OutputFormat
 from tieout.comparison.paths import FieldPath
 from tieout.comparison.rules import Rules
@@ -161,3 +164,17 @@ class Resolution:
                     attachments[name].merge(attachment)
                 attachments[name] = Survey().merge(attachment)
         return OutputLayout(merged.schema()) if merged.members else self._layouts[self._winner]
+
+
+def text_warnings(output_format: OutputFormat, a: LoadedSide, b: LoadedSide, unlike: list[str]) -> Iterator[str]:
+    """Warnings about fields that a Parquet output can hold only as text."""
+    if output_format == "parquet":
+        for side, loaded in (("A", a), ("B", b)):
+            if mixed := loaded.survey.mixed_fields():
+                yield f"{side} has values of several types in {_listed(mixed)}. The Parquet outputs hold them as text."
+        if unlike:
+            yield f"A and B have different types in {_listed(unlike)}. The Different output holds them as text."
+
+
+def _listed(names: list[str]) -> str:
+    return listed([f'"{name}"' for name in names])

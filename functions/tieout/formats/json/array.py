@@ -13,7 +13,8 @@ import numpy as np
 
 from tieout.connectors.abilities import StoredFile
 from tieout.errors import BadInput
-from tieout.formats.columnar.vectors import Bytes, Indices, Mask
+from tieout.formats.columnar.vectors import Bytes, Indices, mask_of
+from tieout.formats.json.column import escaped_places, inside_strings
 from tieout.formats.limits import MAX_ROW_BYTES
 from tieout.formats.options import ReadOptions
 from tieout.formats.registry import detect_format
@@ -58,9 +59,8 @@ def _lines(stream: io.RawIOBase, location: str) -> Iterator[bytes]:
     while chunk := read_up_to(stream, max(CHUNK_BYTES, len(rest))):
         text = rest + chunk
         data = np.frombuffer(text, np.uint8)
-        quoted = _inside_strings(text)
         kinds = _KINDS[data]
-        kinds[quoted] = _OTHER
+        kinds[mask_of(inside_strings(data, escaped_places(data)), len(data))] = _OTHER
         ends, closed = _item_ends(kinds)
         used = int(ends[-1]) + 1 if len(ends) else 0
         lines = _compact(data[:used], kinds[:used], ends)
@@ -86,11 +86,6 @@ def _lines(stream: io.RawIOBase, location: str) -> Iterator[bytes]:
 
 def _corrupt(location: str, fault: str) -> BadInput:
     return BadInput(f"{location}: the JSON array {fault}, so the file is cut short or corrupt. Get a whole copy.")
-
-
-def _inside_strings(text: bytes) -> Mask:
-    unescaped = text.replace(b"\\\\", b"__").replace(b'\\"', b"__") if b"\\" in text else text
-    return np.logical_xor.accumulate(np.frombuffer(unescaped, np.uint8) == ord('"'))
 
 
 def _item_ends(kinds: Bytes) -> tuple[Indices, bool]:

@@ -96,9 +96,8 @@ class DeployedPipeline:
             known = (last.run.result.model_dump() if last else {}) | {"status": "running"}
         else:
             known = describe_failure(self.spec.name, found).model_dump() | {"status": "failed"}
-        return RunStatus.model_validate(
-            known | {"started": found["startDate"], "execution_link": execution_link(execution)}
-        )
+        known |= {"started": found["startDate"], "execution_link": execution_link(execution)}
+        return RunStatus.model_validate(known)
 
 
 def find_pipeline(name: str, stack: str | None) -> DeployedPipeline:

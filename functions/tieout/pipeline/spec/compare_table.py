@@ -5,9 +5,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from tieout.comparison.options import CompareOptions
-from tieout.engine.spark.support import refuse_unsupported
 from tieout.errors import BadInput
-from tieout.formats.options import ReadOptions
+from tieout.formats.options import ReadOptions, refuse_on_spark
 from tieout.pipeline.spec import templates
 from tieout.pipeline.spec.paths import check_path
 
@@ -65,7 +64,7 @@ class CompareSpec(CompareOptions):
     def _check_spark(self) -> Self:
         for side in self.user_sides if self.engine != "arrow" else ():
             try:
-                refuse_unsupported(self, templates.as_glob(side.path), side.read)
+                refuse_on_spark(self, templates.as_glob(side.path), side.read)
             except BadInput as error:
                 raise ValueError(str(error)) from None
         return self

@@ -23,12 +23,5 @@ def check_once(context: Context, run: Run, index: int, now: datetime) -> CheckPr
 
 
 def progress_of(decision: Decision) -> CheckProgress:
-    return CheckProgress(
-        waiting=decision.outcome == "wait",
-        skipped=decision.outcome == "skip",
-        wait_seconds=decision.wait_seconds,
-        note=decision.note,
-        state=decision.state,
-        newest_modified=decision.newest_modified,
-        fingerprint=decision.fingerprint,
-    )
+    flags = {"waiting": decision.outcome == "wait", "skipped": decision.outcome == "skip"}
+    return CheckProgress.model_validate(vars(decision) | flags)
