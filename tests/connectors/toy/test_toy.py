@@ -2,15 +2,14 @@
 
 import hashlib
 import json
-import threading
 from datetime import UTC, datetime
 
 import pytest
-from werkzeug import Request, Response
-from werkzeug.serving import make_server
+from werkzeug import Response
 
 from tests.connectors.contract import FileContract, Harness
 from tests.connectors.read_contract import ReadContract
+from tests.connectors.standins.server import StandIn
 from tests.formats.toy_format import PAIRS, encode_pairs
 from tieout.connectors.registry import CONNECTORS, connector_class
 from tieout.formats.registry import FORMATS
@@ -22,10 +21,11 @@ def registered(monkeypatch):
     monkeypatch.setitem(FORMATS, "pairs", PAIRS)
 
 
-class ToyHarness(Harness):
+class ToyHarness(Harness, StandIn):
     """It is also the server."""
 
     def __init__(self):
+        super().__init__()
         self.source = connector_class("toy")(type="toy")
         self.files, self.is_closed = {}, False
 
@@ -66,13 +66,9 @@ class ToyHarness(Harness):
 
 @pytest.fixture
 def harness(monkeypatch):
-    harness = ToyHarness()
-    server = make_server("127.0.0.1", 0, Request.application(harness.answer))
-    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-    monkeypatch.setenv("TOY_URL", f"http://127.0.0.1:{server.port}")
-    yield harness
-    server.shutdown()
-    server.server_close()
+    with ToyHarness() as harness:
+        monkeypatch.setenv("TOY_URL", harness.url)
+        yield harness
 
 
 class TestToy(FileContract, ReadContract):
