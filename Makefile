@@ -2,7 +2,7 @@ UV := .tools/uv/bin/uv
 export PATH := $(CURDIR)/.venv/bin:$(CURDIR)/node_modules/.bin:$(PATH)
 export CDK_DISABLE_CLI_TELEMETRY := true
 
-.PHONY: setup demo test test-quick lint test-servers bench pins
+.PHONY: setup demo test test-quick test-long lint test-servers bench pins
 
 setup: .venv/.installed node_modules/.installed
 
@@ -15,6 +15,9 @@ test: setup lint
 test-quick: .venv/.installed
 	.venv/bin/pytest -q -n 2 --dist loadfile -m "not servers and not slow" \
 		tests/comparison tests/engine tests/formats tests/checks tests/connectors/toy
+
+test-long: setup
+	.venv/bin/pytest -q -n 2 --dist loadfile -m "long and not servers"
 
 lint: .venv/.installed
 	.venv/bin/ruff check .

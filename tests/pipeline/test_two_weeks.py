@@ -10,6 +10,8 @@ import pytest
 from emulator.calls import Killed, aws_error
 from tests.support.pipelines import NIGHTLY, Consumer, as_csv, deliver, deploy, events_of, march, night
 
+pytestmark = pytest.mark.long
+
 
 def snapshots():
     """Each differs from the last in additions, removals and prices."""

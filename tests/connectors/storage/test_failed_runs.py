@@ -14,6 +14,8 @@ import tieout
 from tests.support.faults import CUT, LOST
 from tieout import BadInput, SourceUnreachable
 
+pytestmark = pytest.mark.long
+
 FORMATS = ["csv", "jsonl", "parquet"]
 COUNTS = {"in_a_only": 20, "same": 120, "different": 10, "in_b_only": 5, "error": 0}
 

@@ -14,6 +14,8 @@ from tests.connectors.standins.iceberg_rest import TOKEN, RestCatalog
 from tests.connectors.tables.glue_catalog import GlueCatalogHarness, guarded
 from tests.connectors.tables.iceberg_tables import IcebergHarness
 
+pytestmark = pytest.mark.long
+
 
 class GlueIcebergHarness(IcebergHarness, GlueCatalogHarness):
     settings = {"type": "iceberg"}

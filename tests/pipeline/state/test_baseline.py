@@ -19,6 +19,8 @@ from tests.support.pipelines import (
     night,
 )
 
+pytestmark = pytest.mark.long
+
 FIRST = dict.fromkeys("abcdefghij", 1)
 FIXED_NAME = NIGHTLY | {"check": [], "compare": {"a": "previous", "b": "latest.csv", "key": "sku", "on_error": "port"}}
 

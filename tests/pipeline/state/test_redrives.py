@@ -19,6 +19,8 @@ from tests.support.pipelines import (
 )
 from tieout.errors import BadInput
 
+pytestmark = pytest.mark.long
+
 FIRST = dict.fromkeys("abcdefghij", 1)
 EVERY_KIND = [{"lambda": "load"}, {"state_machine": "next"}, {"glue_job": "job"}, {"sns": "news"}, {"sqs": "work"}]
 TWO_PATHS = {"compare": {"a": "a.csv", "b": "b.csv", "key": "sku"}, "then": [{"lambda": LOADER}]}

@@ -13,6 +13,8 @@ from tests.support.pipelines import LOADER, as_csv, as_first_released, deploy, e
 from tieout.connectors.locations import store_for
 from tieout.connectors.storage.transfer import OutOfTime, Resume, copy_files
 
+pytestmark = pytest.mark.long
+
 PARTS = {"compare": {"a": "previous", "b": "in/", "key": "sku"}, "then": [{"lambda": LOADER}]}
 TWO_PATHS = {"compare": {"a": "a.csv", "b": "b.csv", "key": "sku"}, "then": [{"lambda": LOADER}]}
 PUBLISH = "Check the limits and publish"
