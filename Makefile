@@ -1,6 +1,8 @@
 UV := .tools/uv/bin/uv
 export PATH := $(CURDIR)/.venv/bin:$(CURDIR)/node_modules/.bin:$(PATH)
 export CDK_DISABLE_CLI_TELEMETRY := true
+# The tests start many Python processes, which would each compile the same modules again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: setup demo test test-quick test-long lint test-servers bench pins
 
@@ -41,7 +43,7 @@ $(UV):
 
 .venv/.installed: pyproject.toml requirements/dev.txt | $(UV)
 	$(UV) venv --quiet --allow-existing --python python3 .venv
-	$(UV) pip install --quiet --compile-bytecode --python .venv -r requirements/dev.txt -e .
+	$(UV) pip install --quiet --python .venv -r requirements/dev.txt -e .
 	@touch $@
 
 node_modules/.installed: package-lock.json
