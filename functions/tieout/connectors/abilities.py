@@ -9,11 +9,15 @@ import io
 import json
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 from tieout.errors import BadInput
+
+if TYPE_CHECKING:
+    from tieout.connectors.lakes.snapshot import PinnedTable
 
 Secret = Mapping[str, str]
 """A source's credentials. Indexing it with a key that it lacks raises SourceMisconfigured, naming the key."""
@@ -41,6 +45,13 @@ class StoredFile:
     size: int
     modified: datetime
     etag: str
+    copy: "StoredFile | None" = None
+    """Set once the file has been fetched. The copy is what is read, and `location` is what messages call it."""
+
+    @property
+    def at_hand(self) -> "StoredFile":
+        """The file that holds the bytes: the fetched copy, or else this one."""
+        return self.copy or self
 
     def as_entry(self) -> Entry:
         return Entry(self.location, self.size, self.modified, self.etag)
@@ -65,6 +76,19 @@ class SyncProgress:
     """What was seen, for the person who reads the failure: "stopped", "12m behind"."""
     delay: timedelta | None = None
     """The delay, where the system measures it itself. Otherwise it is the time since `written_until`."""
+
+
+@dataclass(frozen=True)
+class RowStream:
+    """The rows of one snapshot of a database's table or query."""
+
+    schema: Any
+    """A pyarrow schema. Values that no Arrow type holds exactly are marked text: see `databases/text_columns.py`."""
+    batches: Iterable[Any]
+    """Record batches of a few megabytes at most. They end without an error only if every row has come."""
+    expected_rows: int | None = None
+    """The database's own estimate, by which work that cannot fit the time is stopped early."""
+    warnings: Sequence[str] = ()
 
 
 @runtime_checkable
@@ -102,6 +126,25 @@ class ListsPartitions(Protocol):
 
     def list_partitions(self, table: str, spec: Mapping[str, str], secret: Secret) -> Sequence[Entry]:
         """The partitions that agree with `spec`, which may name only some of the table's partition columns."""
+
+
+@runtime_checkable
+class PinsTables(Protocol):
+    """A `table` in this catalog can be a side. Its files are then read where they lie, or else fetched."""
+
+    def pin_table(self, table: str, partition: Mapping[str, str], version: int | None, secret: Secret) -> "PinnedTable":
+        """One snapshot: the current one unless `version` is given, and only the partitions that agree with those."""
+
+
+@runtime_checkable
+class ReadsRows(Protocol):
+    """A `table` or `query` in this database can be a side, and a check can wait on a `query`."""
+
+    def read_rows(self, table: str | None, query: str | None, secret: Secret) -> AbstractContextManager[RowStream]:
+        """All the rows of the table, or else of the query, in one read-only transaction."""
+
+    def first_cell(self, query: str, secret: Secret) -> object:
+        """The first value that the query gives, in a read-only transaction. None for no rows. Needs no pyarrow."""
 
 
 @runtime_checkable

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any, ClassVar
 
 from pydantic import field_validator, model_validator
 
+from tieout.connectors.abilities import Secret
 from tieout.settings import Duration, Settings, parse_duration
 
 _CREDENTIAL_KEY = re.compile(r"passw|passphrase|pwd|token$|access_?key|private_?key|secret_?key|^key$", re.IGNORECASE)
@@ -23,6 +24,18 @@ class Permission:
     actions: tuple[str, ...]
     resources: tuple[str, ...]
     s3_prefixes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Address:
+    """What a URL that is given as a side says, with the login from wherever that system's own tools keep it."""
+
+    source: "Connector"
+    secret: Secret = field(repr=False)
+    label: str
+    """The server or database as messages name it, like "sftp://me@host". It never holds a password."""
+    path: str | None = None
+    """The file, folder or pattern on that server. None for a database."""
 
 
 class Connector(Settings):
@@ -66,6 +79,11 @@ class Connector(Settings):
             raise ValueError('one request may take from "1s" to "60s".')
         return timeout
 
+    @classmethod
+    def address_in(cls, url: str) -> Address | None:
+        """What a URL of this system says, or None if it takes none. BadInput, without the password, if it is wrong."""
+        return None
+
     @property
     def is_own_storage(self) -> bool:
         """True if a path here names the same file as it does in [compare]: on S3, or in the pipeline's home."""
@@ -83,4 +101,12 @@ class Connector(Settings):
 
     def permissions(self, target: str) -> Sequence[Permission]:
         """The IAM grants needed to look at a path, table or task, besides the secret. `*` stands for its dates."""
+        return ()
+
+    def read_permissions(self, target: str) -> Sequence[Permission]:
+        """The IAM grants needed to read a path or table as a side, besides the secret."""
+        return ()
+
+    def in_place_permissions(self, target: str) -> Sequence[Permission]:
+        """The IAM grants needed to read the files of a table that has been pinned, if they are not fetched."""
         return ()

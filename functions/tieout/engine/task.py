@@ -10,6 +10,7 @@ from tieout.comparison.rules import Rules
 from tieout.comparison.summary import Tally
 from tieout.comparison.values.spelling import Notation
 from tieout.connectors.abilities import StoredFile
+from tieout.connectors.lakes.snapshot import Snapshot
 from tieout.connectors.paths.partition_folders import Partition
 from tieout.formats.header_names import fold
 from tieout.formats.options import ReadOptions
@@ -33,6 +34,8 @@ class Side:
     """By a file's location, what its `name=value` folders say. Files with no such folder are left out."""
     warnings: tuple[str, ...] = ()
     """Warnings from listing the files."""
+    snapshot: Snapshot | None = None
+    """For a lake table, what turns the rows in its files into the table's rows."""
 
     def partition_names(self) -> list[str]:
         return list({name: None for partition in self.partitions.values() for name in partition})

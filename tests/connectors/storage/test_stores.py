@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tieout.connectors.locations import open_file, select_files, store_for
+from tieout.connectors.locations import access_to, open_file, store_for
 from tieout.errors import BadInput
 
 DATA = random.Random(1).randbytes(20_000)
@@ -46,7 +46,7 @@ def test_a_file_whose_name_looks_like_a_pattern_lists_no_neighbours(store, root,
     """They may be unreadable, or outside the prefixes that a role may list."""
     for each in (name, "in1/prices"):
         store.write(f"{root}/{each}", b"data")
-    selection, listing = select_files(f"{root}/{name}")
+    selection, listing = access_to(root).select(f"{root}/{name}")
     assert selection.files == list(listing) == [f"{root}/{name}"]
 
 

@@ -13,7 +13,7 @@ from pydantic import field_validator
 
 from tieout.connectors.abilities import Entry, Secret
 from tieout.connectors.base import Connector
-from tieout.connectors.files.network import Certificate, refuse_lasting_tls_fault
+from tieout.connectors.network import Certificate, refuse_lasting_tls_fault
 from tieout.connectors.paths.tree import require_absolute, walk
 from tieout.errors import SourceMisconfigured, SourceUnreachable
 

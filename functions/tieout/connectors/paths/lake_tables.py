@@ -9,7 +9,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from tieout.connectors.locations import files_starting_with
+from tieout.connectors.files.local.connector import LocalConnector
+from tieout.connectors.locations import FileAccess
 from tieout.connectors.paths.selection import folders_of
 
 _COLUMNAR = r"[^_.].*\.(?:parquet|orc|avro)"
@@ -76,10 +77,10 @@ def tables_among(files: Sequence[str], listed: Iterable[str]) -> Iterator[LakeTa
                 yield LakeTable(layout.kind, folder, own)
 
 
-def table_above(files: Sequence[str], root: str) -> LakeTable | None:
+def table_above(access: FileAccess, files: Sequence[str], root: str) -> LakeTable | None:
     """The table whose folder is `root` or holds it, if any. A listing of one partition does not show its log."""
-    start = root if "://" in root else os.path.join(os.path.realpath(root), "")
-    listings = (islice(files_starting_with(log), _NAMES_THAT_SHOW_A_LOG) for log in logs_above(start))
+    start = os.path.join(os.path.realpath(root), "") if isinstance(access.connector, LocalConnector) else root
+    listings = (islice(access.starting_with(log), _NAMES_THAT_SHOW_A_LOG) for log in logs_above(start))
     logs = [file.location for listing in listings for file in listing]
     return next(tables_among([start + file.removeprefix(root) for file in files], logs), None)
 

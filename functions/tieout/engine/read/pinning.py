@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from tieout.comparison.values.display import count_of
 from tieout.connectors.abilities import StoredFile
-from tieout.connectors.locations import select_files
+from tieout.connectors.lakes.snapshot import PinnedTable
+from tieout.connectors.locations import FileAccess, access_to
 from tieout.connectors.paths import globs
 from tieout.connectors.paths.lake_tables import LakeTable, table_above, tables_among
 from tieout.connectors.paths.partition_folders import partition_of, spelled_out, without
@@ -19,9 +20,10 @@ from tieout.formats.registry import FORMATS, detect_compression, detect_format, 
 _SCRATCH = re.compile(r"(?<![^/])(?:\.|_(?:temporary|tmp|scratch|\w*staging|delta_log|change_data)[^/]*/)", re.I)
 
 
-def pin(path: str, read: ReadOptions) -> Side:
+def pin(path: str, read: ReadOptions, access: FileAccess | None = None, table_version: int | None = None) -> Side:
     """The side at a file, folder or pattern. Raises BadInput if reading it as plain parts would give a wrong answer."""
-    selection, listing = select_files(path)
+    access = access or access_to(path)
+    selection, listing = access.select(path)
     names, warnings = selection.files, list(_passed_over(path, selection, listing))
     tables = list(tables_among(names, listing))
     if read.format:
@@ -30,7 +32,7 @@ def pin(path: str, read: ReadOptions) -> Side:
     elif tables and (names != [path] or tables[0].bookkeeping):
         raise _not_plain_parts(path, tables[0])
     elif names != [path] and any(format_of_name(name) == "parquet" for name in names):
-        warnings += _refuse_table_above(path, selection)
+        warnings += _refuse_table_above(access, path, selection)
 
     files = tuple(listing[name] for name in names)
     if names != [path]:
@@ -41,10 +43,14 @@ def pin(path: str, read: ReadOptions) -> Side:
     return Side(path, files, read, partitions=partitions, warnings=tuple(warnings))
 
 
-def _refuse_table_above(path: str, selection: Selection) -> list[str]:
+def table_side(name: str, table: PinnedTable) -> Side:
+    return Side(name, table.files, ReadOptions(**table.read), snapshot=table.snapshot, warnings=table.warnings)
+
+
+def _refuse_table_above(access: FileAccess, path: str, selection: Selection) -> list[str]:
     """Raises BadInput if the files lie inside a lake table. Warns if the folders above may not be listed."""
     try:
-        table = table_above(selection.files, selection.root)
+        table = table_above(access, selection.files, selection.root)
     except SourceMisconfigured:
         return [
             f"{path}: the folders above it cannot be listed, so it may be part of a Delta, Iceberg, Hudi or Paimon "

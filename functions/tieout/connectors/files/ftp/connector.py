@@ -12,7 +12,7 @@ from pydantic import field_validator
 from tieout.connectors.abilities import Entry, Secret
 from tieout.connectors.files.ftp.clients import Client, ExplicitTlsClient, ImplicitTlsClient
 from tieout.connectors.files.ftp.folders import FtpFolders
-from tieout.connectors.files.network import Certificate, HostConnector, refuse_lasting_tls_fault
+from tieout.connectors.network import Certificate, HostConnector, refuse_lasting_tls_fault
 from tieout.connectors.paths.tree import walk
 from tieout.errors import SourceMisconfigured, SourceUnreachable
 

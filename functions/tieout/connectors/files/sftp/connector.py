@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from pydantic import Field, field_validator
 
 from tieout.connectors.abilities import Entry, Secret
-from tieout.connectors.files.network import HostConnector
+from tieout.connectors.network import HostConnector
 from tieout.connectors.paths.tree import walk
 from tieout.errors import SourceMisconfigured, SourceUnreachable
 

@@ -1,4 +1,4 @@
-"""What FTP, SFTP and HDFS share: naming a server, and TLS."""
+"""What file servers and databases share: naming a server, and TLS."""
 
 import ssl
 from collections.abc import Iterator
