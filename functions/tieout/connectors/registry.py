@@ -19,6 +19,7 @@ CONNECTORS = {
     "ftps": "tieout.connectors.files.ftp.connector:FtpsConnector",
     "sftp": "tieout.connectors.files.sftp.connector:SftpConnector",
     "hdfs": "tieout.connectors.files.hdfs:HdfsConnector",
+    "sqlite": "tieout.connectors.databases.sqlite.connector:SqliteConnector",
     "maxcompute": "tieout.connectors.tables.maxcompute:MaxComputeConnector",
     "dlf": "tieout.connectors.tables.dlf:DlfConnector",
     "glue": "tieout.connectors.tables.glue:GlueConnector",

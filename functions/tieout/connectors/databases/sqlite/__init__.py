@@ -1,0 +1,1 @@
+"""SQLite files, read with the standard library."""
