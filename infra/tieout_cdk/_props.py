@@ -54,6 +54,7 @@ class CheckProps(_CommonProps, total=False):
     table: str
     partition: str | Mapping[str, str]
     task: str
+    query: str
     every: Time
     max_checks: int
     until: str

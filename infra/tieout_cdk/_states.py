@@ -176,7 +176,8 @@ class States:
 
     def _check_loop(self, function: lambda_.IFunction, index: int) -> sfn.Chain:
         spec = self._spec.check[index]
-        what = (spec.name or spec.target.rstrip("/").rpartition("/")[2] or spec.target)[:40]
+        target = f"query on {spec.source}" if spec.query else spec.target.rstrip("/").rpartition("/")[2]
+        what = (spec.name or target or spec.target)[:40]
         payload = self._payload | {"run.$": "$", "index": index}
         look = self._invoke(f"Check {what}", function, payload, [_TIMED_OUT], result_path="$.check")
         loop = self.ask(look, f"Is {what} ready?", self.wait_and_repeat(f"Wait for {what}", "$.check", look))

@@ -7,7 +7,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from tieout.checks.conditions import Sighting, judge_entries, judge_sync, newest, sight
+from tieout.checks.conditions import Sighting, Verdict, judge_entries, judge_sync, newest, sight
 from tieout.checks.policy import seconds_to_wait
 from tieout.checks.probe import list_candidates, look, match
 from tieout.checks.spec import CheckSpec, format_clock_time
@@ -127,8 +127,9 @@ def probe_once(
     try:
         found = look(spec, source, now)
         if isinstance(found, SyncProgress):
-            verdict = judge_sync(spec, found, scheduled_time=scheduled_time, now=now)
-            return answer("ready" if verdict.ready else "not yet", verdict.detail)
+            found = judge_sync(spec, found, scheduled_time=scheduled_time, now=now)
+        if isinstance(found, Verdict):
+            return answer("ready" if found.ready else "not yet", found.detail)
         if found.partial:
             return answer("ready", "the folder exists")
         watched = state.due is not None and now <= state.due + _OVERDUE

@@ -8,8 +8,18 @@ from datetime import datetime
 from difflib import get_close_matches
 from itertools import takewhile
 
+from tieout.checks.conditions import Verdict
+from tieout.checks.first_cell import judge_cell
 from tieout.checks.spec import CheckSpec
-from tieout.connectors.abilities import Entry, ListsFiles, ListsPartitions, ReportsProgress, Secret, SyncProgress
+from tieout.connectors.abilities import (
+    Entry,
+    ListsFiles,
+    ListsPartitions,
+    ReadsRows,
+    ReportsProgress,
+    Secret,
+    SyncProgress,
+)
 from tieout.connectors.base import Connector
 from tieout.connectors.paths import globs
 from tieout.connectors.paths.selection import select
@@ -35,9 +45,13 @@ class Listing:
     """True if the listing was not read to its end, because the check asks only whether a folder exists."""
 
 
-def look(spec: CheckSpec, source: Connector, now: datetime) -> Listing | SyncProgress:
+Finding = Listing | SyncProgress | Verdict
+"""A query's cell is judged where it is read, so that its value goes no further."""
+
+
+def look(spec: CheckSpec, source: Connector, now: datetime) -> Finding:
     """What the source shows now. Raises SourceUnreachable or SourceMisconfigured if it cannot say."""
-    result: Future[Listing | SyncProgress] = Future()
+    result: Future[Finding] = Future()
     abandoned = threading.Event()
 
     def work() -> None:
@@ -52,9 +66,8 @@ def look(spec: CheckSpec, source: Connector, now: datetime) -> Listing | SyncPro
     worker.join(PROBE_SECONDS)
     if not result.done():
         abandoned.set()
-        raise SourceUnreachable(
-            f"No complete answer within {PROBE_SECONDS:g} seconds: the server is slow, or there is too much to list."
-        )
+        why = "the server or the query is slow" if spec.query else "the server is slow, or there is too much to list"
+        raise SourceUnreachable(f"No complete answer within {PROBE_SECONDS:g} seconds: {why}.")
     try:
         return result.result()
     except ModuleNotFoundError as error:
@@ -66,9 +79,11 @@ def look(spec: CheckSpec, source: Connector, now: datetime) -> Listing | SyncPro
         ) from None
 
 
-def _look(spec: CheckSpec, source: Connector, now: datetime, abandoned: threading.Event) -> Listing | SyncProgress:
+def _look(spec: CheckSpec, source: Connector, now: datetime, abandoned: threading.Event) -> Finding:
     secret = load_secret(source.secret)
     try:
+        if spec.query and isinstance(source, ReadsRows):
+            return judge_cell(source.first_cell(spec.query, secret))
         if spec.task and isinstance(source, ReportsProgress):
             return source.report_progress(spec.task, now, secret)
         if spec.table and isinstance(source, ListsPartitions):
@@ -78,6 +93,10 @@ def _look(spec: CheckSpec, source: Connector, now: datetime, abandoned: threadin
         # A folder may be vast, and one entry shows that it exists. A fingerprint needs them all.
         first_is_enough = spec.target.endswith("/") and not spec.conditions and not source.is_own_storage
         return match(spec.target, candidates, first_is_enough=first_is_enough)
+    except BadInput as error:
+        if not spec.query:
+            raise
+        raise SourceMisconfigured(blank_out(secret, str(error))) from None
     except (SourceMisconfigured, SourceUnreachable) as error:
         raise type(error)(blank_out(secret, str(error))) from None
 

@@ -6,19 +6,27 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, PlainSerializer, model_validator
 
-from tieout.connectors.abilities import ListsFiles, ListsPartitions, ReportsProgress
+from tieout.connectors.abilities import ListsFiles, ListsPartitions, ReadsRows, ReportsProgress
 from tieout.connectors.base import Connector
 from tieout.connectors.registry import connector_for
 from tieout.settings import Duration, Settings, Size, format_duration, parse_duration
 
 LONGEST_WAIT = timedelta(hours=24)
 
-_ABILITIES: dict[str, type] = {"path": ListsFiles, "table": ListsPartitions, "task": ReportsProgress}
+_ABILITIES: dict[str, type] = {
+    "path": ListsFiles,
+    "table": ListsPartitions,
+    "task": ReportsProgress,
+    "query": ReadsRows,
+}
 _CONDITIONS = {
     "path": ("min_size", "min_count", "max_age", "fresh", "unchanged_for"),
     "table": ("unchanged_for",),
     "task": ("max_delay",),
+    "query": (),
 }
+_USE_A_QUERY = """In a database, wait on a query, like query = "select count(*) from loads where day = '{date}'"."""
+_LONGEST_QUERY_SHOWN = 300
 
 
 def _parse_clock_time(value: object) -> time:
@@ -60,6 +68,7 @@ class CheckSpec(Settings):
     table: Text | None = None
     partition: Annotated[dict[str, str], BeforeValidator(_parse_partition)] | None = None
     task: Annotated[Text, BeforeValidator(lambda task: str(task) if type(task) is int else task)] | None = None
+    query: Text | None = None
 
     every: Duration = parse_duration("5m")
     max_checks: Count | None = None
@@ -75,14 +84,17 @@ class CheckSpec(Settings):
 
     @property
     def target(self) -> str:
-        """The path, table or task."""
-        return self.path or self.table or self.task or ""
+        """The path, table, task or query."""
+        return self.path or self.table or self.task or self.query or ""
 
     @property
     def subject(self) -> str:
         """What is looked for, as messages name it."""
         levels = "/".join(f"{column}={value}" for column, value in (self.partition or {}).items())
         what = f"partition {levels} of {self.table}" if self.table else self.path or f"task {self.task}"
+        if self.query:
+            line = " ".join(self.query.split())
+            what = f'query "{line if len(line) <= _LONGEST_QUERY_SHOWN else line[:_LONGEST_QUERY_SHOWN] + "…"}"'
         return f"{what} on {self.source}" if self.source else what
 
     @property
@@ -93,14 +105,19 @@ class CheckSpec(Settings):
 
     @property
     def _target_key(self) -> str:
-        return "path" if self.path else "table" if self.table else "task"
+        return next(key for key in _ABILITIES if getattr(self, key))
 
     @model_validator(mode="after")
     def _looks_for_one_thing(self) -> Self:
-        if sum(target is not None for target in (self.path, self.table, self.task)) != 1:
-            raise ValueError('a check takes exactly one of "path", "table" and "task".')
+        if sum(getattr(self, key) is not None for key in _ABILITIES) != 1:
+            raise ValueError('a check takes exactly one of "path", "table", "task" and "query".')
+        if self.query and self.query.isspace():
+            raise ValueError('"query" is blank.')
         if bool(self.table) != bool(self.partition):
-            raise ValueError('"table" and "partition" go together, like partition = "ds={date:%Y%m%d}".')
+            hint = f" {_USE_A_QUERY}" if self.table else ""
+            raise ValueError('"table" and "partition" go together, like partition = "ds={date:%Y%m%d}".' + hint)
+        if self.query and self.conditions:
+            raise ValueError(f'"{self.conditions[0]}" does not apply to a query. Put the condition in its SQL.')
         allowed = _CONDITIONS[self._target_key]
         for name in self.conditions:
             if name not in allowed:
@@ -128,8 +145,9 @@ class CheckSpec(Settings):
         """Raise ValueError unless `source` can look for this."""
         if not isinstance(source, _ABILITIES[self._target_key]):
             takes = " or ".join(f'"{key}"' for key, ability in _ABILITIES.items() if isinstance(source, ability))
+            hint = f" {_USE_A_QUERY}" if isinstance(source, ReadsRows) else ""
             raise ValueError(
-                f'source "{self.source}" is of type {source.type}, which takes {takes}, not "{self._target_key}".'
+                f'source "{self.source}" is of type {source.type}, which takes {takes}, not "{self._target_key}".{hint}'
                 if self.source
                 else f'a {self._target_key} needs a source: add a [source.NAME] table, and source = "NAME" here.'
             )

@@ -55,7 +55,8 @@ def _check_expiry(age: timedelta) -> timedelta:
 
 def rewrite_targets(check: CheckSpec, rewrite: Callable[[str], str]) -> CheckSpec:
     """The check with `rewrite` applied to every setting that may hold placeholders."""
-    changes: dict[str, Any] = {key: rewrite(text) for key in ("path", "table", "task") if (text := getattr(check, key))}
+    targets = ("path", "table", "task", "query")
+    changes: dict[str, Any] = {key: rewrite(text) for key in targets if (text := getattr(check, key))}
     if check.partition:
         changes["partition"] = {column: rewrite(value) for column, value in check.partition.items()}
     return check.model_copy(update=changes)
