@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime
 from decimal import Decimal
 from functools import partial
-from typing import Any, Literal, Protocol, Required, TypedDict, Unpack
+from typing import Any, Literal, Protocol, TypedDict, Unpack
 
 import numpy as np
 import pyarrow as pa
@@ -15,8 +15,9 @@ from tieout.comparison.summary import Summary
 from tieout.comparison.values.kinds import Cell, Number, Row, same_number
 from tieout.comparison.values.temporal import Temporal
 from tieout.connectors.locations import files_at
-from tieout.engine.arguments import Parameters, options_from, side_at
+from tieout.engine.arguments import Parameters, options_from
 from tieout.engine.job import compare_in_memory, run_comparison
+from tieout.engine.read.given import pinned_sides
 from tieout.engine.split import read_rows
 from tieout.engine.task import Side
 from tieout.engine.write.folder import require_still_standing
@@ -32,10 +33,20 @@ class ArrowStream(Protocol):
 
 
 class PathWithOptions(TypedDict, total=False):
-    """A side given as a dict: its path, and how to read its files."""
+    """A side given as a dict: where it is, and how to read it."""
 
-    path: Required[str | os.PathLike[str]]
-    """A file, folder or glob, local or s3://."""
+    path: str | os.PathLike[str]
+    """A file, folder, glob or lake table, local or on a server; or a database, by its URL or SQLite file."""
+    source: Mapping[str, Any]
+    """The keys of a [source.NAME] table. With it, `path` is a path on that system, or is left out for a table."""
+    table: str | None
+    """A table of the database or catalog, like "public.orders"."""
+    query: str | None
+    """In place of `table`, the SQL whose rows are the side."""
+    partition: str | Mapping[str, str] | None
+    """Of a Glue or Iceberg table, the partitions to read, like "ds=20260302". Default: all."""
+    table_version: int | None
+    """A Delta table's version, or an Iceberg snapshot's id. Default: the current one."""
     format: InputFormat | None
     """The files' format. Default: the one that their names show."""
     encoding: str
@@ -113,8 +124,9 @@ def compare(
     """Pair the rows of A and B by a key, and split them into in A only, same, different and in B only.
 
     Args:
-        a: What you had. A file, folder or glob, local or s3://; that with its read options, like
-            `{"path": "a.csv", "encoding": "cp1252"}`; a list of dicts; or anything with the Arrow stream interface.
+        a: What you had. A file, folder, glob or lake table, local or on a server; a dict, like
+            `{"path": "a.csv", "encoding": "cp1252"}` or `{"path": "postgresql://host/shop", "table": "orders"}`; a list
+            of dicts; or anything with the Arrow stream interface.
         b: What you have now, in any of those forms.
         key: The fields that identify a row, like `"id"` or `["sku", {"a": "dept", "b": "department"}]`.
         out: A folder for the four outputs, report.html and summary.json. With it, memory stays bounded, and an
@@ -127,11 +139,12 @@ def compare(
             `summary.status` to "rejected".
     """
     settings = options_from({"key": key, **options}, parameters)
-    sides = _side(a, "A", streamed=out is not None), _side(b, "B", streamed=True)
-    if out is None:
-        summary, rows = compare_in_memory(*sides, settings)
-        return Comparison(summary, {output: found.copy for output, found in rows.items()})
-    summary = run_comparison(*sides, settings, os.fspath(out))
+    given = _side(a, "A", streamed=out is not None), _side(b, "B", streamed=True)
+    with pinned_sides(given, os.fspath(out) if out and settings.engine == "spark" else None) as (side_a, side_b):
+        if out is None:
+            summary, rows = compare_in_memory(side_a, side_b, settings)
+            return Comparison(summary, {output: found.copy for output, found in rows.items()})
+        summary = run_comparison(side_a, side_b, settings, os.fspath(out))
     written = {output: _written(location) for output, location in summary.outputs.items() if summary.counts[output]}
     require_still_standing(os.fspath(out), summary)
     return Comparison(summary, {output: partial(read_rows, side) for output, side in written.items()})
@@ -144,15 +157,20 @@ def _written(location: str) -> Side:
     return Side(location, files, ReadOptions(delimiter=delimiter, header_row=1) if delimiter else ReadOptions())
 
 
-def _side(given: Any, name: str, streamed: bool) -> Side:
-    """An argument of `compare()` as a Side. Unless `streamed`, an Arrow stream is read to its end at once."""
+def _side(given: Any, name: str, streamed: bool) -> Side | Mapping[str, Any]:
+    """An argument of `compare()` as a Side, or as the keys of one that has yet to be pinned.
+
+    Unless `streamed`, an Arrow stream is read to its end at once.
+    """
     if isinstance(given, str | os.PathLike):
-        return side_at(os.fspath(given), {})
+        return {"path": os.fspath(given)}
     if hasattr(given, "__arrow_c_stream__"):
         # A DuckDB connection serves one stream at a time, so without `out` A is read whole before B is opened.
         return Side(name, table=_batches(given, name) if streamed else _batches(given, name).read_all())
     if isinstance(given, Mapping) and isinstance(given.get("path"), str | os.PathLike):
-        return side_at(os.fspath(given["path"]), {option: it for option, it in given.items() if option != "path"})
+        return {**given, "path": os.fspath(given["path"])}
+    if isinstance(given, Mapping) and "path" not in given and isinstance(given.get("source"), Mapping):
+        return given
     # Open files and older data frames are iterable too, but not by rows.
     has_rows = isinstance(given, Iterable) and not isinstance(given, Mapping | bytes)
     if has_rows and not hasattr(given, "read") and not hasattr(given, "columns"):

@@ -61,7 +61,7 @@ def _hosting(stack: Stack) -> HostingProps:
 def _add_outputs(pipeline: Pipeline) -> None:
     spec, home = pipeline._settings.spec, f"s3://{pipeline.bucket.bucket_name}"
     paths = [check.path for check in spec.check if check.path and not check.source]
-    paths += [side.path for side in spec.compare.user_sides] if spec.compare else []
+    paths += [side.target for side in spec.compare.user_sides if not side.source] if spec.compare else []
     machine = pipeline.state_machine.state_machine_arn
     outputs = {
         "DropFilesAt": " and ".join(absolute(path, home) for path in dict.fromkeys(paths)),

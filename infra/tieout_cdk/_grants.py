@@ -29,7 +29,7 @@ class Grants:
         self._settings, self._spec = settings, settings.spec
         self._bucket = bucket
         self._sides = self._spec.compare.user_sides if self._spec.compare else ()
-        self._inputs = [_pattern(side.path) for side in self._sides]
+        self._inputs = [_pattern(side.target) for side in self._sides]
         # A bucket that the app defines may have another key than the one given.
         self._keys = [it for it in (key, bucket.encryption_key if bucket else None) if it]
 

@@ -10,10 +10,11 @@ import tieout
 from tests.engine.spark.conftest import OneProcessCluster
 from tests.support.datasets import read_rows
 from tieout.comparison.options import CompareOptions
-from tieout.engine.arguments import side_at
 from tieout.engine.job import compare_in_memory
+from tieout.engine.read.pinning import pin
 from tieout.engine.task import Side
 from tieout.errors import BadInput
+from tieout.formats.options import ReadOptions
 from tieout.formats.registry import FORMATS
 
 TEXTS = ["007", 'a "big", flat\tfile', "två\nrader 日本", " back\\slash ", "a=b&c;d|e"]
@@ -115,7 +116,7 @@ class FormatContract:
         assert (result.same, result.summary.differences) == (ROWS, 0)
 
     def test_a_file_that_is_replaced_after_it_was_listed_is_refused(self, save):
-        side = side_at(str(save(ROWS)), {})
+        side = pin(str(save(ROWS)), ReadOptions())
         save(rows_of(20))
         with pytest.raises(BadInput, match="replaced"):
             compare_in_memory(side, Side("B", table=ROWS), CompareOptions.parse({"key": "k"}))
@@ -130,7 +131,7 @@ class FormatContract:
 
     def test_a_tiny_memory_budget_changes_nothing(self, save):
         rows = rows_of(60)
-        a, b = (side_at(str(save(some, name)), {}) for some, name in ((rows, "a.{}"), (rows[:9:-1], "b.{}")))
+        a, b = (pin(str(save(some, name)), ReadOptions()) for some, name in ((rows, "a.{}"), (rows[:9:-1], "b.{}")))
         options = CompareOptions.parse({"key": "k"}).model_copy(update={"memory": 50_000})
         outputs = compare_in_memory(a, b, options)[1]
         assert (outputs["in_a_only"], outputs["same"]) == (rows[:10], rows[10:])

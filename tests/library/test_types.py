@@ -11,7 +11,7 @@ import pytest
 import tieout
 from tieout.comparison.keywords import CompareKeywords
 from tieout.comparison.options import CompareOptions
-from tieout.formats.options import ReadOptions
+from tieout.engine.read.wanted import Wanted
 from tieout.formats.registry import FORMATS
 from tieout.library import PathWithOptions
 
@@ -55,7 +55,7 @@ def choices(hint):
 
 
 @pytest.mark.parametrize(
-    ("typed", "model", "apart"), [(CompareKeywords, CompareOptions, "key"), (PathWithOptions, ReadOptions, "path")]
+    ("typed", "model", "apart"), [(CompareKeywords, CompareOptions, "key"), (PathWithOptions, Wanted, "source")]
 )
 def test_the_typed_dicts_have_the_models_names_and_choices(typed, model, apart):
     offered = {name: choices(hint) for name, hint in typing.get_type_hints(typed).items() if name != apart}

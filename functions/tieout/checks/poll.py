@@ -11,9 +11,8 @@ from tieout.checks.conditions import Sighting, Verdict, judge_entries, judge_syn
 from tieout.checks.policy import seconds_to_wait
 from tieout.checks.probe import list_candidates, look, match
 from tieout.checks.spec import CheckSpec, format_clock_time
-from tieout.connectors.abilities import Entry, SyncProgress, fingerprint
+from tieout.connectors.abilities import Entry, Secret, SyncProgress, fingerprint
 from tieout.connectors.base import Connector
-from tieout.connectors.registry import DEFAULT_SOURCE
 from tieout.errors import DataLate, SourceMisconfigured, SourceUnreachable
 from tieout.settings import format_duration
 
@@ -80,10 +79,13 @@ def poll(
     zone: tzinfo,
     now: datetime,
     last_released: datetime | None,
+    is_fetched: bool = False,
 ) -> Decision:
     """Check once. Raises DataLate, SourceUnreachable or SourceMisconfigured when the check has failed for good."""
     now = now.astimezone(UTC)
-    answer = probe_once(spec, source, state, scheduled_time=scheduled_time, now=now, last_released=last_released)
+    answer = probe_once(
+        spec, source, state, scheduled_time=scheduled_time, now=now, last_released=last_released, is_fetched=is_fetched
+    )
     if answer.kind == "misconfigured":
         raise SourceMisconfigured(answer.note)
     count, first_try = state.count + 1, state.first_try or now
@@ -103,12 +105,12 @@ def poll(
     raise DataLate(cause)
 
 
-def current_fingerprints(path: str) -> set[str]:
-    """The values of `Decision.fingerprint` that mean that this S3 or local path is unchanged.
+def current_fingerprints(path: str, source: Connector, secret: Secret) -> set[str]:
+    """The values of `Decision.fingerprint` that mean that this path is unchanged.
 
     There are two, because an execution begun under version 0.1 counted hidden files as well.
     """
-    found = match(path, list_candidates(DEFAULT_SOURCE, path, {}))
+    found = match(path, list_candidates(source, path, secret))
     return {_fingerprint(found.entries), _fingerprint(found.entries + found.hidden)}
 
 
@@ -120,12 +122,17 @@ def probe_once(
     scheduled_time: datetime,
     now: datetime,
     last_released: datetime | None,
+    is_fetched: bool = False,
 ) -> Answer:
-    """Look once, with no stop policy. A source's failure is returned as an answer, not raised."""
+    """Look once, with no stop policy. A source's failure is returned as an answer, not raised.
+
+    `is_fetched` says that a side is read from this source, so that the answer needs a fingerprint.
+    """
+    is_side = is_fetched or source.is_own_storage
     scheduled_time, now = scheduled_time.astimezone(UTC), now.astimezone(UTC)
     answer = partial(Answer, subject=spec.subject)
     try:
-        found = look(spec, source, now)
+        found = look(spec, source, now, is_side=is_side)
         if isinstance(found, SyncProgress):
             found = judge_sync(spec, found, scheduled_time=scheduled_time, now=now)
         if isinstance(found, Verdict):
@@ -145,7 +152,7 @@ def probe_once(
 
     if not verdict.ready:
         return answer("not yet", verdict.detail, seen=seen)
-    digest = _fingerprint(found.entries) if source.is_own_storage else None
+    digest = _fingerprint(found.entries) if is_side else None
     return answer("ready", verdict.detail, seen=seen, newest_modified=newest(found.entries), fingerprint=digest)
 
 

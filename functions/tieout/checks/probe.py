@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 from difflib import get_close_matches
@@ -21,10 +22,11 @@ from tieout.connectors.abilities import (
     SyncProgress,
 )
 from tieout.connectors.base import Connector
+from tieout.connectors.guards import guarded
 from tieout.connectors.paths import globs
 from tieout.connectors.paths.selection import select
 from tieout.connectors.registry import connector_for
-from tieout.connectors.secrets import blank_out, load_secret
+from tieout.connectors.secrets import load_secret
 from tieout.errors import BadInput, SourceMisconfigured, SourceUnreachable
 
 PROBE_SECONDS = 90.0
@@ -49,14 +51,17 @@ Finding = Listing | SyncProgress | Verdict
 """A query's cell is judged where it is read, so that its value goes no further."""
 
 
-def look(spec: CheckSpec, source: Connector, now: datetime) -> Finding:
-    """What the source shows now. Raises SourceUnreachable or SourceMisconfigured if it cannot say."""
+def look(spec: CheckSpec, source: Connector, now: datetime, *, is_side: bool = False) -> Finding:
+    """What the source shows now. Raises SourceUnreachable or SourceMisconfigured if it cannot say.
+
+    `is_side` says that the files may then be compared, so that all their versions are needed.
+    """
     result: Future[Finding] = Future()
     abandoned = threading.Event()
 
     def work() -> None:
         try:
-            result.set_result(_look(spec, source, now, abandoned))
+            result.set_result(_look(spec, source, now, abandoned, is_side))
         except BaseException as error:
             result.set_exception(error)
 
@@ -68,22 +73,15 @@ def look(spec: CheckSpec, source: Connector, now: datetime) -> Finding:
         abandoned.set()
         why = "the server or the query is slow" if spec.query else "the server is slow, or there is too much to list"
         raise SourceUnreachable(f"No complete answer within {PROBE_SECONDS:g} seconds: {why}.")
-    try:
-        return result.result()
-    except ModuleNotFoundError as error:
-        if source.extra is None:
-            raise
-        raise SourceMisconfigured(
-            f'Sources of type {source.type} need a client that is not installed (no module "{error.name}"). '
-            f'In a clone of tieout, run: pip install ".[{source.extra}]"'
-        ) from None
+    return result.result()
 
 
-def _look(spec: CheckSpec, source: Connector, now: datetime, abandoned: threading.Event) -> Finding:
+def _look(spec: CheckSpec, source: Connector, now: datetime, abandoned: threading.Event, is_side: bool) -> Finding:
     secret = load_secret(source.secret)
-    try:
+    with guarded(source, secret):
         if spec.query and isinstance(source, ReadsRows):
-            return judge_cell(source.first_cell(spec.query, secret))
+            with _as_misconfigured():
+                return judge_cell(source.first_cell(spec.query, secret))
         if spec.task and isinstance(source, ReportsProgress):
             return source.report_progress(spec.task, now, secret)
         if spec.table and isinstance(source, ListsPartitions):
@@ -91,22 +89,23 @@ def _look(spec: CheckSpec, source: Connector, now: datetime, abandoned: threadin
             return Listing(partitions, exists=bool(partitions))
         candidates = takewhile(lambda _: not abandoned.is_set(), list_candidates(source, spec.target, secret))
         # A folder may be vast, and one entry shows that it exists. A fingerprint needs them all.
-        first_is_enough = spec.target.endswith("/") and not spec.conditions and not source.is_own_storage
+        first_is_enough = spec.target.endswith("/") and not spec.conditions and not is_side
         return match(spec.target, candidates, first_is_enough=first_is_enough)
-    except BadInput as error:
-        if not spec.query:
-            raise
-        raise SourceMisconfigured(blank_out(secret, str(error))) from None
-    except (SourceMisconfigured, SourceUnreachable) as error:
-        raise type(error)(blank_out(secret, str(error))) from None
 
 
 def list_candidates(source: Connector, pattern: str, secret: Secret) -> Iterator[Entry]:
     """What the source lists for a check's path. A path that cannot be listed raises SourceMisconfigured."""
     connector = connector_for(source, pattern)
     assert isinstance(connector, ListsFiles)
-    try:
+    with _as_misconfigured():
         yield from connector.list_files(pattern, secret)
+
+
+@contextmanager
+def _as_misconfigured() -> Iterator[None]:
+    """What is bad input to a comparison is, to a check, a fault that waiting cannot cure."""
+    try:
+        yield
     except BadInput as error:
         raise SourceMisconfigured(str(error)) from None
 

@@ -1,14 +1,16 @@
 """One [[check]] table: what to look for, when it counts as ready, and when to stop looking."""
 
 import re
-from datetime import date, time, timedelta
+from datetime import time, timedelta
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, PlainSerializer, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, model_validator
 
 from tieout.connectors.abilities import ListsFiles, ListsPartitions, ReadsRows, ReportsProgress
 from tieout.connectors.base import Connector
+from tieout.connectors.guards import refuse_password
 from tieout.connectors.registry import connector_for
+from tieout.connectors.tables.partitions import parse_partition, partition_name
 from tieout.settings import Duration, Settings, Size, format_duration, parse_duration
 
 LONGEST_WAIT = timedelta(hours=24)
@@ -42,19 +44,6 @@ def format_clock_time(value: time) -> str:
     return value.isoformat("seconds" if value.second else "minutes")
 
 
-def _parse_partition(value: object) -> object:
-    if isinstance(value, dict):
-        return {column: str(text) if type(text) in (int, date) else text for column, text in value.items()}
-    if not isinstance(value, str):
-        return value
-    # A separator counts only before the next "column=", since a value such as {date:%Y/%m} may hold one.
-    levels = [level.partition("=") for level in re.split(r"[/,]\s*(?=\w+\s*=)", value.strip("/ "))]
-    partition = {column.strip(): text.strip(" '\"") for column, _, text in levels}
-    if len(partition) < len(levels) or not all(column and text for column, text in partition.items()):
-        raise ValueError(f'"{value}" is not a partition. Write it like "ds={{date:%Y%m%d}}/hh=01", each column once.')
-    return partition
-
-
 ClockTime = Annotated[time, BeforeValidator(_parse_clock_time), PlainSerializer(format_clock_time, when_used="json")]
 Text = Annotated[str, Field(min_length=1)]
 Count = Annotated[int, Field(ge=1, strict=True)]
@@ -64,9 +53,9 @@ class CheckSpec(Settings):
     name: Text | None = None
     source: Text | None = None
 
-    path: Text | None = None
+    path: Annotated[Text, AfterValidator(refuse_password)] | None = None
     table: Text | None = None
-    partition: Annotated[dict[str, str], BeforeValidator(_parse_partition)] | None = None
+    partition: Annotated[dict[str, str], BeforeValidator(parse_partition)] | None = None
     task: Annotated[Text, BeforeValidator(lambda task: str(task) if type(task) is int else task)] | None = None
     query: Text | None = None
 
@@ -90,7 +79,7 @@ class CheckSpec(Settings):
     @property
     def subject(self) -> str:
         """What is looked for, as messages name it."""
-        levels = "/".join(f"{column}={value}" for column, value in (self.partition or {}).items())
+        levels = partition_name(self.partition or {})
         what = f"partition {levels} of {self.table}" if self.table else self.path or f"task {self.task}"
         if self.query:
             line = " ".join(self.query.split())

@@ -41,6 +41,7 @@ def _wait_for(settings: dict[str, Any]) -> None:
     from tieout.checks.policy import deadline_for
     from tieout.checks.poll import poll
     from tieout.checks.spec import CheckSpec
+    from tieout.connectors.guards import refuse_password
     from tieout.connectors.registry import DEFAULT_SOURCE
     from tieout.pipeline.hosts.local import wait_for_checks
     from tieout.pipeline.spec import templates
@@ -52,7 +53,9 @@ def _wait_for(settings: dict[str, Any]) -> None:
     started = clock.now()
     try:
         zone = parse_zone(settings.pop("timezone", "UTC"))
-        spec = CheckSpec.parse(settings | {"path": templates.render(settings["path"], started.astimezone(zone))})
+        spec = CheckSpec.parse(
+            settings | {"path": templates.render(refuse_password(settings["path"]), started.astimezone(zone))}
+        )
         spec.check_fits(DEFAULT_SOURCE)
     except ValueError as error:
         raise BadInput(str(error)) from None
@@ -83,7 +86,7 @@ def _probe_each(pipeline: Path, date: str | None, home: str) -> int:
     for index, released in enumerate(last_released(spec, ledger, time)):
         wanted = context.check_at(index, time)
         answer = probe_once(
-            wanted, spec.source_of(wanted), scheduled_time=time, now=clock.now(), last_released=released
+            wanted, context.source_at(wanted, time), scheduled_time=time, now=clock.now(), last_released=released
         )
         typer.echo(f"{answer.kind:<15}{answer.note}")
         worst = max(worst, _STATUSES[answer.kind])

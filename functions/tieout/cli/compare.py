@@ -14,11 +14,18 @@ Texts = list[str] | None
 
 
 def compare(
-    a: Annotated[str, typer.Argument(metavar="A", help="What you had: a file, folder or glob, local or s3://.")],
+    a: Annotated[
+        str, typer.Argument(metavar="A", help="What you had: a file, folder, glob, lake table, database or -.")
+    ],
     b: Annotated[str, typer.Argument(metavar="B", help="What you have now.")],
     key: Annotated[Texts, option("FIELD", "Match rows on this; id=user_id if B's name differs. Repeatable.")] = None,
     out: Annotated[str | None, option("DIR", "Write the four outputs, report.html and summary.json here.")] = None,
     as_json: Annotated[bool, flag("--json", "Print the summary as JSON.")] = False,
+    table: Annotated[Texts, option("[SIDE=]NAME", "The table to read, on each side that is a database.")] = None,
+    query: Annotated[Texts, option("[SIDE=]SQL", "In place of a table, the query whose rows to read.")] = None,
+    table_version: Annotated[
+        Texts, option("[SIDE=]N", "A Delta table's version or Iceberg snapshot's id. Default: the current one.")
+    ] = None,
     parameters: Annotated[str | None, option("FILE", "Start from a Compare Datasets node's JSON.")] = None,
     skip: Annotated[Texts, option("FIELD", "Do not check this field. Repeatable.")] = None,
     only: Annotated[Texts, option("FIELD", "Check just this field. Repeatable.")] = None,
@@ -67,18 +74,23 @@ def compare(
 ) -> None:
     """Split two datasets into in A only, same, different and in B only.
 
+    A side is local, or starts with s3://, sftp://, ftp://, ftps://, postgresql:// or mysql://. A file that ends in .db,
+    .sqlite or .sqlite3 is a SQLite database, and - is standard input.
+
     Options marked [SIDE=] apply to both sides, or to one: --encoding b=cp1252. Files are written only with --out.
 
     Exit status: 0 for no differences, 1 for any, 2 if it could not run. With --fail-over or --on-unchanged fail,
     differences are expected, and 1 means rejected.
     """
     arguments = dict(locals())  # A parameter that sets a compare or read option has that option's name.
+    from tieout.cli.sides import sides_from
     from tieout.cli.summary_view import print_summary, print_warnings
     from tieout.comparison.options import CompareOptions
     from tieout.connectors.files.local.leftovers import temporary_folder
-    from tieout.engine.arguments import options_from, side_at
+    from tieout.engine.arguments import options_from
     from tieout.engine.job import run_comparison
-    from tieout.formats.options import ReadOptions
+    from tieout.engine.read.given import pinned_sides
+    from tieout.engine.read.wanted import Wanted
 
     if not key and not parameters:
         raise BadInput("Say which field identifies a row, like --key id.")
@@ -87,16 +99,19 @@ def compare(
         "tolerance": _named_values(tolerance, "--tolerance", "price=0.01"),
         "fail_over": _named_values(fail_over, "--fail-over", "different=2%"),
     }
-    reading = {name: value for name, value in arguments.items() if name in ReadOptions.model_fields}
+    reading = {name: value for name, value in arguments.items() if name in Wanted.model_fields}
     reading["partitions"] = ["false"] * no_partitions + (partitions or [])
     options = options_from(given, parameters)
     if options.engine == "spark" and out is None:
         raise BadInput("Spark needs a folder that all its executors can write to. Give one with --out.")
     destination = temporary_folder() if out is None else nullcontext(out)
     try:
-        with destination as folder, progress_bar("Comparing") as progress:
-            sides = side_at(a, _read_options("a", reading)), side_at(b, _read_options("b", reading))
-            summary = run_comparison(*sides, options, folder, with_report=out is not None, progress=progress)
+        with (
+            destination as folder,
+            pinned_sides(sides_from(a, b, reading), out if options.engine == "spark" else None) as (side_a, side_b),
+            progress_bar("Comparing") as progress,
+        ):
+            summary = run_comparison(side_a, side_b, options, folder, with_report=out is not None, progress=progress)
     except TieoutError as error:
         error.exit_status = 2  # A script reads 1 as "they differ", so an outage must not give it.
         raise
@@ -123,15 +138,3 @@ def _named_values(texts: Texts, flag_name: str, example: str) -> dict[str, str]:
     if not all(name for name, _, _ in parts):
         raise BadInput(f"{flag_name} takes a name and a value, like {flag_name} {example}.")
     return {name: value for name, _, value in parts}
-
-
-def _read_options(side: str, reading: dict[str, Texts]) -> dict[str, str]:
-    """The read options for side "a" or "b". A value for that side wins over one for both."""
-    shared, own = {}, {}
-    for name, texts in reading.items():
-        for text in texts or ():
-            if text[:2].lower() == f"{side}=":
-                own[name] = text[2:]
-            elif text[:2].lower() not in ("a=", "b="):
-                shared[name] = text
-    return shared | own

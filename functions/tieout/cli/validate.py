@@ -51,8 +51,8 @@ def _plan(context: "Context", time: datetime) -> Iterator[tuple[str, str]]:
         yield "Waits for", context.check_at(index, time).subject
         yield "", f"every {format_duration(check.every)}, {stop}, then {check.on_late}s"
     if compare := spec.compare:
-        yield "Compares", "the last released delivery" if spec.uses_previous else context.locate(compare.a.path, time)
-        yield "with", context.locate(compare.b.path, time)
+        yield "Compares", "the last released delivery" if spec.uses_previous else context.name_of(compare.a, time)
+        yield "with", context.name_of(compare.b, time)
         yield "on", ", ".join(pair.a if pair.a == pair.b else f"{pair.a}={pair.b}" for pair in compare.key)
         if compare.fail_over:
             yield "Fails over", ", ".join(f"{output} {limit}" for output, limit in compare.fail_over.items())

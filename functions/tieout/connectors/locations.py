@@ -1,8 +1,9 @@
 """Listing, reading and writing by location alone: a local path, or a URL such as `s3://bucket/key`."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from os.path import commonprefix
 
 from tieout.connectors.abilities import ReadsFiles, Secret, Store, StoredFile, WritesFiles
 from tieout.connectors.files.local.connector import LocalConnector
@@ -95,6 +96,15 @@ def open_file(file: StoredFile, concurrency: int = 1) -> io.RawIOBase:
 
 def join(folder: str, *names: str) -> str:
     return "/".join([folder.removesuffix("/"), *names])
+
+
+def relative_names(locations: Sequence[str]) -> list[str]:
+    """The names for copies of these files: each location below the last folder that all share."""
+    shared = commonprefix(locations).rfind("/") + 1  # noqa: RUF071 (these may be URLs)
+    for location in locations:
+        if ".." in location[shared:].split("/"):
+            raise BadInput(f'{location}: a folder named ".." would put its copy elsewhere. Rename it.')
+    return [location[shared:] for location in locations]
 
 
 def files_at(pattern: str) -> tuple[StoredFile, ...]:

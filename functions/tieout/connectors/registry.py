@@ -5,8 +5,8 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, SerializeAsAny
 
-from tieout.connectors.abilities import ReadsFiles
-from tieout.connectors.base import Connector
+from tieout.connectors.abilities import ReadsFiles, ReadsRows
+from tieout.connectors.base import Address, Connector
 from tieout.connectors.files.local.connector import LocalConnector
 from tieout.connectors.files.s3.connector import DEFAULT_SOURCE as DEFAULT_SOURCE
 from tieout.errors import did_you_mean
@@ -27,6 +27,8 @@ CONNECTORS = {
     "dataworks": "tieout.connectors.streams.dataworks:DataWorksConnector",
     "kafka": "tieout.connectors.streams.kafka.connector:KafkaConnector",
 }
+_OTHER_SCHEMES = {"postgresql": "postgres", "mariadb": "mysql"}
+_SQLITE_ENDINGS = (".db", ".sqlite", ".sqlite3")
 
 
 def connector_class(type_name: str) -> type[Connector]:
@@ -41,6 +43,24 @@ def reader_at(location: str) -> ReadsFiles | None:
         return LocalConnector()
     connector = connector_class(scheme) if scheme in CONNECTORS else None
     return connector(type=scheme) if connector and issubclass(connector, ReadsFiles) else None
+
+
+def address_in(location: str) -> Address | None:
+    """What the URL of a server or a database says. None for any other location."""
+    type_name = _type_in(location)
+    return connector_class(type_name).address_in(location) if type_name in CONNECTORS else None
+
+
+def is_database(location: str) -> bool:
+    """Whether a location is a database's URL, or is named like a SQLite file."""
+    type_name = _type_in(location)
+    is_server = type_name in CONNECTORS and issubclass(connector_class(type_name), ReadsRows)
+    return is_server or (type_name in (None, "s3") and location.lower().endswith(_SQLITE_ENDINGS))
+
+
+def _type_in(location: str) -> str | None:
+    scheme, is_url, _ = location.partition("://")
+    return _OTHER_SCHEMES.get(scheme, scheme) if is_url else None
 
 
 def connector_for(source: Connector, target: str) -> Connector:

@@ -1,4 +1,4 @@
-"""Turns the arguments of the command, the library and a pipeline into options and sides."""
+"""Turns the arguments of the command, the library and a pipeline into options."""
 
 import json
 import os
@@ -8,10 +8,7 @@ from typing import Any
 from tieout.comparison.node import options_from_node
 from tieout.comparison.options import CompareOptions
 from tieout.connectors.locations import store_for
-from tieout.engine.read.pinning import pin
-from tieout.engine.task import Side
 from tieout.errors import BadInput
-from tieout.formats.options import ReadOptions
 
 Parameters = str | os.PathLike[str] | Mapping[str, Any]
 
@@ -26,12 +23,6 @@ def merged_with_node(given: Mapping[str, Any], parameters: Parameters | None) ->
     if given.get("resolve") not in (None, "mix"):
         from_node = {name: value for name, value in from_node.items() if name not in ("prefer", "mix_except")}
     return from_node | {name: value for name, value in given.items() if value is not None}
-
-
-def side_at(path: str, read_options: Mapping[str, Any]) -> Side:
-    if not path:
-        raise BadInput("An input's path is empty. Give a file, a folder or a glob.")
-    return pin(path, ReadOptions.parse(dict(read_options), path))
 
 
 def _node_options(parameters: Parameters) -> dict[str, Any]:

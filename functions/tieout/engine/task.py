@@ -1,7 +1,7 @@
 """One comparison to run, whichever engine runs it."""
 
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from tieout.comparison.options import CompareOptions, OutputFormat
@@ -36,6 +36,17 @@ class Side:
     """Warnings from listing the files."""
     snapshot: Snapshot | None = None
     """For a lake table, what turns the rows in its files into the table's rows."""
+
+    @property
+    def all_files(self) -> tuple[StoredFile, ...]:
+        """The parts, and then a lake table's files of deleted rows."""
+        return (*self.files, *(self.snapshot.delete_files if self.snapshot else ()))
+
+    def with_all_files(self, files: Sequence[StoredFile]) -> "Side":
+        """The side with other files, such as copies, in the places of `all_files`."""
+        parts, deletes = tuple(files[: len(self.files)]), tuple(files[len(self.files) :])
+        snapshot = self.snapshot and self.snapshot.model_copy(update={"delete_files": deletes})
+        return replace(self, files=parts, snapshot=snapshot)
 
     def partition_names(self) -> list[str]:
         return list({name: None for partition in self.partitions.values() for name in partition})

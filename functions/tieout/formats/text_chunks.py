@@ -94,7 +94,7 @@ def _cut(stream: io.RawIOBase, reading: Reading, quoting: Quoting) -> Iterator[C
 
 def rereader(file: StoredFile, opening: Opening, skipped: int = 0) -> Callable[[int, int], Bytes] | None:
     """A reader of the text after `skipped` bytes, or None unless it is plain and local. Such rows need no spilling."""
-    start = text_start(file, opening.read) if opening.may_read_again and "://" not in file.location else None
+    start = text_start(file, opening.read) if opening.may_read_again and "://" not in file.at_hand.location else None
     return None if start is None else partial(_stored_bytes, file, start + skipped)
 
 

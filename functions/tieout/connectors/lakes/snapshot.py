@@ -67,6 +67,11 @@ class Snapshot(BaseModel, frozen=True, defer_build=True):
     """One for each of the side's files, in their order."""
     delete_files: tuple[StoredFile, ...] = ()
 
+    @property
+    def description(self) -> str:
+        """All that decides the table's rows, apart from its files' bytes."""
+        return self.model_dump_json(exclude={"version", "delete_files"}, exclude_defaults=True)
+
 
 @dataclass(frozen=True)
 class PinnedTable:

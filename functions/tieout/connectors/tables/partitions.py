@@ -2,8 +2,23 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
+from datetime import date
 
 from tieout.errors import SourceMisconfigured, did_you_mean
+
+
+def parse_partition(value: object) -> object:
+    """A `partition` setting as a dict, from a table or from text like "ds=20260302/hh=01"."""
+    if isinstance(value, dict):
+        return {column: str(text) if type(text) in (int, date) else text for column, text in value.items()}
+    if not isinstance(value, str):
+        return value
+    # A separator counts only before the next "column=", since a value such as {date:%Y/%m} may hold one.
+    levels = [level.partition("=") for level in re.split(r"[/,]\s*(?=\w+\s*=)", value.strip("/ "))]
+    partition = {column.strip(): text.strip(" '\"") for column, _, text in levels}
+    if len(partition) < len(levels) or not all(column and text for column, text in partition.items()):
+        raise ValueError(f'"{value}" is not a partition. Write it like "ds={{date:%Y%m%d}}/hh=01", each column once.')
+    return partition
 
 
 def wanted_values(table: str, columns: Sequence[str], spec: Mapping[str, str]) -> dict[str, str]:

@@ -59,7 +59,7 @@ class Budget:
         options, files = task.options, (*task.a.files, *task.b.files)
         memory = options.memory or int((function_memory() or 0) * 0.9) or DEFAULT_MEMORY
         requests = max(1, min(options.concurrency, _MOST_REQUESTS, memory // (6 * _BYTES_PER_REQUEST)))
-        remote = any("://" in location for location in (task.out, *(file.location for file in files)))
+        remote = any("://" in location for location in (task.out, *(file.at_hand.location for file in files)))
         working = memory - _INTERPRETER_BYTES - remote * requests * _BYTES_PER_REQUEST
         # A budget below what Python itself takes cannot be met, and should not make a large side crawl.
         working = max(working, memory // 4, min(sum(file.size for file in files), _ALWAYS_AVAILABLE))

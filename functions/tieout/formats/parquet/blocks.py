@@ -45,7 +45,9 @@ def _read(file: StoredFile, opening: Opening, int96_unit: str, shape: Shape, rea
             metadata = pq.read_metadata(stream)
         groups = {index: metadata.row_group(index) for index in reading.span or range(metadata.num_row_groups)}
         in_pages = any(_stored_bytes(group) > opening.most_held for group in groups.values())
-        if in_pages and "://" in file.location:  # Reading by pages hops between columns, which suits only a disk.
+        if (
+            in_pages and "://" in file.at_hand.location
+        ):  # Reading by pages hops between columns, which suits only a disk.
             stream = stack.enter_context(_on_disk(stream, file))
         page_bytes = min(CHUNK_BYTES, opening.most_held // max(metadata.num_columns, 1) + 1) if in_pages else 0
         # The row groups' counts are the ones to go by: some writers leave the file's own at 0.

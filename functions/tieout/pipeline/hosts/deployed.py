@@ -15,7 +15,6 @@ from tieout.errors import BadInput, did_you_mean
 from tieout.pipeline.hosts.alerts import describe_failure
 from tieout.pipeline.hosts.console import execution_link
 from tieout.pipeline.hosts.step_functions import StepFunctions
-from tieout.pipeline.spec import templates
 from tieout.pipeline.spec.model import PipelineSpec
 from tieout.pipeline.state import clock
 from tieout.pipeline.state.run import Result, RunInput
@@ -52,9 +51,9 @@ class DeployedPipeline:
         assert given.day
         if given.accept:
             raise BadInput("--accept lets one run through, once you have read its report. Leave out --to.")
-        if self.spec.compare and not templates.is_dated(self.spec.compare.b.path):
+        if self.spec.compare and not self.spec.is_dated(self.spec.compare.b):
             raise BadInput(
-                f"{self.spec.compare.b.path} has no date in its name, so every day of a range would read the same "
+                f"{self.spec.compare.b.target} has no date in its name, so every day of a range would read the same "
                 "file. Put {date} in b, or start single days."
             )
         inputs: list[RunInput] = []

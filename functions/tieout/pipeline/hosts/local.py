@@ -16,6 +16,7 @@ from tieout.pipeline.state.context import Context
 from tieout.pipeline.state.request import Request, request_of
 from tieout.pipeline.state.run import CheckProgress, Result, Run, RunInput
 from tieout.pipeline.steps.check import check_once
+from tieout.pipeline.steps.fetch import fetch
 from tieout.pipeline.steps.list_inputs import list_inputs
 from tieout.pipeline.steps.publish import publish
 from tieout.pipeline.steps.record import record
@@ -94,7 +95,7 @@ def run_locally(
             )
             time.sleep(run.turn.wait_seconds)
         if run.result.status == "running":
-            run = list_inputs(context, run)
+            run = list_inputs(context, fetch(context, run))
             request = request_of(run)
             run = request.finished(run, compare(request))
             so_far(run.result)

@@ -5,22 +5,20 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from tieout.comparison.options import CompareOptions
+from tieout.connectors.guards import refuse_password
+from tieout.engine.read.wanted import Text, Wanted
 from tieout.errors import BadInput
-from tieout.formats.options import ReadOptions, refuse_on_spark
+from tieout.formats.options import refuse_on_spark
 from tieout.pipeline.spec import templates
-from tieout.pipeline.spec.paths import check_path
 
 PREVIOUS = "previous"
 
 
-class SideSpec(ReadOptions):
-    """A side as written in a pipeline file: its path, which may hold placeholders, and its read options."""
+class SideSpec(Wanted):
+    """A side as written in a pipeline file. Its path, table, query and partition may hold placeholders."""
 
-    path: Annotated[str, AfterValidator(check_path)]
-
-    @property
-    def read(self) -> ReadOptions:
-        return ReadOptions(**self.model_dump(exclude={"path"}, exclude_unset=True))
+    source: Text | None = None
+    path: Annotated[str, AfterValidator(refuse_password)] | None = None
 
 
 class CompareSpec(CompareOptions):
@@ -52,7 +50,7 @@ class CompareSpec(CompareOptions):
     def _check_previous(self) -> Self:
         if self.b.path == PREVIOUS:
             raise ValueError('only a can be "previous": b is the new delivery.')
-        if not self.uses_previous and self.a.path.strip().lower() == PREVIOUS:
+        if not self.uses_previous and (self.a.path or "").strip().lower() == PREVIOUS:
             raise ValueError(f'write a = "previous", exactly so. For a folder of that name, write "{self.a.path}/".')
         if self.uses_previous and self.a.model_fields_set != {"path"}:
             raise ValueError('"previous" is read with the options that b had when it was delivered. Leave them out.')
@@ -64,7 +62,7 @@ class CompareSpec(CompareOptions):
     def _check_spark(self) -> Self:
         for side in self.user_sides if self.engine != "arrow" else ():
             try:
-                refuse_on_spark(self, templates.as_glob(side.path), side.read)
+                refuse_on_spark(self, templates.as_glob(side.path or ""), side.read)
             except BadInput as error:
                 raise ValueError(str(error)) from None
         return self

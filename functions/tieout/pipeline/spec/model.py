@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import date, datetime, timedelta
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, TypeVar
 from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BeforeValidator, model_validator
@@ -13,7 +14,7 @@ from tieout.connectors.base import Connector
 from tieout.connectors.registry import DEFAULT_SOURCE, AnyConnector
 from tieout.errors import did_you_mean
 from tieout.pipeline.spec import templates
-from tieout.pipeline.spec.compare_table import CompareSpec
+from tieout.pipeline.spec.compare_table import CompareSpec, SideSpec
 from tieout.pipeline.spec.deploy_tables import FunctionSize, KeyArn, SparkSize, Step, VpcIds
 from tieout.pipeline.spec.paths import check_path
 from tieout.pipeline.spec.schedule import Schedule, parse_cron, parse_zone
@@ -53,13 +54,30 @@ def _check_expiry(age: timedelta) -> timedelta:
     return age
 
 
-def rewrite_targets(check: CheckSpec, rewrite: Callable[[str], str]) -> CheckSpec:
-    """The check with `rewrite` applied to every setting that may hold placeholders."""
+@contextmanager
+def _at(place: str) -> Iterator[None]:
+    """Put the place in the file before the message of a ValueError."""
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"{place}: {error}") from None
+
+
+CheckOrSide = TypeVar("CheckOrSide", CheckSpec, SideSpec)
+
+
+def file_of(source: Connector) -> str | None:
+    """The path of a source that is itself a file, as a SQLite database is."""
+    return getattr(source, "path", None)
+
+
+def rewrite_targets(user: CheckOrSide, rewrite: Callable[[str], str]) -> CheckOrSide:
+    """The check or side with `rewrite` applied to every setting that may hold placeholders."""
     targets = ("path", "table", "task", "query")
-    changes: dict[str, Any] = {key: rewrite(text) for key in targets if (text := getattr(check, key))}
-    if check.partition:
-        changes["partition"] = {column: rewrite(value) for column, value in check.partition.items()}
-    return check.model_copy(update=changes)
+    changes: dict[str, Any] = {key: rewrite(text) for key in targets if (text := getattr(user, key, None))}
+    if user.partition:
+        changes["partition"] = {column: rewrite(value) for column, value in user.partition.items()}
+    return user.model_copy(update=changes)
 
 
 class PipelineSpec(Settings):
@@ -94,16 +112,32 @@ class PipelineSpec(Settings):
     def needs_home(self) -> bool:
         """Whether a run uses a home: to write a comparison's outputs, or to resolve a check's relative path."""
         in_storage = (check.target for check in self.check if self.source_of(check).is_own_storage)
-        return self.compare is not None or any(not path.startswith("s3://") for path in in_storage)
+        databases = filter(None, (file_of(self.source_of(check)) for check in self.check))
+        return self.compare is not None or any(not path.startswith("s3://") for path in (*in_storage, *databases))
 
-    def source_of(self, check: CheckSpec) -> Connector:
-        return self.source[check.source] if check.source else DEFAULT_SOURCE
+    @property
+    def fetched_sides(self) -> dict[str, SideSpec]:
+        """Under "a" and "b", the sides that the fetch step reads: those that are not in the home or on S3."""
+        return {name: side for name, side in self._sides.items() if not self.source_of(side).is_own_storage}
+
+    @property
+    def _sides(self) -> dict[str, SideSpec]:
+        return {"a": self.compare.a, "b": self.compare.b} if self.compare else {}
+
+    def source_of(self, user: CheckSpec | SideSpec) -> Connector:
+        return self.source[user.source] if user.source else DEFAULT_SOURCE
+
+    def is_dated(self, side: SideSpec) -> bool:
+        """Whether a side reads other data for each scheduled time."""
+        texts = side.target, file_of(self.source_of(side)) or "", *(side.partition or {}).values()
+        return any(map(templates.is_dated, texts))
 
     def idle_settings(self) -> Iterator[str]:
         """A warning for each source, and each setting of one, that has no effect."""
+        used = {check.source for check in self.check} | {side.source for side in self._sides.values()}
         for name, source in self.source.items():
-            if all(check.source != name for check in self.check):
-                yield f'nothing uses [source.{name}]. A check looks there only with source = "{name}".'
+            if name not in used:
+                yield f'nothing uses [source.{name}]. A check or a side looks there only with source = "{name}".'
             yield from (f"source.{name}: {warning}" for warning in source.idle_settings())
 
     def longest_wait(self, check: CheckSpec) -> timedelta:
@@ -123,11 +157,15 @@ class PipelineSpec(Settings):
     def _check_tables_agree(self) -> Self:
         if not self.check and not self.compare:
             raise ValueError("a pipeline needs a [[check]] table, a [compare] table, or both.")
+        for name, source in self.source.items():
+            if path := file_of(source):
+                with _at(f"source.{name}.path"):
+                    check_path(path)
         for number, check in enumerate(self.check, 1):
-            try:
+            with _at(f"check #{number}"):
                 self._check_one(check)
-            except ValueError as error:
-                raise ValueError(f"check #{number}: {error}") from None
+        for name, side in self._sides.items():
+            self._check_side(side, f"compare.{name}")
         if self.compare and self.compare.engine != "spark" and (self.compare.memory or 0) > self.function.memory:
             raise ValueError(
                 f"compare.memory is more than the function's {format_size(self.function.memory)}. "
@@ -137,10 +175,27 @@ class PipelineSpec(Settings):
             raise ValueError("a Glue job in a VPC needs the first subnet's availability_zone. Add it under [vpc].")
         return self
 
+    def _require_source(self, name: str | None) -> None:
+        if name and name not in self.source:
+            hint = did_you_mean(name, self.source) or f" Add a [source.{name}] table."
+            raise ValueError(f'there is no source "{name}".{hint}')
+
+    def _check_side(self, side: SideSpec, place: str) -> None:
+        with _at(place):
+            self._require_source(side.source)
+            if side.source:
+                side.check_fits(self.source_of(side), f'source "{side.source}"')
+            elif side.path is None:
+                raise ValueError(
+                    'a table or query needs a source: add a [source.NAME] table, and source = "NAME" here.'
+                )
+        with _at(place if side.path is None else f"{place}.path"):
+            rewrite_targets(side, templates.as_glob)
+            if side.path is not None and self.source_of(side).is_own_storage:
+                check_path(side.path)
+
     def _check_one(self, check: CheckSpec) -> None:
-        if check.source and check.source not in self.source:
-            hint = did_you_mean(check.source, self.source) or f" Add a [source.{check.source}] table."
-            raise ValueError(f'there is no source "{check.source}".{hint}')
+        self._require_source(check.source)
         if check.path and not check.source:
             check_path(check.path)
         rewrite_targets(check, templates.as_glob)

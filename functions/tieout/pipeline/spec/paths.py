@@ -22,7 +22,8 @@ def check_path(path: str) -> str:
     if "://" in pattern or pattern.startswith("~") or names & {".", "..", ""}:
         raise ValueError(
             f'"{path}" would not name the same file here and when deployed. '
-            'Write s3://bucket/key, or a path inside the pipeline\'s home, like "incoming/prices.csv".'
+            'Write s3://bucket/key, or a path inside the pipeline\'s home, like "incoming/prices.csv". '
+            'For another system, add a [source.NAME] table, and source = "NAME" here.'
         )
     first, *deeper = templates.render(path, datetime.fromtimestamp(0, UTC)).split("/")
     if globs.has_wildcards(first) and (deeper or "**" in first) and any(map(globs.matcher(first), OWN_FOLDERS)):

@@ -4,11 +4,13 @@ The aim is that a consumer who applies each released run's changes ends up with 
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 from tieout.errors import BadInput
 from tieout.pipeline.spec.compare_table import SideSpec
 from tieout.pipeline.state.context import Context
 from tieout.pipeline.state.deliveries import as_side, find_delivery, is_same_delivery, load_delivery, pruned
+from tieout.pipeline.state.inputs import pinned_side
 from tieout.pipeline.state.ledger import Ledger
 from tieout.pipeline.state.request import StoredSide
 from tieout.pipeline.state.run import Run
@@ -30,14 +32,15 @@ class BaselineChoice:
 def choose_baseline(context: Context, ledger: Ledger, run: Run, b: SideSpec) -> BaselineChoice:
     """Choose the baseline and pin b, for a new time, a time before the newest release, or that release's time."""
     delivered = ledger.delivered()
-    path = context.locate(b.path, run.time)
+    pin_b = partial(pinned_side, context, ledger, run, "b")
     if not delivered or delivered[-1].scheduled_time < run.time:
-        return BaselineChoice(_last_before(ledger, run), run.id, StoredSide.pinned(path, b.read))
+        return BaselineChoice(_last_before(ledger, run), run.id, pin_b())
 
     newest = delivered[-1]
     if newest.scheduled_time > run.time:
-        if path != context.locate(b.path, newest.scheduled_time):
-            return BaselineChoice(_last_before(ledger, run), run.id, StoredSide.pinned(path, b.read), older=True)
+        if context.place_of(b, run.time) != context.place_of(b, newest.scheduled_time):
+            return BaselineChoice(_last_before(ledger, run), run.id, pin_b(), older=True)
+        path = context.name_of(b, run.time)
         own = next((old.delivery for old in reversed(delivered) if old.scheduled_time == run.time), None)
         if own is None:
             raise BadInput(
@@ -47,10 +50,10 @@ def choose_baseline(context: Context, ledger: Ledger, run: Run, b: SideSpec) -> 
         kept = as_side(path, *load_delivery(context, own), today=StoredSide(name=path, read=b.read))
         return BaselineChoice(_last_before(ledger, run), own, kept, older=True)
 
-    pinned = StoredSide.pinned(path, b.read)
+    pinned = pin_b()
     assert newest.delivery
     stored, _ = load_delivery(context, newest.delivery)
-    unchanged = stored.read.model_dump() == b.read.model_dump() and is_same_delivery(context, pinned, stored)
+    unchanged = stored.read.model_dump() == pinned.read.model_dump() and is_same_delivery(context, pinned, stored)
     delivery = newest.delivery if unchanged else run.id
     if ledger.releases[-1].scheduled_time < run.time:
         # The last release was of an older date, so the consumer is replaying history and has not reached this one.

@@ -7,13 +7,17 @@ from typing import Protocol
 
 from tieout.checks.spec import CheckSpec
 from tieout.connectors.abilities import Store
+from tieout.connectors.base import Connector
 from tieout.connectors.locations import join, store_for
 from tieout.connectors.paths import globs
 from tieout.connectors.storage.transfer import Resume
 from tieout.pipeline.spec import templates
-from tieout.pipeline.spec.model import PipelineSpec, rewrite_targets
+from tieout.pipeline.spec.compare_table import SideSpec
+from tieout.pipeline.spec.model import CheckOrSide, PipelineSpec, file_of, rewrite_targets
 from tieout.pipeline.spec.paths import absolute
 from tieout.pipeline.state.run import Result, Run
+
+FETCHED = "_fetched"
 
 
 class Host(Protocol):
@@ -61,6 +65,10 @@ class Context:
     def run_folder(self, run_id: str) -> str:
         return join(self.home, "runs", self.spec.name, run_id)
 
+    def fetched(self, run_id: str, *names: str) -> str:
+        """The folder in which a run has its copies of the sides that live on other systems."""
+        return join(self.run_folder(run_id), FETCHED, *names)
+
     def results_folder(self, table: str, result: Result) -> str:
         return join(self.home, "results", self.spec.name, table, *self._partition(result))
 
@@ -73,16 +81,30 @@ class Context:
         notes = join(self.run_folder(run_id), "_copying") if self.host.deployed else None
         return Resume(folders, notes, self.out_of_time)
 
-    def locate(self, path: str, time: datetime) -> str:
-        """The full location of a pipeline file's path, with its placeholders filled in for a scheduled time."""
-        return self._in_home(self._render(path, time))
-
     def check_at(self, index: int, time: datetime) -> CheckSpec:
-        """The pipeline's check at `index`, with its placeholders filled in and its path made absolute."""
-        check = rewrite_targets(self.spec.check[index], lambda text: self._render(text, time))
-        if check.path and self.spec.source_of(check).is_own_storage:
-            return check.model_copy(update={"path": self._in_home(check.path)})
-        return check
+        return self.filled_in(self.spec.check[index], time)
+
+    def filled_in(self, user: CheckOrSide, time: datetime) -> CheckOrSide:
+        """A check or side with its placeholders filled in for a scheduled time, and its path made absolute."""
+        user = rewrite_targets(user, lambda text: self._render(text, time))
+        if user.path and self.spec.source_of(user).is_own_storage:
+            return user.model_copy(update={"path": self._in_home(user.path)})
+        return user
+
+    def source_at(self, user: CheckSpec | SideSpec, time: datetime) -> Connector:
+        """The source of a check or side. If it is a file, its path is filled in and made absolute."""
+        source = self.spec.source_of(user)
+        path = file_of(source)
+        return source.model_copy(update={"path": absolute(self._render(path, time), self.home)}) if path else source
+
+    def place_of(self, side: SideSpec, time: datetime) -> tuple[SideSpec, Connector]:
+        """All that says what a side reads. Where two times give the same, the later one's data replaces the other's."""
+        return self.filled_in(side, time), self.source_at(side, time)
+
+    def name_of(self, side: SideSpec, time: datetime) -> str:
+        """What messages call a side."""
+        wanted = self.filled_in(side, time)
+        return wanted.target if self.spec.source_of(side).is_own_storage else wanted.name_on(side.source or "")
 
     def _in_home(self, path: str) -> str:
         """The path made absolute. For a glob the home is escaped, so that a bracket in its name stays literal."""

@@ -6,14 +6,15 @@ delivery.json is a stored format. Fields may be added, with defaults; none may b
 import io
 from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Sequence
-from os.path import commonprefix
 
 from pydantic import BaseModel, ValidationError
 
 from tieout.connectors.abilities import StoredFile
-from tieout.connectors.locations import join, open_file
+from tieout.connectors.lakes.snapshot import Snapshot
+from tieout.connectors.locations import join, open_file, relative_names
 from tieout.connectors.paths.partition_folders import Partition, partition_of, spelled_out, without
 from tieout.connectors.storage.transfer import copy_files
+from tieout.engine.task import Side
 from tieout.errors import BadInput
 from tieout.formats.options import ReadOptions
 from tieout.pipeline.state.context import Context
@@ -40,25 +41,34 @@ class Delivery(BaseModel):
     read: ReadOptions
     key_names: list[str]
     unreadable_rows: int
+    snapshot: Snapshot | None = None
+    """For a lake table. Its data files come first in `files`, and then its `delete_files`."""
 
 
 def store_delivery(context: Context, delivery_id: str, b: StoredSide, key_names: list[str], unreadable: int) -> None:
     """Copy b's files into the home. delivery.json is written last, so only a whole copy has one."""
-    shared = commonprefix([file.location for file in b.files]).rfind("/") + 1  # noqa: RUF071 (these may be URLs)
+    files = b.side().all_files
     delivered = [
         DeliveredFile(
-            name=file.location[shared:],
+            name=name,
             size=file.size,
             original=file.location,
             original_etag=file.etag,
             partition=b.partition_of(file) if b.read.partitions else None,
         )
-        for file in b.files
+        for file, name in zip(files, relative_names([file.at_hand.location for file in files]), strict=True)
     ]
     folder = join(context.deliveries, delivery_id)
-    copies = [(file, join(folder, "files", copy.name)) for file, copy in zip(b.files, delivered, strict=True)]
+    copies = [(file.at_hand, join(folder, "files", copy.name)) for file, copy in zip(files, delivered, strict=True)]
     copy_files(copies, context.resume(delivery_id, folder))
-    delivery = Delivery(id=delivery_id, files=delivered, read=b.read, key_names=key_names, unreadable_rows=unreadable)
+    delivery = Delivery(
+        id=delivery_id,
+        files=delivered,
+        read=b.read,
+        key_names=key_names,
+        unreadable_rows=unreadable,
+        snapshot=b.snapshot,
+    )
     context.store.write(join(folder, "delivery.json"), delivery.model_dump_json().encode())
 
 
@@ -96,6 +106,9 @@ def prune_deliveries(context: Context, keep: Collection[str]) -> None:
 
 def as_side(name: str, delivery: Delivery, copies: Sequence[StoredFile], today: StoredSide) -> StoredSide:
     """A kept delivery as a side. `today` is this run's b, which decides whether partition folders are columns."""
+    if delivery.snapshot:
+        parts = tuple(copies[: len(delivery.snapshot.data_files)])
+        return StoredSide.of(Side(name, parts, delivery.read, snapshot=delivery.snapshot).with_all_files(copies))
     partitions = zip(copies, _partitions(delivery, today), strict=True)
     by_location = {copy.location: partition for copy, partition in partitions if partition}
     return StoredSide(name=name, files=tuple(copies), read=delivery.read, partitions=by_location)
@@ -141,6 +154,9 @@ def is_same_delivery(context: Context, b: StoredSide, delivery: Delivery, skip: 
     bytes are read, since uploading the same bytes again may give a new ETag.
     """
 
+    if b.snapshot or delivery.snapshot:
+        return _is_same_snapshot(context, b, delivery)
+
     def size_and_partition(size: int, partition: Partition | None) -> Hashable:
         return size, frozenset(without(partition or {}, skip).items())
 
@@ -159,9 +175,25 @@ def is_same_delivery(context: Context, b: StoredSide, delivery: Delivery, skip: 
     return True
 
 
+def _is_same_snapshot(context: Context, b: StoredSide, delivery: Delivery) -> bool:
+    """Whether a table's log says the same of the same files. Its data files alone do not show what was deleted."""
+    files = b.side().all_files
+    if not (b.snapshot and delivery.snapshot) or b.snapshot.description != delivery.snapshot.description:
+        return False
+    if [file.size for file in files] != [file.size for file in delivery.files]:
+        return False
+    triples = zip(files, delivery.files, load_delivery(context, delivery.id)[1], strict=True)
+    return all(_same_version(file, delivered) or _same_bytes(file, copy) for file, delivered, copy in triples)
+
+
 def _same_version(file: StoredFile, delivered: DeliveredFile) -> bool:
-    """True if the ETags prove the files equal. A local ETag is only a size and time, so the path must match too."""
-    return file.etag == delivered.original_etag and (file.location == delivered.original or "://" in file.location)
+    """True if the ETags prove the files equal.
+
+    A local ETag is only a size and time, so the path must match too. A server's may be a time to the minute, which
+    proves nothing.
+    """
+    is_alike = file.location == delivered.original or "://" in file.location
+    return file.etag == delivered.original_etag and is_alike and file.copy is None
 
 
 def _same_bytes(first: StoredFile, second: StoredFile) -> bool:

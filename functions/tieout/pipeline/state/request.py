@@ -1,20 +1,22 @@
 """The request: a comparison with its sides pinned, stored in the run's folder for whichever engine runs it."""
 
 from datetime import date
-from typing import Self
+from typing import Any, Self
 
 from pydantic import BaseModel
 
 from tieout.comparison.options import CompareOptions
 from tieout.comparison.summary import Summary
-from tieout.connectors.abilities import StoredFile
+from tieout.connectors.abilities import StoredFile, fingerprint
+from tieout.connectors.lakes.snapshot import Snapshot
 from tieout.connectors.locations import join, store_for
 from tieout.connectors.paths.partition_folders import Partition
-from tieout.engine.read.pinning import pin
 from tieout.engine.task import Side
 from tieout.errors import BadInput
 from tieout.formats.options import ReadOptions
 from tieout.pipeline.state.run import Run
+
+REQUEST_FILE = "_request.json"
 
 
 class StoredSide(BaseModel):
@@ -26,14 +28,15 @@ class StoredSide(BaseModel):
     partitions: dict[str, Partition] | None = None
     """Partition values by file location. None in a request of version 0.1, which did not read them."""
     warnings: tuple[str, ...] = ()
+    snapshot: Snapshot | None = None
 
     @classmethod
-    def pinned(cls, path: str, read: ReadOptions) -> Self:
-        side = pin(path, read)
-        return cls(name=path, files=side.files, read=read, partitions=dict(side.partitions), warnings=side.warnings)
+    def of(cls, side: Side) -> Self:
+        return cls(**{name: getattr(side, name) for name in cls.model_fields})
 
     def side(self) -> Side:
-        return Side(self.name, self.files, self.read, partitions=self.partitions or {}, warnings=self.warnings)
+        fields: dict[str, Any] = dict(self) | {"partitions": self.partitions or {}}
+        return Side(**fields)
 
     def partition_of(self, file: StoredFile) -> Partition | None:
         return None if self.partitions is None else self.partitions.get(file.location, {})
@@ -56,7 +59,14 @@ class Request(BaseModel):
 
     @property
     def location(self) -> str:
-        return join(self.out, "_request.json")
+        return join(self.out, REQUEST_FILE)
+
+    @property
+    def fingerprint(self) -> str:
+        """A digest of the versions of both sides' files, and of what a table's log says about them."""
+        sides = self.a.side(), self.b.side()
+        logs = [(side.name, side.snapshot.description) for side in sides if side.snapshot]
+        return fingerprint([*((file.location, file.etag) for side in sides for file in side.all_files), *logs])
 
     @property
     def summary_location(self) -> str:

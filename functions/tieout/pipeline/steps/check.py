@@ -11,13 +11,14 @@ def check_once(context: Context, run: Run, index: int, now: datetime) -> CheckPr
     check = context.check_at(index, run.time)
     decision = poll(
         check,
-        context.spec.source_of(check),
+        context.source_at(check, run.time),
         run.check.state,
         scheduled_time=run.time,
         deadline=run.deadlines[index],
         zone=context.spec.zone,
         now=now,
         last_released=run.last_released[index],
+        is_fetched=context.spec.source_of(check) in map(context.spec.source_of, context.spec.fetched_sides.values()),
     )
     return progress_of(decision)
 

@@ -7,6 +7,7 @@ from tieout.comparison.summary import Summary
 from tieout.connectors.locations import join, store_for
 from tieout.engine.job import RunLabels, run_comparison
 from tieout.errors import BadInput
+from tieout.pipeline.state.context import FETCHED
 from tieout.pipeline.state.request import Request
 
 
@@ -31,7 +32,8 @@ def compare_request(
     )
     if summary.rows["b"] == 0 and not request.allow_empty:
         store = store_for(request.out)
-        written = [file.location for file in store.list(join(request.out, "")) if file.location != request.location]
+        inputs = request.location, join(request.out, FETCHED, "")
+        written = [file.location for file in store.list(join(request.out, "")) if not file.location.startswith(inputs)]
         store.delete([request.summary_location, *written])
         raise BadInput(
             f"{request.b.name}: it has no rows, so everything would look deleted. "

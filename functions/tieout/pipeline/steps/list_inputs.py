@@ -3,24 +3,21 @@
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from tieout.checks.poll import current_fingerprints
-from tieout.connectors.abilities import StoredFile, fingerprint
 from tieout.connectors.files.local.leftovers import remove_partial_files
 from tieout.connectors.locations import join
-from tieout.connectors.paths import globs
 from tieout.errors import BadInput
+from tieout.formats.registry import detect_compression, format_of_name
 from tieout.pipeline.spec.compare_table import PREVIOUS, CompareSpec
+from tieout.pipeline.spec.model import file_of
 from tieout.pipeline.spec.paths import OWN_FOLDERS
 from tieout.pipeline.state.baseline import choose_baseline, date_resent_from
 from tieout.pipeline.state.context import Context
 from tieout.pipeline.state.deliveries import Delivery, as_side, load_delivery
+from tieout.pipeline.state.inputs import pinned_side, refuse_changes_since_checks
 from tieout.pipeline.state.ledger import Ledger
 from tieout.pipeline.state.request import Request, StoredSide
 from tieout.pipeline.state.run import Plan, Run
 from tieout.pipeline.state.turns import confirm_turn
-
-# How many times larger a file with this extension typically is as plain text.
-_EXPANSION = {".gz": 4, ".zst": 4, ".parquet": 3}
 
 
 def list_inputs(context: Context, run: Run) -> Run:
@@ -43,17 +40,12 @@ def list_inputs(context: Context, run: Run) -> Run:
         enforce_limits = enforce_limits and baseline is not None and not choice.repeat
         plan = {"held": choice.older and not run.release, "baseline": choice.baseline, "delivery": choice.delivery}
     else:
-        a, b = (StoredSide.pinned(context.locate(side.path, run.time), side.read) for side in compare.user_sides)
+        a, b = (pinned_side(context, ledger, run, name) for name in "ab")
 
+    databases = filter(None, (file_of(context.source_at(side, run.time)) for side in compare.user_sides))
     files = (*a.files, *b.files)
-    _refuse_changes_since_checks(context, run, files)
-    versions = fingerprint((file.location, file.etag) for file in files)
-    if run.accept and ledger.rejections.get(run.time, versions) != versions:
-        raise BadInput(
-            f"{b.name}: the inputs are no longer those that were rejected for {run.result.date}, so nobody has seen "
-            "what accept would let through. Run again without it."
-        )
-    engine = _engine(context, compare, files)
+    refuse_changes_since_checks(context, run, [*(file.location for file in files), *databases])
+    engine = _engine(context, compare, (a, b))
     request = Request(
         pipeline=context.spec.name,
         run_id=run.id,
@@ -68,6 +60,12 @@ def list_inputs(context: Context, run: Run) -> Run:
         enforce_limits=enforce_limits,
         allow_empty=compare.allow_empty,
     )
+    versions = request.fingerprint
+    if run.accept and ledger.rejections.get(run.time, versions) != versions:
+        raise BadInput(
+            f"{b.name}: the inputs are no longer those that were rejected for {run.result.date}, so nobody has seen "
+            "what accept would let through. Run again without it."
+        )
     request.save()
     return run.but(plan=Plan(request=request.location, spark=engine == "spark", fingerprint=versions, **plan))
 
@@ -83,21 +81,15 @@ def _against_baseline(compare: CompareSpec, baseline: Delivery) -> dict[str, Any
     return {"key": key, "fail_over": compare.fail_over | {"error": error_limit}}
 
 
-def _refuse_changes_since_checks(context: Context, run: Run, files: Sequence[StoredFile]) -> None:
-    """Raise BadInput if a check covered some of these files, and what it matched has changed since it passed."""
-    for index, progress in enumerate(run.checks):
-        path = context.check_at(index, run.time).path
-        if not path or not progress.fingerprint:
-            continue
-        covers = globs.matcher(f"{path}**" if path.endswith("/") else path)
-        if not any(covers(file.location) or file.location.startswith(path) for file in files):
-            continue
-        if progress.fingerprint not in current_fingerprints(path):
-            raise BadInput(f"{path}: it changed after its check had passed. Start a new run, which checks it again.")
-
-
-def _engine(context: Context, compare: CompareSpec, files: Sequence[StoredFile]) -> Literal["arrow", "spark"]:
+def _engine(context: Context, compare: CompareSpec, sides: Sequence[StoredSide]) -> Literal["arrow", "spark"]:
     if compare.engine != "auto":
         return compare.engine
-    size = sum(file.size * _EXPANSION.get(file.location[file.location.rfind(".") :].lower(), 1) for file in files)
+    size = sum(file.size * _expansion(file.location, side) for side in sides for file in side.files)
     return "spark" if context.host.deployed and size >= context.spec.spark.over else "arrow"
+
+
+def _expansion(location: str, side: StoredSide) -> int:
+    """How many times larger such a file typically is as plain text."""
+    return (
+        4 if detect_compression(location) else 3 if (side.read.format or format_of_name(location)) == "parquet" else 1
+    )

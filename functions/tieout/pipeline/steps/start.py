@@ -5,7 +5,6 @@ from datetime import datetime, timedelta
 
 from tieout.checks.policy import deadline_for
 from tieout.errors import BadInput
-from tieout.pipeline.spec import templates
 from tieout.pipeline.spec.model import PipelineSpec
 from tieout.pipeline.state.context import Context
 from tieout.pipeline.state.freshness import last_released
@@ -22,7 +21,7 @@ def start(context: Context, given: RunInput, *, execution: str, now: datetime, e
     spec = context.spec
     time = scheduled_time(spec, given, now)
     # A dated file may come a day early. With a fixed name, a future run would take today's file for a later delivery.
-    early = timedelta(days=1) if spec.compare and templates.is_dated(spec.compare.b.path) else _MARGIN
+    early = timedelta(days=1) if spec.compare and spec.is_dated(spec.compare.b) else _MARGIN
     if spec.uses_previous and time > now + early:
         raise BadInput(
             f"{time:%Y-%m-%d %H:%M} UTC is in the future, and releasing it would hold back every run until then. "

@@ -75,7 +75,8 @@ def neighbours(path: str) -> list[str]:
 
 def _not_a_file(path: str) -> BadInput:
     return BadInput(
-        f"{path}: pipes, standard input and devices are not read. Save the data to a file, and give that file's path."
+        f"{path}: this is a pipe or a device. An open pipe is read only where it is a whole side of `tieout compare`. "
+        "Save the data to a file, and give that file's path."
     )
 
 

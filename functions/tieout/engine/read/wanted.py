@@ -1,0 +1,74 @@
+"""What a side asks for, before it is pinned: a path, a table or a query, and how to read it. Needs no pyarrow."""
+
+from typing import Annotated, Self
+
+from pydantic import BeforeValidator, Field, NonNegativeInt, model_validator
+
+from tieout.connectors.abilities import ListsPartitions, PinsTables, ReadsFiles, ReadsRows
+from tieout.connectors.base import Connector
+from tieout.connectors.tables.partitions import parse_partition, partition_name
+from tieout.formats.options import ReadOptions
+
+Text = Annotated[str, Field(min_length=1)]
+
+FOR_FILES_ONLY = ReadOptions.model_fields.keys() - {"decimal", "date_format"}
+"""The read options that mean nothing for a table or query, whose layout the system itself knows."""
+
+_KEYS: dict[type, tuple[str, ...]] = {
+    ReadsFiles: ("path", "table_version"),
+    ReadsRows: ("table", "query"),
+    PinsTables: ("table", "partition", "table_version"),
+}
+
+
+class Wanted(ReadOptions):
+    path: str | None = None
+    table: Text | None = None
+    query: Text | None = None
+    partition: Annotated[dict[str, str], BeforeValidator(parse_partition)] | None = None
+    table_version: NonNegativeInt | None = None
+
+    @property
+    def read(self) -> ReadOptions:
+        return ReadOptions(**self.model_dump(include=set(ReadOptions.model_fields), exclude_unset=True))
+
+    @property
+    def target(self) -> str:
+        """The path, table or query."""
+        return self.path or self.table or self.query or ""
+
+    def name_on(self, label: str) -> str:
+        """What messages call this side. `label` is the source's name, or its URL with no password."""
+        if self.path is not None:
+            return prefix_for(label, self.path) + self.path
+        levels = partition_name(self.partition or {})
+        return f"{f'partition {levels} of ' * bool(levels)}{self.table or 'the query'} on {label}"
+
+    def check_fits(self, source: Connector, subject: str) -> None:
+        """Raise ValueError unless the source can read this. `subject` names the source, like 'source "erp"'."""
+        taken = next((keys for ability, keys in _KEYS.items() if isinstance(source, ability)), None)
+        if taken is None:
+            way = " Export the table to files, and compare those." * isinstance(source, ListsPartitions)
+            raise ValueError(
+                f"{subject} is of type {source.type}, which a check can wait for, but tieout cannot read.{way}"
+            )
+        for key in {key: None for keys in _KEYS.values() for key in keys}:
+            if getattr(self, key) is not None and key not in taken:
+                takes = " and ".join(f'"{it}"' for it in taken)
+                raise ValueError(f'{subject} is of type {source.type}, which takes {takes}, not "{key}".')
+        source.check_target(self.target)
+
+    @model_validator(mode="after")
+    def _names_one_thing(self) -> Self:
+        if sum(target is not None for target in (self.path, self.table, self.query)) != 1:
+            raise ValueError('a side takes exactly one of "path", "table" and "query".')
+        if self.partition is not None and not (self.table and self.partition):
+            raise ValueError('"partition" goes with "table", like partition = "ds={date:%Y%m%d}".')
+        if self.path is None and (idle := sorted(FOR_FILES_ONLY & self.model_dump(exclude_defaults=True).keys())):
+            raise ValueError(f'"{idle[0]}" is for files, and this side is a table or query. Leave it out.')
+        return self
+
+
+def prefix_for(label: str, path: str) -> str:
+    """What goes before a path on a server, in messages: "sftp://host" or "vendor:", or nothing before a URL."""
+    return "" if "://" in path else label if "://" in label else f"{label}:"

@@ -1,0 +1,83 @@
+"""A run's two inputs: pinning them, what the fetch step leaves for that, and holding them to the checks."""
+
+from collections.abc import Collection, Sequence
+
+from tieout.checks.poll import current_fingerprints
+from tieout.connectors.abilities import Secret
+from tieout.connectors.base import Connector
+from tieout.connectors.paths import globs
+from tieout.connectors.registry import DEFAULT_SOURCE
+from tieout.engine.read.pinning import pin
+from tieout.engine.task import Side
+from tieout.errors import BadInput
+from tieout.pipeline.state.context import Context
+from tieout.pipeline.state.ledger import Ledger
+from tieout.pipeline.state.request import REQUEST_FILE, Request, StoredSide, load_request
+from tieout.pipeline.state.run import Run
+
+
+def save_fetched_side(context: Context, run: Run, name: str, side: Side) -> None:
+    """Describe a fetched side. This is written last, so only a whole copy has a description."""
+    context.store.write(f"{context.fetched(run.id, name)}.json", StoredSide.of(side).model_dump_json().encode())
+
+
+def fetched_side(context: Context, run: Run, name: str) -> StoredSide | None:
+    stored = context.store.read(f"{context.fetched(run.id, name)}.json")
+    return StoredSide.model_validate_json(stored[0]) if stored else None
+
+
+def pinned_side(context: Context, ledger: Ledger, run: Run, name: str) -> StoredSide:
+    """Side "a" or "b" as it is now, or as it was fetched.
+
+    With `accept`, a table is taken as it was when it was rejected. It may never stand still, and that snapshot is the
+    one that somebody has seen.
+    """
+    wanted = context.filled_in(getattr(context.spec.compare, name), run.time)
+    if name not in context.spec.fetched_sides:
+        side = StoredSide.of(pin(wanted.target, wanted.read, table_version=wanted.table_version))
+    elif fetched := fetched_side(context, run, name):
+        side = fetched
+    else:
+        raise BadInput(f"{context.fetched(run.id, name)}: this copy has expired or been deleted. Start a new run.")
+    is_table = wanted.path is None or side.snapshot is not None
+    if run.accept and is_table and (rejected := _rejected_request(context, ledger, run)):
+        seen: StoredSide = getattr(rejected, name)
+        if seen.name == side.name:
+            note = f"{side.name}: this is the snapshot that run {rejected.run_id} rejected, without any later changes."
+            return seen.model_copy(update={"warnings": (*seen.warnings, note)})
+    return side
+
+
+def refuse_changes_since_checks(
+    context: Context,
+    run: Run,
+    locations: Collection[str],
+    source: Connector = DEFAULT_SOURCE,
+    secret: Secret | None = None,
+) -> None:
+    """Raise BadInput if a check covered some of these files of a source, and its matches have changed since."""
+    for index, progress in enumerate(run.checks):
+        check = context.check_at(index, run.time)
+        checked = context.spec.source_of(check)
+        if (
+            not check.path
+            or not progress.fingerprint
+            or source != (DEFAULT_SOURCE if checked.is_own_storage else checked)
+        ):
+            continue
+        path = check.path
+        covers = globs.matcher(f"{path}**" if path.endswith("/") else path)
+        if not any(covers(location) or location.startswith(path) for location in locations):
+            continue
+        if progress.fingerprint not in current_fingerprints(path, source, secret or {}):
+            raise BadInput(f"{path}: it changed after its check had passed. Start a new run, which checks it again.")
+
+
+def _rejected_request(context: Context, ledger: Ledger, run: Run) -> Request | None:
+    """The request of the run that the ledger has as rejected for this time, if its folder is still there."""
+    if run.time not in ledger.rejections:
+        return None
+    of_this_time = context.run_folder(run.id.rpartition("-")[0])
+    stored: Sequence[str] = [file.location for file in context.store.list(of_this_time)]
+    requests = (load_request(it) for it in stored if it.partition(of_this_time)[2].split("/")[1:] == [REQUEST_FILE])
+    return next((it for it in requests if it.enforce_limits and it.fingerprint == ledger.rejections[run.time]), None)
