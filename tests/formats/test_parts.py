@@ -94,11 +94,8 @@ def test_a_link_that_could_stand_for_rows_must_work(folder, name, target, messag
     assert tieout.compare(ROWS, folder / "a*.csv", "k").same == ROWS
 
 
-def test_a_pipe_is_refused_as_a_pipe(folder):
+def test_a_device_or_a_pipe_among_parts_is_refused_as_such(folder):
     os.mkfifo(folder / "b.csv")
-    reading, writing = os.pipe()
-    for path in (f"/dev/fd/{reading}", "/dev/fd/963", "-", folder, folder / "b.csv"):
-        with pytest.raises(tieout.BadInput, match="pipes, standard input and devices are not read"):
+    for path in ("/dev/fd/963", "/dev/zero", folder):
+        with pytest.raises(tieout.BadInput, match="this is a pipe or a device"):
             tieout.compare(ROWS, path, "k")
-    os.close(reading)
-    os.close(writing)

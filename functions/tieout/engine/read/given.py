@@ -1,6 +1,7 @@
 """Turns a side as the command or the library is given it into a pinned one, fetching it first if need be."""
 
 import os
+import shutil
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -105,16 +106,19 @@ def _origin(address: Address, keys: Mapping[str, Any]) -> Origin:
 
 def _folder_for_copies(shared_folder: str | None) -> AbstractContextManager[str]:
     return (
-        _emptied_afterwards(join(shared_folder, f"_fetched-{uuid.uuid4().hex[:8]}"))
+        _removed_afterwards(join(shared_folder, f"_fetched-{uuid.uuid4().hex[:8]}"))
         if shared_folder
         else temporary_folder()
     )
 
 
 @contextmanager
-def _emptied_afterwards(folder: str) -> Iterator[str]:
+def _removed_afterwards(folder: str) -> Iterator[str]:
     store = store_for(folder)
     try:
         yield folder
     finally:
-        store.delete([file.location for file in store.list(join(folder, ""))])
+        if "://" in folder:
+            store.delete([file.location for file in store.list(join(folder, ""))])
+        else:
+            shutil.rmtree(folder, ignore_errors=True)

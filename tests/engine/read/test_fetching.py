@@ -1,0 +1,73 @@
+"""Fetching a side, whatever its system: retries, stopping, and what is left behind."""
+
+import threading
+from contextlib import contextmanager
+from dataclasses import replace
+
+import pytest
+
+import tieout
+from tests.support.sqlite_files import save_prices
+from tieout.connectors.databases.sqlite.connector import SqliteConnector
+from tieout.engine.read.fetching import at_once
+from tieout.engine.read.given import pinned_sides
+from tieout.errors import SourceUnreachable
+
+
+@pytest.fixture
+def shop(tmp_path):
+    save_prices(tmp_path / "shop.db", {"a": 1, "b": 2})
+    return {"source": {"type": "sqlite", "path": str(tmp_path / "shop.db")}, "table": "prices"}
+
+
+def drop_connections(monkeypatch, count):
+    """Makes the first `count` reads fail after they have given all their batches."""
+    read_rows, drops = SqliteConnector.read_rows, iter(range(count))
+
+    def failing(batches):
+        yield from batches
+        if next(drops, None) is not None:
+            raise SourceUnreachable("the connection was lost.")
+
+    @contextmanager
+    def reading(*given):
+        with read_rows(*given) as rows:
+            yield replace(rows, batches=failing(rows.batches))
+
+    monkeypatch.setattr(SqliteConnector, "read_rows", reading)
+
+
+def test_a_read_that_breaks_off_starts_again(shop, monkeypatch):
+    drop_connections(monkeypatch, 2)
+    assert tieout.compare([], shop, "sku").in_b_only == [{"sku": "a", "price": 1}, {"sku": "b", "price": 2}]
+
+
+def test_a_read_that_keeps_breaking_off_gives_no_result(shop, monkeypatch):
+    drop_connections(monkeypatch, 3)
+    with pytest.raises(SourceUnreachable, match=r"^prices on sqlite: the connection was lost"):
+        tieout.compare([], shop, "sku")
+
+
+def test_copies_for_spark_lie_in_the_output_folder_and_are_removed(shop, tmp_path):
+    with pinned_sides([shop, shop], str(tmp_path / "out")) as sides:
+        assert all(side.files[0].at_hand.location.startswith(f"{tmp_path}/out/_fetched-") for side in sides)
+    assert list((tmp_path / "out").rglob("*")) == []
+
+
+def test_one_failure_stops_the_other_job():
+    started, ended = threading.Event(), threading.Event()
+
+    def endless(seconds_left):
+        try:
+            while seconds_left():
+                started.set()
+        finally:
+            ended.set()
+
+    def failing(_):
+        started.wait()
+        raise tieout.BadInput("no")
+
+    with pytest.raises(tieout.BadInput):
+        at_once([endless, failing])
+    assert ended.wait(10)
