@@ -55,6 +55,15 @@ class FileVersion(BaseModel, frozen=True, defer_build=True):
     etag: str
 
 
+class TableVersion(BaseModel, frozen=True, defer_build=True):
+    """The snapshot of a lake table that was compared. Its data files are the side's inputs."""
+
+    kind: str
+    version: int | None
+    """Delta's version, or Iceberg's snapshot id."""
+    delete_files: list[FileVersion]
+
+
 class Change(BaseModel, frozen=True, defer_build=True):
     """One field of one pair, as text for people to read."""
 
@@ -86,6 +95,8 @@ class Summary(BaseModel, frozen=True, defer_build=True):
     date: str | None = None
     engine: str = "arrow"
     inputs: dict[str, list[FileVersion]] = {}
+    tables: dict[str, TableVersion] = {}
+    """Under "a" or "b", for a side that is a lake table."""
     options: dict[str, Any] = {}
     timings: dict[str, float] = {}
 

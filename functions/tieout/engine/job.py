@@ -1,7 +1,7 @@
 """Runs a whole comparison: writes the four outputs, judges the limits, then writes the report and last the summary."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, replace
 from typing import Literal
 
@@ -10,9 +10,10 @@ from tieout.comparison.explain.column_checks import refuse_empty_only, schema_ch
 from tieout.comparison.explain.findings import findings, refuse_duplicates
 from tieout.comparison.explain.tolerance_checks import refuse_misfit_tolerances
 from tieout.comparison.options import CompareOptions, OutputFormat
-from tieout.comparison.summary import OUTPUTS, FileVersion, Summary, Tally
+from tieout.comparison.summary import OUTPUTS, FileVersion, Summary, TableVersion, Tally
 from tieout.comparison.values.kinds import Row
 from tieout.comparison.verdict import reasons_to_reject
+from tieout.connectors.abilities import StoredFile
 from tieout.engine.read.trailers import check_trailers
 from tieout.engine.task import Side, Task
 from tieout.engine.write.folder import OutputFolder
@@ -109,6 +110,8 @@ def _output_format(options: CompareOptions, first: Side, second: Side) -> Output
 def _format_of(side: Side) -> OutputFormat | None:
     if side.table is not None:
         return "jsonl" if isinstance(side.table, list) else "parquet"
+    if side.snapshot and side.read.format:  # It may have no files.
+        return FORMATS[side.read.format].written_as
     return FORMATS[detect_format(side.files[0].location, side.read)].written_as if side.files else None
 
 
@@ -124,6 +127,10 @@ def _with_folders(columns: Columns, side: Side) -> Columns:
     return Columns.union([columns, Columns({(name,): set() for name in left_out})])
 
 
+def _versions(files: Iterable[StoredFile]) -> list[FileVersion]:
+    return [FileVersion(location=file.location, size=file.size, etag=file.etag) for file in files]
+
+
 def _summarise(
     task: Task, tally: Tally, started: float, trailers: list[str], enforce_limits: bool, resent_from: str | None = None
 ) -> Summary:
@@ -132,7 +139,7 @@ def _summarise(
     a, b = (_with_folders(tally.columns[it], sides[it]) if task.a.is_released else tally.columns[it] for it in sides)
     changes = schema_changes(a, b, task.options)
     over_limit = list(reasons_to_reject(tally, task.options, changes, resent_from))
-    given = {name: side.name for name, side in sides.items() if side.files or side.table is not None}
+    given = {name: side.name for name, side in sides.items() if side.is_given}
     warnings, examples = findings(tally, task.rules(), given)
     for name, side in sides.items():
         warnings += idle_option_warnings(name.upper(), (file.location for file in side.files), side.read)
@@ -149,9 +156,11 @@ def _summarise(
         schema_changes=changes,
         examples=examples,
         engine="spark" if task.options.engine == "spark" else "arrow",
-        inputs={
-            name: [FileVersion(location=file.location, size=file.size, etag=file.etag) for file in side.files]
+        inputs={name: _versions(side.files) for name, side in sides.items()},
+        tables={
+            name: TableVersion(kind=table.kind, version=table.version, delete_files=_versions(table.delete_files))
             for name, side in sides.items()
+            if (table := side.snapshot)
         },
         options=_option_values(task.options),
         timings={"total_seconds": round(time.monotonic() - started, 3)},

@@ -18,7 +18,7 @@ from tieout.formats.options import ReadOptions
 
 @dataclass(frozen=True)
 class Side:
-    """One of the two sides, A or B, with its parts pinned to their versions. With no files and no table it is empty."""
+    """One of the two sides, A or B, with its parts pinned to their versions. It may be empty: see `is_given`."""
 
     name: str
     """What messages call it."""
@@ -36,6 +36,13 @@ class Side:
     """Warnings from listing the files."""
     snapshot: Snapshot | None = None
     """For a lake table, what turns the rows in its files into the table's rows."""
+    table_folder: str | None = None
+    """For a lake table, the folder that it takes for its own."""
+
+    @property
+    def is_given(self) -> bool:
+        """False for the side that a pipeline's first run lacks. A table with no rows is still given."""
+        return bool(self.files) or self.table is not None or self.snapshot is not None
 
     @property
     def all_files(self) -> tuple[StoredFile, ...]:

@@ -10,7 +10,7 @@ from tieout.formats.options import ReadOptions
 from tieout.formats.registry import FORMATS, detect_compression, detect_format
 from tieout.formats.streams import is_blank_text
 
-_USUAL_COMPRESSION = 5
+USUAL_COMPRESSION = 5
 
 GroupSizes = list[int]
 """Says that a file can be cut between groups of rows, which take about these numbers of bytes once unpacked."""
@@ -63,4 +63,4 @@ def open_part(file: StoredFile, opening: Opening) -> Part | None:
     if not file.size or (not found.is_binary and is_blank_text(file, opening.read)):
         return None
     part, packed = found.open(file, opening), found.is_binary or detect_compression(file.location)
-    return part and replace(part, expected_bytes=file.size * (_USUAL_COMPRESSION if packed else 1))
+    return part and replace(part, expected_bytes=file.size * (USUAL_COMPRESSION if packed else 1))

@@ -46,6 +46,7 @@ def test_summary_json_keeps_its_format(sides, tmp_path):
         "pipeline": None,
         "date": None,
         "engine": "arrow",
+        "tables": {},
     }
 
 

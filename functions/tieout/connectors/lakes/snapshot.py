@@ -2,6 +2,9 @@
 
 It is stored in a run's request and in delivery.json, so fields may be added, with defaults, and none may change.
 Files are named only by their position, so that the description still holds for copies of them.
+
+Values are text, as in Iceberg's JSON: ISO 8601 for dates and times, in UTC if an instant has no offset; "true" and
+"false"; hexadecimal for bytes; and JSON for a nested value.
 """
 
 from collections.abc import Mapping
@@ -23,7 +26,7 @@ class TableField(BaseModel, frozen=True, defer_build=True):
     members: tuple["TableField", ...] = ()
     """A struct's members, a list's element, or a map's key and value."""
     field_id: int | None = None
-    """Its id in Parquet files that have ids. If None, it is found by name."""
+    """Its id in Parquet files that have ids. If it or the file has none, it is found by name."""
     stored_names: tuple[str, ...] = ()
     """The names that it may have in files, if not its own."""
     default: str | None = None
@@ -83,3 +86,5 @@ class PinnedTable:
     access: FileAccess | None = None
     """Set if the files cannot be read with this process's own credentials, and so must be fetched."""
     warnings: tuple[str, ...] = ()
+    folder: str | None = None
+    """The table's own folder, which outputs may not be written into."""

@@ -93,7 +93,7 @@ def _add_folder_columns(reader: SideReader, other: SideReader, in_other_rows: Se
         return
     wanted = [*(path.name for path in reader.keys), *options.only, *options.tolerance, *options.mix_except]
     elsewhere = set(map(fold, [*wanted, *in_other_rows, *other.side.partition_names(), *reader.declared_names()]))
-    is_first_run = not other.side.files and other.side.table is None
+    is_first_run = not other.side.is_given
     kept = [name for name in names if (is_first_run or fold(name) in elsewhere) and not options.items]
     if spellings := dict(zip(kept, align_names(kept, [*wanted, *options.skip, *in_other_rows]), strict=True)):
         reader.parts = [with_folder_columns(part, reader.side.partitions, spellings) for part in reader.parts]

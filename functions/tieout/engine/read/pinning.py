@@ -43,8 +43,17 @@ def pin(path: str, read: ReadOptions, access: FileAccess | None = None, table_ve
     return Side(path, files, read, partitions=partitions, warnings=tuple(warnings))
 
 
-def table_side(name: str, table: PinnedTable) -> Side:
-    return Side(name, table.files, ReadOptions(**table.read), snapshot=table.snapshot, warnings=table.warnings)
+def table_side(name: str, table: PinnedTable, read: ReadOptions | None = None) -> Side:
+    """The side of a lake table. Where its definition says how files are read, that overrules the options in `read`."""
+    given = (read or ReadOptions()).model_dump(exclude_defaults=True)
+    defined = {"skip_last": 0, "partitions": True, **table.read}
+    overruled = [
+        f"{name}: `{option}` does nothing for a table. Leave it out, or set it for just the other side."
+        for option, value in given.items()
+        if defined.get(option, value) != value
+    ]
+    options, warnings = ReadOptions(**given | defined), (*table.warnings, *overruled)
+    return Side(name, table.files, options, warnings=warnings, snapshot=table.snapshot, table_folder=table.folder)
 
 
 def _refuse_table_above(access: FileAccess, path: str, selection: Selection) -> list[str]:

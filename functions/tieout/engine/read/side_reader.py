@@ -19,6 +19,8 @@ from tieout.formats.columnar.table_blocks import row_block, table_part
 from tieout.formats.csv.cells import csv_lines
 from tieout.formats.header_names import align_names
 from tieout.formats.parts import Opening, Part, open_part
+from tieout.formats.snapshot.part import open_table_file, part_without_rows, table_shape
+from tieout.formats.snapshot.table_file import table_files
 
 
 class SideReader:
@@ -42,9 +44,11 @@ class SideReader:
             use_threads=budget.workers > 2,
             may_read_again=True,
         )
-        opened = workers.run(partial(open_part, file, opening) for file in side.files) if parts is None else parts
+        opened = workers.run(openers_of(side, opening)) if parts is None else parts
         self.parts = [part for part in opened if part] if side.table is None else [table_part(side.table, side.name)]
         self.warnings = [*side.warnings, *_empty_parts(side, self.parts)]
+        if side.snapshot and not self.parts:
+            self.parts = [part_without_rows(table_shape(side.snapshot, side.name), side.name)]
         self.warnings += [warning for part in self.parts for warning in part.warnings]
         self.stored_bytes = sum(file.size for file in side.files)
         self.expected_bytes = sum(part.expected_bytes for part in self.parts)
@@ -97,6 +101,14 @@ class SideReader:
                 if block.failed and on_error == "stop":
                     raise block.failed[0].error()
                 yield block
+
+
+def openers_of(side: Side, opening: Opening) -> list[Callable[[], Part | None]]:
+    """For each of a side's files, a function that opens it. They can be pickled."""
+    if side.snapshot is None:
+        return [partial(open_part, file, opening) for file in side.files]
+    shape = table_shape(side.snapshot, side.name)
+    return [partial(open_table_file, file, shape, opening) for file in table_files(side.files, side.snapshot)]
 
 
 def _empty_parts(side: Side, parts: Sequence[Part]) -> Iterator[str]:

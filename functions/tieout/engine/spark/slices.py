@@ -1,6 +1,6 @@
 """Cuts a side's files into slices, one for each task to read: ranges of bytes, runs of row groups, or whole files."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
@@ -8,13 +8,14 @@ from itertools import islice, pairwise
 
 from tieout.comparison.options import CompareOptions
 from tieout.connectors.abilities import StoredFile
+from tieout.engine.read.side_reader import openers_of
 from tieout.engine.spark.cuts import ByteRange, Cut, cuts_from, scan
 from tieout.engine.spark.session import Cluster
 from tieout.engine.task import Side
 from tieout.formats.blocks import Blocks, Reading
 from tieout.formats.columnar.shapes import JsonShape, Shape
 from tieout.formats.options import refuse_on_spark
-from tieout.formats.parts import GroupSizes, Opening, Part, open_part
+from tieout.formats.parts import GroupSizes, Opening, Part
 from tieout.formats.registry import detect_compression
 from tieout.formats.streams import text_start
 
@@ -48,7 +49,8 @@ def slices_of(side: Side, keys: Sequence[str], options: CompareOptions, cluster:
     opening = Opening(side.read, keys, requests=2, most_held=1_000_000_000)
     open_file = partial(_open, opening, cluster.slice_bytes, options.items)
     few = len(side.files) <= _OPENED_ON_THE_DRIVER
-    opened = list(map(open_file, side.files)) if few else cluster.map(open_file, side.files)
+    openers = list(zip(side.files, openers_of(side, opening), strict=True))
+    opened = list(map(open_file, openers)) if few else cluster.map(open_file, openers)
 
     scans = iter(cluster.map(scan, [it for _, ranges in opened for it in ranges]))
     files = [
@@ -60,9 +62,12 @@ def slices_of(side: Side, keys: Sequence[str], options: CompareOptions, cluster:
     return [replace(it.part, blocks=it.blocks, expected_bytes=it.size) for slices in files for it in slices]
 
 
-def _open(opening: Opening, size: int, items: bool, file: StoredFile) -> tuple[list[_Slice], list[ByteRange]]:
+def _open(
+    opening: Opening, size: int, items: bool, opener: tuple[StoredFile, Callable[[], Part | None]]
+) -> tuple[list[_Slice], list[ByteRange]]:
     """A file's slices. Text that is worth cutting comes back as one slice, with the ranges to scan for cuts."""
-    if not (part := open_part(file, opening)):
+    file, open_part = opener
+    if not (part := open_part()):
         return [], []
     whole, seams = _Slice(part, part.expected_bytes, opening.read.skip_last), part.seams() if part.seams else None
     # Rows other than JSON's are numbered as they are made into items, so that has to start at the first.

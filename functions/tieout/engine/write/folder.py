@@ -55,6 +55,11 @@ class OutputFolder:
             if _real(file.location) in files or _real(file.location).startswith(folders):
                 raise BadInput(f"{file.location} is an input, and the outputs would replace it. Use another folder.")
         here, input_folder = _real(self._location) + "/", _real(side.name) + "/"
+        if side.table_folder and here.startswith(_real(side.table_folder) + "/"):
+            raise BadInput(
+                f"{self._location} is within the folder of the table {side.name}, whose upkeep may delete the outputs "
+                "or take them for its own. Use another folder."
+            )
         is_within = here.startswith(input_folder) and not here[len(input_folder) :].startswith(("_", "."))
         matches = globs.matcher(_real(side.name) + "/**" * side.name.endswith("/"), hidden=False)
         if side.files and (is_within or any(map(matches, files))):

@@ -2,15 +2,16 @@
 
 import shutil
 import tempfile
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 
 from tieout.connectors.abilities import StoredFile
-from tieout.errors import TooLarge
+from tieout.errors import BadInput, TooLarge
 from tieout.formats.blocks import Blocks, Reading
 from tieout.formats.columnar.shapes import Shape, TableShape
 from tieout.formats.columnar.table_blocks import plain_batch, table_block
@@ -22,14 +23,24 @@ _SAMPLE_ROWS = 64
 _LEAST_VALUE_BYTES = 8
 
 
+class StoredRows(NamedTuple):
+    """A block's rows, as the file has them."""
+
+    batch: pa.RecordBatch
+    first_row: int
+    """Its position in the whole file, from 0."""
+    file_rows: int
+    stored_bytes: float
+
+
 def parquet_part(file: StoredFile, opening: Opening) -> Part:
     schema, int96_unit, warnings = parquet_layout(file)
     blocks = partial(_read, file, opening, int96_unit)
-    return Part(file.location, TableShape(schema), blocks, warnings, partial(_seams, file))
+    return Part(file.location, TableShape(schema), blocks, warnings, partial(group_sizes, file))
 
 
-def _seams(file: StoredFile) -> GroupSizes:
-    with open_seekable(file) as stream:
+def group_sizes(file: StoredFile) -> GroupSizes:
+    with open_seekable(file) as stream, explained(file):
         metadata = pq.read_metadata(stream)
     groups = map(metadata.row_group, range(metadata.num_row_groups))
     # The stated size is that of the encoded values, which a dictionary makes far smaller.
@@ -37,8 +48,18 @@ def _seams(file: StoredFile) -> GroupSizes:
 
 
 def _read(file: StoredFile, opening: Opening, int96_unit: str, shape: Shape, reading: Reading) -> Blocks:
-    """The blocks of the file or its slice. If a row group is too large to hold, all are read a page at a time."""
     assert isinstance(shape, TableShape)
+    with closing(stored_rows(file, opening, int96_unit, reading)) as batches:
+        yield from (partial(table_block, it.batch, shape, reading, it.stored_bytes) for it in batches)
+
+
+def stored_rows(
+    file: StoredFile, opening: Opening, int96_unit: str, reading: Reading, logged_rows: int | None = None
+) -> Generator[StoredRows, None, None]:
+    """The rows of the file or its slice. If a row group is too large to hold, all are read a page at a time.
+
+    `logged_rows` is how many rows a table's log says that the file has.
+    """
     with ExitStack() as stack:
         stream: Any = stack.enter_context(open_seekable(file, opening.requests))
         with explained(file):
@@ -51,7 +72,13 @@ def _read(file: StoredFile, opening: Opening, int96_unit: str, shape: Shape, rea
             stream = stack.enter_context(_on_disk(stream, file))
         page_bytes = min(CHUNK_BYTES, opening.most_held // max(metadata.num_columns, 1) + 1) if in_pages else 0
         # The row groups' counts are the ones to go by: some writers leave the file's own at 0.
-        file_rows = sum(metadata.row_group(index).num_rows for index in range(metadata.num_row_groups))
+        counts = [metadata.row_group(index).num_rows for index in range(metadata.num_row_groups)]
+        file_rows, first_row = sum(counts), sum(counts[: min(groups, default=0)])
+        if logged_rows not in (None, file_rows):
+            raise BadInput(
+                f"{file.location}: it has {file_rows:,} rows, and the table's log says {logged_rows:,}. "
+                "It is not the file that was committed. Restore it, or repair the table."
+            )
         left = sum(group.num_rows for group in groups.values()) - reading.skip_last
         with explained(file):
             reader = open_parquet(stream, metadata, int96_unit, page_bytes)
@@ -63,8 +90,9 @@ def _read(file: StoredFile, opening: Opening, int96_unit: str, shape: Shape, rea
                 for batch in reader.iter_batches(block_rows, [index], use_threads=opening.use_threads):
                     if left > 0:
                         share = file.size * len(batch) / file_rows
-                        yield partial(table_block, batch.slice(0, left), shape, reading, share)
+                        yield StoredRows(batch.slice(0, left), first_row, file_rows, share)
                     left -= len(batch)
+                    first_row += len(batch)
         if left != -reading.skip_last or metadata.num_rows > file_rows:
             raise corrupt(file)
 
