@@ -1,4 +1,4 @@
-"""What every connector that reads files must do. The harness's paths are locations that a comparison takes."""
+"""What every connector that reads files must do. Its harness has `put`."""
 
 import gzip
 import random
@@ -7,14 +7,41 @@ import pytest
 
 import tieout
 from tests.connectors.contract import expect
-from tieout.connectors.locations import files_at, open_file
+from tieout.checks.probe import list_candidates, match
+from tieout.connectors.locations import FileAccess, access_to
+from tieout.connectors.secrets import load_secret
+from tieout.connectors.storage.fetch import fetch_files
+from tieout.engine.read.pinning import pin
 from tieout.errors import BadInput
+from tieout.formats.options import ReadOptions
 
 DATA = random.Random(1).randbytes(20_000)
 
 
 def path_of(harness, name):
     return harness.target(name)["path"]
+
+
+def is_named_by_a_source(harness):
+    return harness.source.secret or harness.source.endpoint
+
+
+def access_of(harness):
+    if is_named_by_a_source(harness):
+        return FileAccess(harness.source, load_secret(harness.source.secret))
+    return access_to(path_of(harness, ""))
+
+
+def files_of(harness, name):
+    selection, listing = access_of(harness).select(path_of(harness, name))
+    return [listing[name] for name in selection.files]
+
+
+def side_of(harness, name):
+    """As the library takes it."""
+    if is_named_by_a_source(harness):
+        return {"source": harness.source.model_dump(mode="json", exclude_unset=True), "path": path_of(harness, name)}
+    return path_of(harness, name)
 
 
 class ReadContract:
@@ -33,37 +60,47 @@ class ReadContract:
         for name in ("p2.csv", "p1.csv", "sub/p3.csv", "_SUCCESS", ".p1.csv.crc", "_tmp/p4.csv"):
             harness.deliver(f"d/{name}")
         harness.deliver("d2/[x].csv")
-        read = [file.location for file in files_at(path_of(harness, pattern))]
-        assert read == [path_of(harness, name) for name in expected]
+        read, path = files_of(harness, pattern), path_of(harness, pattern)
+        assert [file.location for file in read] == [path_of(harness, name) for name in expected]
+        checked = match(path, list_candidates(harness.source, path, load_secret(harness.source.secret)))
+        assert [file.as_entry() for file in read] == checked.entries
         assert f": {len(read)} file" in expect("ready", harness.source, harness.target(pattern), min_count=1)
 
     def test_a_side_may_name_a_folder_without_its_slash_but_not_by_its_first_letters(self, harness):
         for name in ("in/one", "in2/two"):
             harness.deliver(name)
-        assert [file.location for file in files_at(path_of(harness, "in"))] == [path_of(harness, "in/one")]
+        assert [file.location for file in files_of(harness, "in")] == [path_of(harness, "in/one")]
         with pytest.raises(BadInput, match="no such file"):
-            files_at(path_of(harness, "in/o"))
+            files_of(harness, "in/o")
 
     @pytest.mark.parametrize("concurrency", [1, 4])
     def test_a_reader_seeks(self, harness, concurrency):
         harness.put("f.bin", DATA)
-        with open_file(*files_at(path_of(harness, "f.bin")), concurrency) as reader:
+        with access_of(harness).open(*files_of(harness, "f.bin"), concurrency) as reader:
             assert reader.readall() == DATA
             assert (reader.seek(-10, 2), reader.read(50), reader.read(1)) == (len(DATA) - 10, DATA[-10:], b"")
             assert (reader.seek(4000), reader.read(9000), reader.tell()) == (4000, DATA[4000:13_000], 13_000)
 
     def test_a_file_that_was_replaced_after_it_was_listed_is_refused(self, harness):
         harness.deliver("f.bin")
-        (file,) = files_at(path_of(harness, "f.bin"))
+        (file,) = files_of(harness, "f.bin")
         harness.change("f.bin")
-        with pytest.raises(BadInput, match="replaced or deleted"), open_file(file) as reader:
+        with pytest.raises(BadInput, match="replaced or deleted"), access_of(harness).open(file) as reader:
             reader.readall()
+
+    def test_its_files_are_fetched_as_they_are(self, harness, tmp_path):
+        contents = {"empty": b"", "lines é.txt": b"a\r\nb\nc\r", "long": DATA * 60, "sub/x[1]": DATA}
+        for name, content in contents.items():
+            harness.put(f"in/{name}", content)
+        copies = [(file, f"{tmp_path}/copies/{number}") for number, file in enumerate(files_of(harness, "in/"))]
+        fetch_files(access_of(harness), copies)
+        assert [copy.read_bytes() for copy in sorted(tmp_path.glob("copies/*"))] == list(contents.values())
 
     def test_its_files_are_the_sides_of_a_comparison(self, harness, tmp_path):
         harness.put("a.csv", b"shop,id,v\n1,1,x\n1,2,x\n2,3,x\n")
         harness.put("b/shop=1/p.csv.gz", gzip.compress(b"id,v\n2,y\n"))
         harness.put("b/shop=2/p.csv", b"id,v\n3,x\n4,x\n")
-        result = tieout.compare(path_of(harness, "a.csv"), path_of(harness, "b/"), key="id", out=tmp_path / "out")
+        result = tieout.compare(side_of(harness, "a.csv"), side_of(harness, "b/"), key="id", out=tmp_path / "out")
         outputs = result.in_a_only, result.different, result.same, result.in_b_only
         assert [[row["id"] for row in rows] for rows in outputs] == [["1"], ["2"], ["3"], ["4"]]
 
@@ -71,4 +108,4 @@ class ReadContract:
         for name in ("t[1]/_delta_log/0.json", "t[1]/day=1/p.parquet"):
             harness.deliver(name)
         with pytest.raises(BadInput, match="is a Delta Lake table"):
-            tieout.compare(path_of(harness, "t[1]/day=1/"), [], key="id")
+            pin(path_of(harness, "t[1]/day=1/"), ReadOptions(), access_of(harness))

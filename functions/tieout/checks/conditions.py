@@ -35,7 +35,7 @@ class Verdict:
 
 def sight(entries: Sequence[Entry], previous: Sighting | None, now: datetime, *, watched: bool) -> Sighting:
     """Digest `entries`, and date their last change. `watched` is true if no poll was missed since `previous`."""
-    facts = sorted(repr((entry.name, entry.size, _stable_time(entry), entry.etag)) for entry in entries)
+    facts = sorted(repr((entry.name, entry.size, _stable_time(entry), entry.own_etag)) for entry in entries)
     digest = hashlib.sha256("".join(facts).encode()).hexdigest()[:16] if entries else ""
     modified = newest(entries)
     if previous and previous.digest == digest:

@@ -36,6 +36,23 @@ class Entry:
     time_can_drift: bool = False
     """True if `modified` can move while the data stays the same, so that it must not count as a change."""
 
+    @classmethod
+    def without_etag(cls, name: str, size: int | None, modified: datetime | None) -> "Entry":
+        """A file on a system that has no ETags. Its name, size and time stand for one, so no two files share it."""
+        if size is None or modified is None:
+            return cls(name, size, modified)
+        return cls(name, size, modified, fingerprint([(name, f"{size} {modified.timestamp()}")]))
+
+    @property
+    def own_etag(self) -> str | None:
+        """The ETag, unless it only repeats the other facts."""
+        return None if self == self.without_etag(self.name, self.size, self.modified) else self.etag
+
+    def as_file(self) -> "StoredFile":
+        if self.size is None or self.modified is None or self.etag is None:
+            raise BadInput(f"{self.name}: the system gives no size, time or version for it, so it cannot be read.")
+        return StoredFile(self.name, self.size, self.modified, self.etag)
+
 
 @dataclass(frozen=True)
 class StoredFile:

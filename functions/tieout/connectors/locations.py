@@ -1,19 +1,29 @@
 """Listing, reading and writing by location alone: a local path, or a URL such as `s3://bucket/key`."""
 
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import islice
 from os.path import commonprefix
 
-from tieout.connectors.abilities import ReadsFiles, Secret, Store, StoredFile, WritesFiles
+from tieout.connectors.abilities import Entry, ReadsFiles, Secret, Store, StoredFile, WritesFiles
 from tieout.connectors.files.local.connector import LocalConnector
 from tieout.connectors.files.local.entries import neighbours
+from tieout.connectors.files.remote.connector import RemoteFiles
+from tieout.connectors.files.remote.pool import SessionPool
+from tieout.connectors.files.remote.reader import ResumingReader
+from tieout.connectors.files.remote.session import OpensSessions
 from tieout.connectors.paths import globs
-from tieout.connectors.paths.selection import Selection, select
-from tieout.connectors.registry import reader_at
-from tieout.errors import BadInput, did_you_mean
+from tieout.connectors.paths.selection import Selection, folders_of, select
+from tieout.connectors.paths.tree import LOG_FOLDERS, could_matter
+from tieout.connectors.registry import DEFAULT_SOURCE, needs_a_source, reader_at
+from tieout.errors import BadInput, SourceMisconfigured, did_you_mean
 
 _UNSUPPORTED = "only local paths and s3://bucket/key can be read or written."
+_FOLDERS_TO_GLANCE_AT = 3
+_FILES_AT_A_GLANCE = 20
 
 
 @dataclass(frozen=True)
@@ -23,17 +33,31 @@ class FileAccess:
     connector: ReadsFiles
     secret: Secret = field(default_factory=dict, repr=False)
 
+    @cached_property
+    def sessions(self) -> SessionPool | None:
+        """The logins that all calls here share, if the system has any. They end when this is no longer referred to."""
+        if isinstance(self.connector, OpensSessions) and self.connector != DEFAULT_SOURCE:
+            return SessionPool(self.connector, self.secret)
+        return None
+
     def stat(self, location: str) -> StoredFile | None:
-        return self.connector.stat_file(location, self.secret)
+        return self.sessions.stat(location) if self.sessions else self.connector.stat_file(location, self.secret)
 
     def open(self, file: StoredFile, concurrency: int = 1) -> io.RawIOBase:
+        if self.sessions:
+            return ResumingReader(self.sessions, file)
         return self.connector.open_file(file, self.secret, concurrency)
 
     def starting_with(self, prefix: str) -> Iterator[StoredFile]:
         """Every file, at any depth, whose location starts with this text, which is not read as a pattern."""
-        if isinstance(self.connector, WritesFiles):
+        pattern = f"{globs.escape(prefix)}**"
+        if self.sessions:
+            entries = self.sessions.entries(lambda session: session.starting_with(prefix))
+        elif isinstance(self.connector, WritesFiles):
             return self.connector.store(self.secret).list(prefix)
-        return (file for file in self._list(f"{globs.escape(prefix)}**") if file.location.startswith(prefix))
+        else:
+            entries = self._entries(pattern)
+        return (file for file in _files_among(entries, pattern) if file.location.startswith(prefix))
 
     def select(self, pattern: str) -> tuple[Selection, dict[str, StoredFile]]:
         """What a side's path selects, and all that was listed on the way. BadInput if it selects no file.
@@ -41,13 +65,9 @@ class FileAccess:
         A side can name a folder without the final "/". A check cannot, since it must know which to wait for.
         """
         folder = join(pattern, "")
-        exact = None if pattern.endswith("/") else self.stat(pattern)
-        listing = {pattern: exact} if exact else {}
-        # On S3, a folder can have the same name as a file. So look for one, unless the file has bytes and an extension.
-        if not exact or not exact.size or "." not in pattern.rpartition("/")[2]:
-            is_glob = not exact and globs.has_wildcards(pattern)
-            found = self._list(pattern) if is_glob else self.starting_with(folder)
-            listing |= {file.location: file for file in found}
+        has_folders = isinstance(self.connector, RemoteFiles) and self.connector.has_folders
+        listing = {file.location: file for file in (self._walk if has_folders else self._scan)(pattern)}
+        exact = None if pattern.endswith("/") else listing.get(pattern)
         sizes = {name: file.size for name, file in listing.items()}
         inside = select(folder, sizes) if any(name.startswith(folder) for name in sizes) else None
         if inside and inside.files and exact and exact.size:
@@ -64,18 +84,66 @@ class FileAccess:
             raise BadInput(f"{pattern}: no such file, and no data files in a folder or pattern of that name.{hint}")
         return selection, listing
 
-    def _list(self, pattern: str) -> Iterator[StoredFile]:
-        """The files that the connector lists for a pattern, which may be more than it matches."""
-        for entry in self.connector.list_files(pattern, self.secret):
-            if entry.size is not None and entry.modified and entry.etag is not None:
-                yield StoredFile(entry.name, entry.size, entry.modified, entry.etag)
-            elif select(pattern, {entry.name: entry.size}).files:
-                raise BadInput(f"{entry.name}: the system gives no size, time or version for it, so it cannot be read.")
+    def _scan(self, pattern: str) -> Iterator[StoredFile]:
+        """The candidates for a side, where all that starts with some text can be listed at once."""
+        exact = None if pattern.endswith("/") else self.stat(pattern)
+        if exact:
+            yield exact
+        # On S3, a folder can have the same name as a file. So look for one, unless the file has bytes and an extension.
+        if not exact or not exact.size or "." not in pattern.rpartition("/")[2]:
+            if not exact and globs.has_wildcards(pattern):
+                yield from _files_among(self._entries(pattern), pattern)
+            else:
+                yield from self.starting_with(join(pattern, ""))
+
+    def _walk(self, pattern: str) -> Iterator[StoredFile]:
+        """The candidates for a side on a server of real folders: what a check lists, and a few files from beside them.
+
+        Those come from a lake table's log, and from folders that the pattern matches as if they were files.
+        """
+        entries = list(self._entries(pattern))
+        yield from _files_among(entries, pattern)
+        names = [entry.name for entry in entries]
+        if f"{pattern}/" in names:
+            yield from self.starting_with(f"{pattern}/")
+        elif globs.has_wildcards(pattern):
+            entered = folders_of(name.removesuffix("/") for name in names)
+            others = [name for name in names if join(name, "") not in entered]
+            logs = [name for name in others if name.rstrip("/").rpartition("/")[2] in LOG_FOLDERS]
+            matches = globs.matcher(f"{pattern}/", hidden=False)
+            for name in [*logs, *islice(filter(matches, others), _FOLDERS_TO_GLANCE_AT)]:
+                with suppress(SourceMisconfigured, BadInput):
+                    yield from islice(self.starting_with(join(name, "")), _FILES_AT_A_GLANCE)
+
+    def _entries(self, pattern: str) -> Iterable[Entry]:
+        """What the connector lists for a pattern, which may be more than it matches."""
+        if self.sessions:
+            return self.sessions.entries(lambda session: session.list_files(pattern))
+        return self.connector.list_files(pattern, self.secret)
+
+
+def _files_among(entries: Iterable[Entry], pattern: str) -> Iterator[StoredFile]:
+    """The entries that have a version. BadInput if the pattern matches one that has none."""
+    for entry in entries:
+        has_version = entry.size is not None and entry.modified and entry.etag is not None
+        if has_version or (not entry.name.endswith("/") and _could_be_read(entry, pattern)):
+            yield entry.as_file()
+
+
+def _could_be_read(entry: Entry, pattern: str) -> bool:
+    return could_matter(pattern, entry.name) and bool(select(pattern, {entry.name: entry.size}).files)
 
 
 def access_to(location: str) -> FileAccess:
     """The way to a local path, or to a URL that needs no settings, with this process's own credentials."""
     connector = reader_at(location)
+    scheme = location.partition("://")[0]
+    if connector is None and needs_a_source(scheme):
+        # The rest of the URL is left out, since it may hold a password.
+        raise BadInput(
+            f"{scheme}://…: this server's files cannot be named by a URL here. Describe the server in a pipeline file, "
+            f'as [source.NAME] with type = "{scheme}", and write the side as {{ source = "NAME", path = "/…" }}.'
+        )
     if connector is None:
         raise BadInput(f"{location}: {_UNSUPPORTED}")
     return FileAccess(connector)
@@ -83,9 +151,9 @@ def access_to(location: str) -> FileAccess:
 
 def store_for(location: str) -> Store:
     """The store that can write there. BadInput for a system that tieout cannot write to."""
-    connector = access_to(location).connector
+    connector, scheme = reader_at(location), location.partition("://")[0]
     if not isinstance(connector, WritesFiles):
-        raise BadInput(f"{location}: {_UNSUPPORTED}")
+        raise BadInput(f"{f'{scheme}://…' if '@' in location else location}: {_UNSUPPORTED}")
     return connector.store({})
 
 

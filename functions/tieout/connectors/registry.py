@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, SerializeAsAny
 from tieout.connectors.abilities import ReadsFiles, ReadsRows
 from tieout.connectors.base import Address, Connector
 from tieout.connectors.files.local.connector import LocalConnector
+from tieout.connectors.files.remote.connector import RemoteFiles
 from tieout.connectors.files.s3.connector import DEFAULT_SOURCE as DEFAULT_SOURCE
 from tieout.errors import did_you_mean
 
@@ -37,12 +38,19 @@ def connector_class(type_name: str) -> type[Connector]:
 
 
 def reader_at(location: str) -> ReadsFiles | None:
-    """The connector that reads a local path, or a URL whose scheme is its type. None if there is no such connector."""
+    """The connector that reads a local path, or a URL whose scheme is its type. None unless one does so with no settings."""
     scheme, is_url, _ = location.partition("://")
     if not is_url:
         return LocalConnector()
     connector = connector_class(scheme) if scheme in CONNECTORS else None
-    return connector(type=scheme) if connector and issubclass(connector, ReadsFiles) else None
+    if connector and issubclass(connector, ReadsFiles) and not needs_a_source(scheme):
+        return connector(type=scheme)
+    return None
+
+
+def needs_a_source(scheme: str) -> bool:
+    """True if files of that type can be read, but only with settings that a location does not hold."""
+    return scheme in CONNECTORS and issubclass(connector_class(scheme), RemoteFiles)
 
 
 def address_in(location: str) -> Address | None:

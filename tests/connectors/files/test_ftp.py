@@ -14,6 +14,7 @@ from pyftpdlib.servers import FTPServer
 
 from tests.connectors.contract import FileContract, Run, expect
 from tests.connectors.files.folders import FolderHarness, changed, login
+from tests.connectors.read_contract import ReadContract
 from tieout.connectors.registry import connector_class
 
 PASSWORD = "correct horse"
@@ -47,7 +48,7 @@ def serve(tmp_path, monkeypatch, authority):
     def start(kind="ftp", certificate_for="127.0.0.1", **attributes):
         (root := tmp_path / "root").mkdir()
         authorizer = DummyAuthorizer()
-        authorizer.add_user("vendor", PASSWORD, str(root), perm="el")
+        authorizer.add_user("vendor", PASSWORD, str(root), perm="elr")
         attributes |= {"authorizer": authorizer, "auth_failed_timeout": 0}
         settings = {"type": kind, "host": "127.0.0.1", "secret": login(monkeypatch, user="vendor", password=PASSWORD)}
         if kind == "ftps":
@@ -73,19 +74,19 @@ def serve(tmp_path, monkeypatch, authority):
         yield start
 
 
-class TestFtp(FileContract):
+class TestFtp(FileContract, ReadContract):
     @pytest.fixture
     def harness(self, serve):
         return serve()
 
 
-class TestFtpWithoutMlst(FileContract):
+class TestFtpWithoutMlst(FileContract, ReadContract):
     @pytest.fixture
     def harness(self, serve):
         return serve(proto_cmds=WITHOUT_FACTS)
 
 
-class TestFtps(FileContract):
+class TestFtps(FileContract, ReadContract):
     @pytest.fixture
     def harness(self, serve):
         return serve("ftps")

@@ -14,6 +14,7 @@ from cryptography.hazmat.primitives.serialization import PrivateFormat
 from tests.connectors.contract import FileContract, expect
 from tests.connectors.files.folders import FolderHarness, changed, login
 from tests.connectors.files.ssh_keys import KeyPair
+from tests.connectors.read_contract import ReadContract
 from tieout.connectors.files.sftp.connector import SftpConnector
 
 PASSWORD = "correct horse"
@@ -23,9 +24,13 @@ HOST_KEY = KeyPair()
 class Files(paramiko.SFTPServerInterface):
     def __init__(self, harness):
         self.closed, self.describe = harness.closed, harness.describe
+        self.open_handle = harness.open_handle
 
     def stat(self, path):
         return self._answer(path, lambda: paramiko.SFTPAttributes.from_stat(Path(path).stat()))
+
+    def open(self, path, flags, attributes):
+        return self._answer(path, lambda: self.open_handle(Path(path)))
 
     def list_folder(self, path):
         return self._answer(path, lambda: [self.describe(entry) for entry in Path(path).iterdir()])
@@ -52,6 +57,11 @@ class SftpHarness(FolderHarness, paramiko.ServerInterface):
 
     def describe(self, entry):
         return paramiko.SFTPAttributes.from_stat(entry.lstat(), entry.name)
+
+    def open_handle(self, path):
+        handle = paramiko.SFTPHandle()
+        handle.readfile = path.open("rb")
+        return handle
 
     def serve(self, listener):
         with suppress(OSError):
@@ -102,7 +112,7 @@ def answers(kind, harness, **settings):
     return expect(kind, changed(harness.source, **settings), harness.target("ready"))
 
 
-class TestSftp(FileContract):
+class TestSftp(FileContract, ReadContract):
     @pytest.fixture(autouse=True)
     def _start_empty(self, harness):
         (harness.folder / "ready").unlink()

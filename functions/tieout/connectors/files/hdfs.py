@@ -3,18 +3,20 @@
 import json
 import re
 import ssl
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
-from urllib.parse import quote, urlencode, urlsplit
+from urllib.parse import quote, urlencode, urljoin, urlsplit
 
 import urllib3
 from pydantic import field_validator
 
-from tieout.connectors.abilities import Entry, Secret
-from tieout.connectors.base import Connector
+from tieout.connectors.abilities import Entry, Secret, StoredFile, changed_while_read
+from tieout.connectors.files.remote.connector import RemoteFiles
+from tieout.connectors.files.remote.session import CHUNK_SIZE, Chunks, TreeSession
 from tieout.connectors.network import Certificate, refuse_lasting_tls_fault
-from tieout.connectors.paths.tree import require_absolute, walk
+from tieout.connectors.paths.tree import require_absolute
 from tieout.errors import SourceMisconfigured, SourceUnreachable
 
 # These come with status 403, as a denial does.
@@ -24,7 +26,7 @@ _REFUSED = ("AccessControlException", "SecurityException", "AuthorizationExcepti
 _THROUGH_A_FILE = re.compile(r"is not a directory|access=EXECUTE, .*:-[rwxtT-]{9}$")
 
 
-class HdfsConnector(Connector):
+class HdfsConnector(RemoteFiles):
     endpoint: str
     """The web address of each NameNode, with commas between them."""
     user: str | None = None
@@ -48,18 +50,16 @@ class HdfsConnector(Connector):
     def check_target(self, target: str) -> None:
         require_absolute(target)
 
-    def list_files(self, pattern: str, secret: Secret) -> Iterator[Entry]:
-        context = ssl.create_default_context(cadata=self.ca_certificate) if "https://" in self.endpoint else None
-        with urllib3.PoolManager(timeout=self.timeout.total_seconds(), retries=False, ssl_context=context) as http:
-            namenodes = _NameNodes(self, secret, http)
-            yield from walk(pattern, namenodes.stat, namenodes.children)
+    def log_in(self, secret: Secret) -> "_NameNodes":
+        return _NameNodes(self, secret)
 
 
-class _NameNodes:
+class _NameNodes(TreeSession):
     """Asks the NameNodes in turn. One that fails goes to the back, so later requests try the active one first."""
 
-    def __init__(self, source: HdfsConnector, secret: Secret, http: urllib3.PoolManager) -> None:
-        self._http = http
+    def __init__(self, source: HdfsConnector, secret: Secret) -> None:
+        context = ssl.create_default_context(cadata=source.ca_certificate) if "https://" in source.endpoint else None
+        self._http = urllib3.PoolManager(timeout=source.timeout.total_seconds(), retries=False, ssl_context=context)
         self._namenodes = source.endpoint.split(",")
         self._login: dict[str, str] = {}
         self._headers: dict[str, str] = {}
@@ -75,65 +75,122 @@ class _NameNodes:
         status = self._get(path, "GETFILESTATUS", "FileStatus")
         return _entry(path, status) if status else None
 
-    def children(self, folder: str) -> list[Entry]:
+    def children(self, pattern: str, folder: str) -> list[Entry]:
         listing = self._get(folder, "LISTSTATUS", "FileStatuses") or {"FileStatus": []}
         # Listing a file gives that file, with no name.
         return [_entry(folder + it["pathSuffix"], it) for it in listing["FileStatus"] if it["pathSuffix"]]
 
+    def read_from(self, file: StoredFile, offset: int) -> Chunks:
+        reply = self._on_the_active(self._open, file.location, op="OPEN", offset=str(offset))
+        if reply is None:
+            raise changed_while_read(file)
+        try:
+            yield from reply.stream(CHUNK_SIZE)
+        except urllib3.exceptions.HTTPError as error:
+            raise SourceUnreachable(f"The transfer broke off ({type(error).__name__}).") from None
+        finally:
+            reply.close()
+
+    def close(self) -> None:
+        self._http.clear()
+
     def _get(self, path: str, operation: str, key: str) -> Any:
+        return self._on_the_active(partial(self._ask, key), path, op=operation)
+
+    def _on_the_active(self, ask: Callable[[str, str], Any], path: str, **query: str) -> Any:
         """The active NameNode's answer, or None if there is no such path."""
-        request = f"/webhdfs/v1{quote(path.rstrip('/') or '/', safe='/=')}?{urlencode({'op': operation} | self._login)}"
+        request = f"/webhdfs/v1{quote(path.rstrip('/') or '/', safe='/=')}?{urlencode(query | self._login)}"
         outages = []
         for namenode in list(self._namenodes):
             try:
-                return self._ask(namenode, request, key)
+                return ask(namenode, request)
             except SourceUnreachable as error:
                 outages.append(f"{namenode} {error}")
                 self._namenodes.remove(namenode)
                 self._namenodes.append(namenode)
-        raise SourceUnreachable(f"No NameNode is active: {'; '.join(outages)}.")
+        failure = "No NameNode could have it sent" if query["op"] == "OPEN" else "No NameNode is active"
+        raise SourceUnreachable(f"{failure}: {'; '.join(outages)}.")
 
-    def _ask(self, namenode: str, request: str, key: str) -> Any:
+    def _ask(self, key: str, namenode: str, request: str) -> Any:
+        reply = self._send(namenode, namenode + request, self._headers)
+        body = _body_of(reply)
+        if reply.status != 200 or key not in body:
+            _raise_unless_absent(namenode, reply)
+        return body.get(key)
+
+    def _open(self, namenode: str, request: str) -> urllib3.BaseHTTPResponse | None:
+        """The reply that holds a file's bytes. A NameNode sends the client on to a DataNode, and HttpFS does not."""
+        server, reply = namenode, self._send(namenode, namenode + request, self._headers, is_long=True)
+        if location := reply.get_redirect_location():
+            url = urljoin(namenode, location)
+            server, origin = _origin(url), _origin(namenode)
+            if origin.startswith("https:") and not server.startswith("https:"):
+                raise SourceMisconfigured(
+                    f"{namenode} sent the request on to {server}, without TLS. Set dfs.http.policy to HTTPS_ONLY."
+                )
+            try:
+                # A gateway's password is for the gateway alone.
+                reply = self._send(server, url, self._headers if server == origin else {}, is_long=True)
+            except SourceUnreachable as error:
+                raise SourceUnreachable(f"named the DataNode {server}, which {error}") from None
+        if reply.status != 200:
+            _raise_unless_absent(server, reply)
+        return reply if reply.status == 200 else None
+
+    def _send(self, server: str, url: str, headers: dict[str, str], is_long: bool = False) -> urllib3.BaseHTTPResponse:
         try:
-            reply = self._http.request("GET", namenode + request, headers=self._headers, redirect=False)
+            reply = self._http.request("GET", url, headers=headers, redirect=False, preload_content=False)
+            if reply.status != 200 or not is_long:
+                reply.read(cache_content=True)
         except urllib3.exceptions.HTTPError as error:
-            refuse_lasting_tls_fault(namenode, next(iter(error.args), None), '"endpoint"')
+            refuse_lasting_tls_fault(server, next(iter(error.args), None), '"endpoint"')
             # The error's own text may hold the address, and so the token.
             raise SourceUnreachable(f"did not answer ({type(error).__name__})") from None
-        try:
-            body = dict(json.loads(reply.data))
-        except (ValueError, TypeError):
-            body = {}
-        if reply.status == 200 and key in body:
-            return body[key]
+        return reply
 
-        failure = body["RemoteException"] if isinstance(body.get("RemoteException"), dict) else {}
-        name, message = failure.get("exception", ""), str(failure.get("message") or "").partition("\n")[0]
-        # Hadoop 2 reports a path that runs through a file as a denial, and a standby's token check as a bad token.
-        if name in _ABSENT or (name == "AccessControlException" and _THROUGH_A_FILE.search(message)):
-            return None
-        if name in _TRY_ELSEWHERE or (name in _REFUSED and "StandbyException" in message):
-            raise SourceUnreachable("is on standby" if "Standby" in name + message else f"is not ready ({name})")
-        if name in _REFUSED or (name and reply.status == 400):
-            raise SourceMisconfigured(f"{namenode} refused: {message or name}")
-        if reply.status == 200 and reply.data.startswith(b"{") and not body:
-            raise SourceUnreachable("broke off its answer")
-        if name or reply.status >= 500 or reply.status in (408, 429):
-            raise SourceUnreachable(f"answered {name or reply.status}")
-        if "negotiate" in reply.headers.get("WWW-Authenticate", "").lower():
-            raise SourceMisconfigured(
-                f"{namenode} asks for Kerberos, which tieout does not speak. "
-                'Put a "delegation_token" in the source\'s secret, or go through a Knox gateway.'
-            )
-        if reply.status in (401, 403):
-            raise SourceMisconfigured(f'{namenode} refused the login ({reply.status}). Check "user" and "secret".')
+
+def _origin(url: str) -> str:
+    parts = urlsplit(url)
+    return f"{parts.scheme}://{parts.netloc.lower()}"
+
+
+def _body_of(reply: urllib3.BaseHTTPResponse) -> dict[str, Any]:
+    try:
+        return dict(json.loads(reply.data))
+    except (ValueError, TypeError):
+        return {}
+
+
+def _raise_unless_absent(namenode: str, reply: urllib3.BaseHTTPResponse) -> None:
+    """Raise our error for a reply that is not the one asked for, unless it means "no such file"."""
+    body = _body_of(reply)
+    failure = body["RemoteException"] if isinstance(body.get("RemoteException"), dict) else {}
+    name, message = failure.get("exception", ""), str(failure.get("message") or "").partition("\n")[0]
+    # Hadoop 2 reports a path that runs through a file as a denial, and a standby's token check as a bad token.
+    if name in _ABSENT or (name == "AccessControlException" and _THROUGH_A_FILE.search(message)):
+        return
+    if name in _TRY_ELSEWHERE or (name in _REFUSED and "StandbyException" in message):
+        raise SourceUnreachable("is on standby" if "Standby" in name + message else f"is not ready ({name})")
+    if name in _REFUSED or (name and reply.status == 400):
+        raise SourceMisconfigured(f"{namenode} refused: {message or name}")
+    if reply.status == 200 and reply.data.startswith(b"{") and not body:
+        raise SourceUnreachable("broke off its answer")
+    if name or reply.status >= 500 or reply.status in (408, 429):
+        raise SourceUnreachable(f"answered {name or reply.status}")
+    if "negotiate" in reply.headers.get("WWW-Authenticate", "").lower():
         raise SourceMisconfigured(
-            f"{namenode} answered {reply.status}, and not as WebHDFS does. "
-            "Give the NameNode's web address: its port is usually 9870, or 50070 on Hadoop 2."
+            f"{namenode} asks for Kerberos, which tieout does not speak. "
+            'Put a "delegation_token" in the source\'s secret, or go through a Knox gateway.'
         )
+    if reply.status in (401, 403):
+        raise SourceMisconfigured(f'{namenode} refused the login ({reply.status}). Check "user" and "secret".')
+    raise SourceMisconfigured(
+        f"{namenode} answered {reply.status}, and not as WebHDFS does. "
+        "Give the NameNode's web address: its port is usually 9870, or 50070 on Hadoop 2."
+    )
 
 
 def _entry(path: str, status: dict[str, Any]) -> Entry:
     if status["type"] == "DIRECTORY":
         return Entry(f"{path}/")
-    return Entry(path, status["length"], datetime.fromtimestamp(status["modificationTime"] / 1000, UTC))
+    return Entry.without_etag(path, status["length"], datetime.fromtimestamp(status["modificationTime"] / 1000, UTC))

@@ -3,14 +3,16 @@
 import os
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import UTC
 from pathlib import Path
 from typing import Any, Literal
 from urllib.parse import urlsplit
 
-from tieout.connectors.abilities import Entry, Secret
+from tieout.connectors.abilities import Entry, Secret, StoredFile, changed_while_read
 from tieout.connectors.alibaba import BucketConnector, is_address
+from tieout.connectors.files.remote.connector import RemoteFiles
+from tieout.connectors.files.remote.session import CHUNK_SIZE, Chunks, TreeSession
 from tieout.connectors.http_errors import no_answer, refusal
 from tieout.connectors.paths import tree
 from tieout.errors import SourceMisconfigured, SourceUnreachable
@@ -23,7 +25,7 @@ _REFUSALS = {30004: "not a valid path", 30007: "not a valid path"} | dict.fromke
 )
 
 
-class OssHdfsConnector(BucketConnector):
+class OssHdfsConnector(BucketConnector, RemoteFiles):
     extra = "oss-hdfs"
     platform = ("X86_64", "PYTHON_3_12")
 
@@ -33,29 +35,8 @@ class OssHdfsConnector(BucketConnector):
     def check_target(self, target: str) -> None:
         tree.require_absolute(target)
 
-    def list_files(self, pattern: str, secret: Secret) -> Iterator[Entry]:
-        system, bucket = self._connect(secret), f"oss://{self.bucket}"
-
-        def look(call: Any, path: str) -> Any:
-            location = f"{bucket}/{path.strip('/')}"
-            try:
-                return call(location)
-            except FileNotFoundError:
-                return None
-            except OSError as error:
-                _raise_unless_absent(location, error)
-
-        def entry(info: Any) -> Entry:
-            name = "/" + info.path.removeprefix(bucket).strip("/")
-            # The client's times are naive, in this machine's zone.
-            modified = info.mtime and info.mtime.astimezone(UTC)
-            return Entry(f"{name.rstrip('/')}/", None, modified) if info.is_dir else Entry(name, info.size, modified)
-
-        def stat(path: str) -> Entry | None:
-            info = look(system.get_file_info, path)
-            return None if info is None else entry(info)
-
-        return tree.walk(pattern, stat, lambda folder: map(entry, look(system.listdir, folder) or []))
+    def log_in(self, secret: Secret) -> "_JindoSession":
+        return _JindoSession(self._connect(secret), f"oss://{self.bucket}")
 
     def _connect(self, secret: Secret) -> Any:
         from pyjindo import fs
@@ -88,11 +69,52 @@ class OssHdfsConnector(BucketConnector):
             raise SourceMisconfigured(f"oss://{self.bucket}/: JindoSDK refused its settings. {_ADVICE}") from None
 
 
+class _JindoSession(TreeSession):
+    def __init__(self, system: Any, bucket: str) -> None:
+        self._system, self._bucket = system, bucket
+
+    def stat(self, path: str) -> Entry | None:
+        info = self._look(self._system.get_file_info, path)
+        return None if info is None else self._entry(info)
+
+    def children(self, pattern: str, folder: str) -> Iterator[Entry]:
+        return map(self._entry, self._look(self._system.listdir, folder) or [])
+
+    def read_from(self, file: StoredFile, offset: int) -> Chunks:
+        location = self._bucket + file.location
+        try:
+            with self._system.open(location, "rb") as stream:
+                stream.seek(offset)
+                while chunk := stream.read(CHUNK_SIZE):
+                    yield chunk
+        except OSError as error:
+            _raise_unless_absent(location, error)
+            raise changed_while_read(file) from None
+
+    def close(self) -> None:
+        self._system = None  # The client closes when nothing refers to it.
+
+    def _look(self, call: Callable[[str], Any], path: str) -> Any:
+        location = f"{self._bucket}/{path.strip('/')}"
+        try:
+            return call(location)
+        except OSError as error:
+            _raise_unless_absent(location, error)
+
+    def _entry(self, info: Any) -> Entry:
+        name = "/" + info.path.removeprefix(self._bucket).strip("/")
+        # The client's times are naive, in this machine's zone.
+        modified = info.mtime and info.mtime.astimezone(UTC)
+        if info.is_dir:
+            return Entry(f"{name.rstrip('/')}/", None, modified)
+        return Entry.without_etag(name, info.size, modified)
+
+
 def _raise_unless_absent(location: str, error: OSError) -> None:
     """Raise our error for the client's, unless it means "no such file". Its number is only in its message."""
     number = re.search(r"Caused by error (\d+)", str(error))
     code = int(number[1]) if number else 0
-    if code in (_NOT_FOUND, _PARENT_IS_A_FILE):
+    if isinstance(error, FileNotFoundError) or code in (_NOT_FOUND, _PARENT_IS_A_FILE):
         return
     if code in _REFUSALS:
         raise SourceMisconfigured(f"{location}: {_REFUSALS[code]}. Check the path, `user` and the AccessKey.") from None

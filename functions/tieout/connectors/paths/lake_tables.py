@@ -12,6 +12,7 @@ from itertools import islice
 from tieout.connectors.files.local.connector import LocalConnector
 from tieout.connectors.locations import FileAccess
 from tieout.connectors.paths.selection import folders_of
+from tieout.errors import SourceMisconfigured
 
 _COLUMNAR = r"[^_.].*\.(?:parquet|orc|avro)"
 _ACID_FOLDER = r"(?:(?:delete_)?delta_\d{7,}_\d{7,}|base_\d{7,})[^/]*/"
@@ -80,9 +81,16 @@ def tables_among(files: Sequence[str], listed: Iterable[str]) -> Iterator[LakeTa
 def table_above(access: FileAccess, files: Sequence[str], root: str) -> LakeTable | None:
     """The table whose folder is `root` or holds it, if any. A listing of one partition does not show its log."""
     start = os.path.join(os.path.realpath(root), "") if isinstance(access.connector, LocalConnector) else root
-    listings = (islice(access.starting_with(log), _NAMES_THAT_SHOW_A_LOG) for log in logs_above(start))
-    logs = [file.location for listing in listings for file in listing]
-    return next(tables_among([start + file.removeprefix(root) for file in files], logs), None)
+    logs, denial = [], None
+    for log in logs_above(start):
+        try:
+            logs += [file.location for file in islice(access.starting_with(log), _NAMES_THAT_SHOW_A_LOG)]
+        except SourceMisconfigured as error:  # A folder further down may still show a log.
+            denial = error
+    table = next(tables_among([start + file.removeprefix(root) for file in files], logs), None)
+    if denial and not table:
+        raise denial
+    return table
 
 
 def logs_above(location: str) -> list[str]:

@@ -13,6 +13,9 @@ Stat = Callable[[str], Entry | None]
 Children = Callable[[str], Iterable[Entry]]
 """What is directly in a folder such as "/out/", under full names. Nothing if there is no such folder."""
 
+LOG_FOLDERS = ("_delta_log", "metadata", ".hoodie", "schema", "_spark_metadata")
+"""The folders in which lake tables keep their logs. A side looks into them even where its pattern does not."""
+
 # A server follows 32 or 40 links in one path and then says "no such file", which would pass for the end of a loop.
 _DEEPEST = 30
 
@@ -27,13 +30,13 @@ def require_absolute(path: str) -> None:
 def walk(pattern: str, stat: Stat, children: Children) -> Iterator[Entry]:
     """The candidates for `pattern`, as `ListsFiles.list_files` gives them."""
     if pattern == "/":
-        yield from _descend("/", pattern, children)
+        yield from descend("/", pattern, children)
     elif globs.has_wildcards(pattern):
-        yield from _descend(folder_of(globs.literal_prefix(pattern)), pattern, children)
+        yield from descend(folder_of(globs.literal_prefix(pattern)), pattern, children)
     elif found := stat(pattern.rstrip("/")):
         yield found
         if found.name == pattern and pattern.endswith("/"):
-            yield from _descend(pattern, pattern, children)
+            yield from descend(pattern, pattern, children)
     else:
         # `stat` has given the answer, so a folder that can be entered but not listed is no fault.
         with suppress(SourceMisconfigured):
@@ -55,7 +58,8 @@ def could_matter(pattern: str, path: str) -> bool:
     return globs.matcher("/".join(levels))(path)
 
 
-def _descend(folder: str, pattern: str, children: Children) -> Iterator[Entry]:
+def descend(folder: str, pattern: str, children: Children) -> Iterator[Entry]:
+    """What is in `folder`, and in those below it that could hold a match."""
     if folder.count("/") > _DEEPEST:
         raise SourceMisconfigured(f"Folders are nested more than {_DEEPEST} deep. Is a link looping? See {folder}")
     levels = globs.levels(pattern)
@@ -63,4 +67,4 @@ def _descend(folder: str, pattern: str, children: Children) -> Iterator[Entry]:
     for entry in children(folder):
         yield entry
         if goes_deeper and entry.name.endswith("/") and could_matter(pattern, entry.name[:-1]):
-            yield from _descend(entry.name, pattern, children)
+            yield from descend(entry.name, pattern, children)

@@ -4,7 +4,10 @@ import ftplib
 import socket
 import ssl
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
+
+from tieout.connectors.files.remote.session import CHUNK_SIZE, Chunks
 
 
 class Client(ftplib.FTP):
@@ -26,6 +29,27 @@ class Client(ftplib.FTP):
     def read_listing(self, command: str, add_line: Callable[[str], None]) -> str:
         """Send a listing command, pass each decoded line to `add_line`, and return the server's final reply."""
         return self.retrlines(command, lambda line: add_line(self._decode(line)))
+
+    def download(self, path: str, offset: int) -> Chunks:
+        """A file's bytes from `offset` on. If the server cannot start there, those before it are read and dropped."""
+        self.voidcmd("TYPE I")
+        unwanted = 0
+        try:
+            connection = self.transfercmd(f"RETR {path}", offset or None)
+        except (ftplib.error_perm, ftplib.error_temp, ftplib.error_reply):
+            if not offset:
+                raise
+            with suppress(ftplib.Error):  # Some take REST, and refuse only the transfer that follows it.
+                self.sendcmd("REST 0")
+            connection, unwanted = self.transfercmd(f"RETR {path}"), offset
+        with connection:
+            while chunk := connection.recv(CHUNK_SIZE):
+                yield memoryview(chunk)[unwanted:]
+                unwanted = max(unwanted - len(chunk), 0)
+            if isinstance(connection, ssl.SSLSocket):
+                with suppress(OSError):
+                    connection.unwrap()
+        self.voidresp()
 
     def _decode(self, line: str) -> str:
         return line.encode(self.encoding).decode(self.server_encoding, "surrogateescape")

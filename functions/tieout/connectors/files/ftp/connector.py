@@ -4,23 +4,26 @@ import ftplib
 import re
 import ssl
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import ExitStack, closing, contextmanager
 from zoneinfo import ZoneInfo
 
 from pydantic import field_validator
 
-from tieout.connectors.abilities import Entry, Secret
+from tieout.connectors.abilities import Secret
+from tieout.connectors.base import Address
 from tieout.connectors.files.ftp.clients import Client, ExplicitTlsClient, ImplicitTlsClient
-from tieout.connectors.files.ftp.folders import FtpFolders
+from tieout.connectors.files.ftp.session import FtpSession
+from tieout.connectors.files.remote.connector import RemoteFiles
+from tieout.connectors.files.remote.urls import login_for, parse_url
 from tieout.connectors.network import Certificate, HostConnector, refuse_lasting_tls_fault
-from tieout.connectors.paths.tree import walk
-from tieout.errors import SourceMisconfigured, SourceUnreachable
+from tieout.errors import BadInput, SourceMisconfigured, SourceUnreachable
 
 # Some servers turn a login away with 530, as for a wrong password, when they are merely full.
 _FULL = re.compile(r"too many|maximum number|try again", re.IGNORECASE)
+_IMPLICIT_PORT = 990
 
 
-class FtpConnector(HostConnector):
+class FtpConnector(HostConnector, RemoteFiles):
     default_port = 21
 
     timezone: ZoneInfo = ZoneInfo("UTC")
@@ -36,13 +39,33 @@ class FtpConnector(HostConnector):
             raise ValueError(f'"{encoding}" is not an encoding. Write it like "utf-8", "cp1252" or "gbk".') from None
         return encoding
 
-    def list_files(self, pattern: str, secret: Secret) -> Iterator[Entry]:
+    @classmethod
+    def address_in(cls, url: str) -> Address:
+        parts = parse_url(url)
+        login = login_for(parts.host, parts.user, parts.password, or_default=True)
+        if "password" not in login and login.get("user", "anonymous") not in ("anonymous", "ftp"):
+            raise BadInput(
+                f"{parts.label}: there is no password for {login['user']}. "
+                f"Add a line to ~/.netrc: machine {parts.host} login {login['user']} password PASSWORD"
+            )
+        settings: dict[str, object] = {"type": parts.scheme, "host": parts.host, "port": parts.port}
+        if parts.scheme == "ftps":
+            settings["implicit"] = parts.port == _IMPLICIT_PORT
+        return Address(cls.parse(settings, parts.label), login, parts.label, parts.path)
+
+    def log_in(self, secret: Secret) -> FtpSession:
+        with self._explained(), ExitStack() as on_failure:
+            ftp = on_failure.enter_context(closing(self._client()))
+            ftp.connect(*self.address)
+            self._authenticate(ftp, secret)
+            session = FtpSession(ftp, self.timezone, self._explained)
+            on_failure.pop_all()
+        return session
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
         try:
-            with closing(self._client()) as ftp:
-                ftp.connect(*self.address)
-                self._log_in(ftp, secret)
-                folders = FtpFolders(ftp, pattern, self.timezone)
-                yield from walk(pattern, folders.stat, folders.children)
+            yield
         except UnicodeError:
             raise SourceMisconfigured(
                 f'The path or login cannot be written in {self.encoding}. Set "encoding" to what {self.server} uses.'
@@ -56,17 +79,25 @@ class FtpConnector(HostConnector):
     def _client(self) -> Client:
         return Client(self.encoding, timeout=self.timeout.total_seconds())
 
-    def _log_in(self, ftp: ftplib.FTP, secret: Secret) -> None:
-        user, password = (secret["user"], secret["password"]) if self.secret else ("anonymous", "")
+    def _authenticate(self, ftp: ftplib.FTP, secret: Secret) -> None:
+        if self.secret:
+            user, password, origin = secret["user"], secret["password"], f"secret {self.secret}"
+        else:
+            user, password, origin = (
+                secret.get("user") or "anonymous",
+                secret.get("password", ""),
+                "the URL or ~/.netrc",
+            )
         if re.search(r"[\r\n]", user + password):
-            raise SourceMisconfigured(f"The user or password in secret {self.secret} holds a line break.")
+            raise SourceMisconfigured(f"The user or password in {origin} holds a line break.")
         try:
             ftp.login(user, password)
         except ftplib.error_perm as error:
             reply = str(error)
             if _FULL.search(reply) and not re.search(r"fail|incorrect|invalid", reply, re.IGNORECASE):
                 raise SourceUnreachable(f"{self.server} is full: {reply}") from None
-            fix = f"Check secret {self.secret}" if self.secret else 'It was anonymous: give the source a "secret"'
+            anonymous = 'It was anonymous: give the source a "secret", or for a URL, add a login to ~/.netrc'
+            fix = f"Check {origin}" if secret else anonymous
             raise SourceMisconfigured(f"{self.server} refused the login ({reply}). {fix}.") from None
 
 
@@ -77,19 +108,19 @@ class FtpsConnector(FtpConnector):
 
     @property
     def default_port(self) -> int:  # type: ignore[override]
-        return 990 if self.implicit else 21
+        return _IMPLICIT_PORT if self.implicit else 21
 
     def _client(self) -> Client:
         client = ImplicitTlsClient if self.implicit else ExplicitTlsClient
         context = ssl.create_default_context(cadata=self.ca_certificate)
         return client(self.encoding, context=context, timeout=self.timeout.total_seconds())
 
-    def _log_in(self, ftp: ftplib.FTP, secret: Secret) -> None:
+    def _authenticate(self, ftp: ftplib.FTP, secret: Secret) -> None:
         assert isinstance(ftp, ftplib.FTP_TLS)
         if not self.implicit:
             try:
                 ftp.auth()
             except ftplib.error_perm as error:
                 raise SourceMisconfigured(f"{self.server} does not offer TLS ({error}). No login was sent.") from None
-        super()._log_in(ftp, secret)
+        super()._authenticate(ftp, secret)
         ftp.prot_p()

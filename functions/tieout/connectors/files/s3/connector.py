@@ -3,14 +3,16 @@
 import io
 import re
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pydantic import Field
 
 from tieout.connectors.abilities import Entry, Secret, StoredFile
 from tieout.connectors.aws import source_client, source_keys
 from tieout.connectors.base import Connector, Permission
+from tieout.connectors.files.remote.session import FileSession
 from tieout.connectors.files.s3.buckets import unsupported_bucket
+from tieout.connectors.files.s3.grants import may_list, may_read
 from tieout.connectors.paths import globs
 
 if TYPE_CHECKING:
@@ -43,6 +45,14 @@ class S3Connector(Connector):
         prefix = f"{globs.literal_prefix(key)}*" if globs.has_wildcards(key) else key
         return (Permission(("s3:ListBucket",), (f"arn:{{partition}}:s3:::{bucket}",), (prefix,)),)
 
+    def read_permissions(self, target: str) -> Sequence[Permission]:
+        return () if self.secret else (may_list(target), may_read(target))
+
+    def log_in(self, secret: Secret) -> FileSession:
+        from tieout.connectors.files.s3.session import S3Session
+
+        return S3Session(self._client(secret))
+
     def list_files(self, pattern: str, secret: Secret) -> Iterator[Entry]:
         # Even one name is listed, because HEAD cannot tell a missing key from a missing bucket, nor from a denial.
         return (file.as_entry() for file in self.store(secret).list(globs.literal_prefix(pattern)))
@@ -57,9 +67,10 @@ class S3Connector(Connector):
         # Imported late, since boto3 takes longer to load than a small local comparison takes to run.
         from tieout.connectors.files.s3.store import S3Store
 
-        if self == DEFAULT_SOURCE:
-            return S3Store()
-        return S3Store(source_client(self, "s3", source_keys(self, secret), self.region, self.endpoint))
+        return S3Store() if self == DEFAULT_SOURCE else S3Store(self._client(secret))
+
+    def _client(self, secret: Secret) -> Any:
+        return source_client(self, "s3", source_keys(self, secret), self.region, self.endpoint)
 
 
 DEFAULT_SOURCE = S3Connector(type="s3")

@@ -4,29 +4,40 @@ import io
 import logging
 import re
 import socket
-from collections.abc import Iterator
-from contextlib import closing, suppress
-from typing import TYPE_CHECKING
+from contextlib import ExitStack, closing, suppress
+from typing import TYPE_CHECKING, ClassVar
 
 from pydantic import Field, field_validator
 
-from tieout.connectors.abilities import Entry, Secret
+from tieout.connectors.abilities import Secret
+from tieout.connectors.base import Address
+from tieout.connectors.files.remote.connector import RemoteFiles
+from tieout.connectors.files.remote.session import FileSession
+from tieout.connectors.files.remote.urls import parse_url
+from tieout.connectors.guards import guarded
 from tieout.connectors.network import HostConnector
-from tieout.connectors.paths.tree import walk
 from tieout.errors import SourceMisconfigured, SourceUnreachable
 
 if TYPE_CHECKING:
     from paramiko import PKey, SFTPClient, Transport
 
-_HOST_KEY = re.compile(r"(?:ssh-ed25519|ssh-rsa|ecdsa-sha2-nistp\d+) AAAA[\w+/=]+|SHA256:[\w+/]{43}")
+HOST_KEY = re.compile(r"(?:ssh-ed25519|ssh-rsa|ecdsa-sha2-nistp\d+) AAAA[\w+/=]+|SHA256:[\w+/]{43}")
+_WINDOW = 32 << 20  # Well over what a download has in flight, so that it is never the limit.
+_LARGEST_PACKET = 128 << 10
 
 # Otherwise paramiko prints a traceback for each failure that it also raises.
 logging.getLogger("paramiko").addHandler(logging.NullHandler())
 
 
-class SftpConnector(HostConnector):
+def is_lost_connection(error: Exception) -> bool:
+    """paramiko reports one as a failed login."""
+    return re.search("timeout|shut down", str(error)) is not None
+
+
+class SftpConnector(HostConnector, RemoteFiles):
     extra = "sftp"
     default_port = 22
+    host_key_is: ClassVar[str] = 'its "host_key"'
 
     secret: str
     host_key: tuple[str, ...] = Field(default=(), validate_default=True)
@@ -35,7 +46,7 @@ class SftpConnector(HostConnector):
     @field_validator("host_key", mode="before")
     @classmethod
     def _find_keys(cls, value: object) -> tuple[str, ...]:
-        found = [_HOST_KEY.findall(str(text)) for text in (value if isinstance(value, list | tuple) else [value])]
+        found = [HOST_KEY.findall(str(text)) for text in (value if isinstance(value, list | tuple) else [value])]
         if not found or not all(found):
             raise ValueError(
                 'give the server\'s public key, like "ssh-ed25519 AAAA…", or its "SHA256:…" fingerprint. '
@@ -43,26 +54,32 @@ class SftpConnector(HostConnector):
             )
         return tuple(key for keys in found for key in keys)
 
-    def list_files(self, pattern: str, secret: Secret) -> Iterator[Entry]:
+    @classmethod
+    def address_in(cls, url: str) -> Address:
+        parts = parse_url(url)
+        with guarded(cls.model_construct(), {}):
+            from tieout.connectors.files.sftp.openssh import address_of
+        return address_of(parts)
+
+    def log_in(self, secret: Secret) -> FileSession:
         import paramiko
 
-        from tieout.connectors.files.sftp.folders import SftpFolders
+        from tieout.connectors.files.sftp.session import SftpSession, explained
 
         seconds = self.timeout.total_seconds()
-        try:
-            with socket.create_connection(self.address, seconds) as line, closing(paramiko.Transport(line)) as ssh:
-                ssh.banner_timeout = ssh.handshake_timeout = ssh.auth_timeout = seconds
-                self._verify_host(ssh)
-                self._log_in(ssh, secret)
-                folders = SftpFolders(self._open_sftp(ssh), pattern)
-                yield from walk(pattern, folders.stat, folders.children)
-        except paramiko.ssh_exception.IncompatiblePeer as error:
-            raise SourceMisconfigured(
-                f"{self.server} shares no algorithm with this client ({error}). "
-                "If it offers only SHA-1, ask its owner to turn on a newer key exchange and host key."
-            ) from None
-        except (OSError, EOFError, paramiko.SSHException, paramiko.SFTPError) as error:
-            raise SourceUnreachable(f"{self.server}: {str(error) or 'the server stopped answering'}") from None
+        with explained(self.server), ExitStack() as on_failure:
+            line = on_failure.enter_context(socket.create_connection(self.address, seconds))
+            line.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            ssh = on_failure.enter_context(closing(paramiko.Transport(line)))
+            ssh.banner_timeout = ssh.handshake_timeout = ssh.auth_timeout = seconds
+            # GCM needs no separate checksum, which makes it several times as fast as paramiko's first choice.
+            options = ssh.get_security_options()
+            options.ciphers = sorted(options.ciphers, key=lambda cipher: "gcm" not in cipher)
+            self._verify_host(ssh)
+            self._authenticate(ssh, secret)
+            session = SftpSession(self.server, ssh, self._open_sftp(ssh))
+            on_failure.pop_all()
+        return session
 
     def _verify_host(self, ssh: "Transport") -> None:
         # A server has a key of each kind, and shows the first kind that the client asks for.
@@ -77,11 +94,11 @@ class SftpConnector(HostConnector):
         key = ssh.get_remote_server_key()
         if not {f"{key.get_name()} {key.get_base64()}", key.fingerprint} & set(self.host_key):
             raise SourceMisconfigured(
-                f'{self.server} showed the {key.get_name()} key {key.fingerprint}, which is not its "host_key". '
+                f"{self.server} showed the {key.get_name()} key {key.fingerprint}, which is not {self.host_key_is}. "
                 "No login was sent. Ask the server's owner whether the key has changed."
             )
 
-    def _log_in(self, ssh: "Transport", secret: Secret) -> None:
+    def _authenticate(self, ssh: "Transport", secret: Secret) -> None:
         from paramiko import AuthenticationException
 
         try:
@@ -91,7 +108,7 @@ class SftpConnector(HostConnector):
             if not ssh.is_authenticated():
                 ssh.auth_password(secret["user"], secret["password"])
         except AuthenticationException as error:
-            if re.search("timeout|shut down", str(error)):  # paramiko reports a lost connection as a failed login.
+            if is_lost_connection(error):
                 raise SourceUnreachable(f"{self.server} stopped answering during the login.") from None
             raise SourceMisconfigured(f"{self.server} refused the login. Check secret {self.secret}.") from None
         if not ssh.is_authenticated():
@@ -123,7 +140,7 @@ class SftpConnector(HostConnector):
     def _open_sftp(self, ssh: "Transport") -> "SFTPClient":
         from paramiko import SFTPClient, SSHException
 
-        channel = ssh.open_session(timeout=self.timeout.total_seconds())
+        channel = ssh.open_session(_WINDOW, _LARGEST_PACKET, timeout=self.timeout.total_seconds())
         channel.settimeout(self.timeout.total_seconds())
         try:
             channel.invoke_subsystem("sftp")

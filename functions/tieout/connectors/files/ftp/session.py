@@ -1,14 +1,16 @@
-"""Reading folders over FTP, where one reply, 550, stands for "missing", "denied" and "that is a folder"."""
+"""Reading folders and files over FTP, where one reply, 550, stands for "missing", "denied" and "that is a folder"."""
 
 import codecs
 import ftplib
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, suppress
 from datetime import UTC, datetime, tzinfo
 
-from tieout.connectors.abilities import Entry
+from tieout.connectors.abilities import Entry, StoredFile, changed_while_read
 from tieout.connectors.files.ftp.clients import Client
+from tieout.connectors.files.remote.session import Chunks, TreeSession
+from tieout.connectors.paths import globs
 from tieout.connectors.paths.tree import could_matter, folder_of
 from tieout.errors import SourceMisconfigured
 
@@ -23,11 +25,10 @@ Facts = Mapping[str, str]
 """What MLST or MLSD says of a name, in lower case: its "type", "size", "modify" and so on."""
 
 
-class FtpFolders:
-    def __init__(self, ftp: Client, pattern: str, zone: tzinfo) -> None:
-        self._ftp = ftp
-        self._pattern = pattern
-        self._zone = zone
+class FtpSession(TreeSession):
+    def __init__(self, ftp: Client, zone: tzinfo, explained: Callable[[], AbstractContextManager[None]]) -> None:
+        self._ftp, self._zone, self._explained = ftp, zone, explained
+        self._last_searched: tuple[str, dict[str, Facts]] = "", {}
         features = ""
         with suppress(ftplib.error_perm):
             features = ftp.sendcmd("FEAT").upper()
@@ -36,19 +37,38 @@ class FtpFolders:
         self._has_facts = "MLST" in features
         self._takes_ls_options = not self._has_facts
 
+    def explained(self) -> AbstractContextManager[None]:
+        return self._explained()
+
+    def close(self) -> None:
+        self._ftp.close()
+
+    def read_from(self, file: StoredFile, offset: int) -> Chunks:
+        try:
+            yield from self._ftp.download(file.location, offset)
+        except ftplib.error_perm as error:
+            if self._describe(file.location) is None:
+                raise changed_while_read(file) from None
+            raise SourceMisconfigured(
+                f"The server refused to send {file.location} ({error}). Check who may read it."
+            ) from None
+
+    def as_listed(self, path: str) -> Entry | None:
+        return next((entry for entry in self.children(globs.escape(path), folder_of(path)) if entry.name == path), None)
+
     def stat(self, path: str) -> Entry | None:
         found = self._describe(path)
         if found is None:
             self._confirm_absent(path)
         return found
 
-    def children(self, folder: str) -> Iterator[Entry]:
+    def children(self, pattern: str, folder: str) -> Iterator[Entry]:
         listing = self._list(folder)
         folder_mode = listing.pop(".", {}).get("unix.mode")
         for name, facts in listing.items():
             path = folder + name
             entry = self._from_facts(path, facts)
-            if not could_matter(self._pattern, path):
+            if not could_matter(pattern, path):
                 # Describing a file takes round trips, and a folder may hold years of them.
                 yield entry or Entry(path)
             elif entry:
@@ -73,7 +93,7 @@ class FtpFolders:
         """The file as SIZE and MDTM describe it, since they follow links. An account may be refused either."""
         self._ftp.voidcmd("TYPE I")
         size, modified = (self._ask(command, listed.name, optional=True) for command in ("SIZE", "MDTM"))
-        return Entry(
+        return Entry.without_etag(
             listed.name,
             _parse_size(size[4:]) if size else listed.size,
             self._parse_time(modified[4:]) if modified else listed.modified,
@@ -84,7 +104,7 @@ class FtpFolders:
         self._ftp.voidcmd("TYPE I")  # Sizes are refused in text mode, to which every listing switches.
         if size := self._ask("SIZE", path):
             modified = self._ask("MDTM", path, optional=True) or ""
-            return Entry(path, _parse_size(size[4:]), self._parse_time(modified[4:]))
+            return Entry.without_etag(path, _parse_size(size[4:]), self._parse_time(modified[4:]))
         return Entry(f"{path}/") if self._ask("CWD", path) else None
 
     def _confirm_absent(self, path: str) -> None:
@@ -93,15 +113,19 @@ class FtpFolders:
         The exception is a link, where the server says that it is one: it points to nothing yet.
         """
         folder = folder_of(path)
-        if not self._enter(folder):
+        if self._last_searched[0] != folder:  # The search for a table's log asks for several names in each folder.
+            if not self._enter(folder):
+                return
+            listing: dict[str, Facts] = {}
+            # A folder may be entered but not listed in full, as a drop box is, and the name was not refused.
+            with suppress(SourceMisconfigured):
+                listing = self._list_current(folder)
+            self._last_searched = folder, listing
+        facts = self._last_searched[1].get(path[len(folder) :])
+        # Asked again, since it may have arrived this instant, or have gone since that listing.
+        if facts is None or _is_a_link(facts) or self._describe(path):
             return
-        try:
-            facts = self._list_current(folder).get(path[len(folder) :])
-        except SourceMisconfigured:
-            # The folder can be entered but not listed in full, as in a drop box, and the name was not refused.
-            return
-        # Asked again, since it may have arrived this instant.
-        if facts is not None and not _is_a_link(facts) and self._describe(path) is None:
+        if path[len(folder) :] in self._list(folder):
             raise _closed(path)
 
     def _enter(self, folder: str) -> bool:
@@ -180,7 +204,8 @@ class FtpFolders:
         if facts.get("type") in ("dir", "cdir", "pdir"):
             return Entry(f"{path}/")
         if facts.get("type") == "file":
-            return Entry(path, _parse_size(facts.get("size", "")), self._parse_time(facts.get("modify", "")))
+            size, modified = _parse_size(facts.get("size", "")), self._parse_time(facts.get("modify", ""))
+            return Entry.without_etag(path, size, modified)
         return None
 
     def _parse_time(self, text: str) -> datetime | None:
