@@ -38,7 +38,7 @@ def connector_class(type_name: str) -> type[Connector]:
 
 
 def reader_at(location: str) -> ReadsFiles | None:
-    """The connector that reads a local path, or a URL whose scheme is its type. None unless one does so with no settings."""
+    """The connector that reads a local path, or a URL whose scheme is its type, with no settings. Otherwise None."""
     scheme, is_url, _ = location.partition("://")
     if not is_url:
         return LocalConnector()
