@@ -20,6 +20,7 @@ CONNECTORS = {
     "ftps": "tieout.connectors.files.ftp.connector:FtpsConnector",
     "sftp": "tieout.connectors.files.sftp.connector:SftpConnector",
     "hdfs": "tieout.connectors.files.hdfs:HdfsConnector",
+    "postgres": "tieout.connectors.databases.postgres.connector:PostgresConnector",
     "sqlite": "tieout.connectors.databases.sqlite.connector:SqliteConnector",
     "maxcompute": "tieout.connectors.tables.maxcompute:MaxComputeConnector",
     "dlf": "tieout.connectors.tables.dlf:DlfConnector",

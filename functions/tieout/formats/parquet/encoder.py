@@ -33,7 +33,7 @@ class ParquetEncoder(Encoder):
         return _GroupWriter(upload, self.layout.titled_schema(), most_held, cleanup)
 
 
-class _Outlet(io.RawIOBase):
+class Outlet(io.RawIOBase):
     """A file for Arrow to write to, which passes the bytes to an upload until that is taken away."""
 
     def __init__(self, upload: Upload) -> None:
@@ -45,17 +45,24 @@ class _Outlet(io.RawIOBase):
     def write(self, data: Any, /) -> int:
         return self.upload.write(memoryview(data)) if self.upload else len(data)
 
+    def discard(self, writer: pq.ParquetWriter | None) -> None:
+        """Closes the writer without writing more. Arrow would otherwise write its footer when it is collected."""
+        self.upload = None
+        if writer:
+            with suppress(OSError, pa.ArrowException):
+                writer.close()
+
 
 class _GroupWriter(Writer):
     def __init__(self, upload: Upload, schema: pa.Schema, group_bytes: int, cleanup: ExitStack) -> None:
         super().__init__(upload)
-        self._outlet = _Outlet(upload)
+        self._outlet = Outlet(upload)
         self._schema = pa.schema(map(_with_roomy_dictionary, schema), schema.metadata)
         self._group_bytes = group_bytes
         self._batches: list[pa.RecordBatch] = []
         self._held = 0
         self._writer: pq.ParquetWriter | None = None
-        cleanup.callback(self._discard)
+        cleanup.callback(lambda: self._outlet.discard(self._writer))
 
     def write(self, batch: pa.RecordBatch, /) -> None:
         self._batches.append(batch)
@@ -65,13 +72,6 @@ class _GroupWriter(Writer):
 
     def finish(self) -> None:
         self._flush().close()
-
-    def _discard(self) -> None:
-        """Closes the writer without writing more. Arrow would otherwise write its footer when it is collected."""
-        self._outlet.upload = None
-        if self._writer:
-            with suppress(OSError, pa.ArrowException):
-                self._writer.close()
 
     def _flush(self) -> pq.ParquetWriter:
         try:

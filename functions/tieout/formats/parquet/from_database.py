@@ -1,18 +1,53 @@
 """Saves the rows of a database's table or query as a Parquet file, which the engines then read like any other."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from tieout.connectors.abilities import RowStream
 from tieout.connectors.locations import store_for
+from tieout.connectors.storage.pace import Pace
+from tieout.formats.parquet.encoder import Outlet
+
+_GROUP_BYTES = 16 << 20
+_PARTS_AT_ONCE = 2
+_FIX = "Read fewer rows or columns with a query, or export the table to S3 and compare those files."
 
 
 def save_rows(rows: RowStream, name: str, destination: str, seconds_left: Callable[[], float] | None = None) -> None:
-    """Write the rows to a file that appears whole or not at all. `name` is what messages call them."""
-    sink = pa.BufferOutputStream()
-    with pq.ParquetWriter(sink, rows.schema) as writer:
-        for batch in rows.batches:
-            writer.write_batch(batch)
-    store_for(destination).write(destination, sink.getvalue().to_pybytes())
+    """Write the rows to a file that appears whole or not at all. `name` is what messages call them.
+
+    The same batches give the same bytes. Empty ones leave no trace, so a reader can give them while it waits.
+    """
+    pace = Pace(name, rows.expected_rows, seconds_left, _FIX)
+    with ExitStack() as cleanup:
+        upload = store_for(destination).create(destination, concurrency=_PARTS_AT_ONCE)
+        cleanup.callback(upload.abort)
+        outlet = Outlet(upload)
+        # The file is read once, whole. Packing it pays only where it crosses a network.
+        compression = "snappy" if "://" in destination else "none"
+        writer = pq.ParquetWriter(
+            outlet, rows.schema, compression=compression, use_dictionary=False, write_statistics=False
+        )
+        cleanup.callback(outlet.discard, writer)
+        for group in _groups(rows, pace):
+            writer.write_table(group, row_group_size=len(group))
+        writer.close()
+        upload.commit()
+
+
+def _groups(rows: RowStream, pace: Pace) -> Iterator[pa.Table]:
+    batches: list[pa.RecordBatch] = []
+    held = 0
+    for batch in rows.batches:
+        pace.advance(len(batch))
+        if len(batch):
+            batches.append(batch)
+            held += batch.nbytes
+        if held >= _GROUP_BYTES:
+            yield pa.Table.from_batches(batches, rows.schema)
+            batches, held = [], 0
+    if batches:
+        yield pa.Table.from_batches(batches, rows.schema)

@@ -1,0 +1,1 @@
+"""PostgreSQL, through libpq. `connector` loads without the client, and only `rows` needs pyarrow."""
