@@ -148,6 +148,8 @@ class Deployment:
         if name in self.resources:
             resource = self.resources[name]
             return getattr(resource, _KINDS.get(resource.type, _OTHER_KIND)[2])
+        if name in self.template.get("Parameters", {}):
+            return self.template["Parameters"][name]["Default"]
         return {
             "AWS::AccountId": ACCOUNT,
             "AWS::Partition": "aws",

@@ -15,6 +15,7 @@ from tieout.pipeline.spec.deploy_tables import KeyArn
 from tieout.pipeline.spec.paths import absolute
 from tieout_cdk import Pipeline
 from tieout_cdk._props import HostingProps
+from tieout_cdk._sides import stored_sides
 
 
 def build(app: App) -> Stack:
@@ -61,7 +62,7 @@ def _hosting(stack: Stack) -> HostingProps:
 def _add_outputs(pipeline: Pipeline) -> None:
     spec, home = pipeline._settings.spec, f"s3://{pipeline.bucket.bucket_name}"
     paths = [check.path for check in spec.check if check.path and not check.source]
-    paths += [side.target for side in spec.compare.user_sides if not side.source] if spec.compare else []
+    paths += [side.target for side in stored_sides(spec)]
     machine = pipeline.state_machine.state_machine_arn
     outputs = {
         "DropFilesAt": " and ".join(absolute(path, home) for path in dict.fromkeys(paths)),

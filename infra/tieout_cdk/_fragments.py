@@ -108,7 +108,7 @@ class Check(_Fragment):
 
 
 class Compare(_Fragment):
-    """Compares two sides and publishes the outputs. It takes the keys of a [compare] table.
+    """Compares two sides and publishes the outputs. It takes the keys of a [compare] table, with sources inline.
 
     `date`, `scheduled_time` and `accept` are read from `input_path`. The run's result is put at `result_path`.
     """
@@ -123,7 +123,12 @@ class Compare(_Fragment):
         **props: Unpack[CompareProps],
     ) -> None:
         super().__init__(scope, id)
-        self._prepare(props, "compare")
+        values: dict[str, Any] = dict(props)
+        sources = {}
+        for name in ("a", "b"):
+            if isinstance(side := values.get(name), Mapping) and "source" in side:
+                sources[name], values[name] = side["source"], {**side, "source": name}
+        self._prepare(values, "compare", **({"source": sources} if sources else {}))
         self._wrap("Comparison", self._states.compare().next(self._states.finish("Done")), input_path, result_path)
 
     @property

@@ -1,7 +1,8 @@
 """What each function may do, scoped to the paths that its pipeline names."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from aws_cdk import Aws
 from aws_cdk import aws_iam as iam
@@ -9,14 +10,19 @@ from aws_cdk import aws_kms as kms
 from aws_cdk import aws_s3 as s3
 
 from tieout.checks.spec import CheckSpec
-from tieout.connectors.base import Permission
+from tieout.connectors.base import Connector, Permission
+from tieout.connectors.locations import join
 from tieout.connectors.paths import globs
 from tieout.connectors.paths.lake_tables import logs_above
+from tieout.errors import BadInput
 from tieout.formats.registry import format_of_name
 from tieout.pipeline.spec import templates
+from tieout.pipeline.spec.compare_table import SideSpec
+from tieout.pipeline.spec.model import file_of
 from tieout.pipeline.spec.paths import absolute
 from tieout_cdk._nag import allow
 from tieout_cdk._settings import SynthSettings, is_token
+from tieout_cdk._sides import is_iceberg_metadata, may_be_delta, stored_sides
 
 _HOME_BUCKET = "tieout-home-bucket"
 _PATTERNS = "The wildcard stands for a run's date or id, or for what the pipeline's own pattern matches."
@@ -28,24 +34,39 @@ class Grants:
     def __init__(self, settings: SynthSettings, bucket: s3.IBucket | None, key: kms.IKey | None) -> None:
         self._settings, self._spec = settings, settings.spec
         self._bucket = bucket
-        self._sides = self._spec.compare.user_sides if self._spec.compare else ()
-        self._inputs = [_pattern(side.target) for side in self._sides]
+        self._sides = stored_sides(self._spec)
+        self._inputs = list(map(_files_of, self._sides))
         # A bucket that the app defines may have another key than the one given.
         self._keys = [it for it in (key, bucket.encryption_key if bucket else None) if it]
 
     def to_check(self, role: iam.IGrantable) -> None:
-        for check in self._spec.check:
-            self._allow(role, self._probe(check))
-        secrets = {secret for check in self._spec.check if (secret := self._spec.source_of(check).secret)}
-        if secrets:
-            resources = [arn for secret in sorted(secrets) for arn in _secret_arns(secret)]
-            self._allow(role, [Permission(("secretsmanager:GetSecretValue",), tuple(resources))])
+        probes = [permission for check in self._spec.check for permission in self._probe(check)]
+        self._allow(role, probes)
+        self._read_secrets(role, map(self._spec.source_of, self._spec.check))
+        if any("s3:GetObject" in probe.actions for probe in probes):
+            for key in self._keys:
+                key.grant_decrypt(role)
+        self._decrypt_others(role)
+
+    def to_fetch(self, role: iam.IGrantable) -> None:
+        copies = self._folder("runs", "*/_fetched/")
+        listing = replace(_list(copies), s3_prefixes=(f"{copies.split('/', 3)[3]}*",))
+        writing = Permission(("s3:GetObject", "s3:PutObject", "s3:AbortMultipartUpload"), _objects(copies))
+        self._allow(role, [listing, writing])
+        self._allow(role, self._of_fetched_sides(lambda source, target: source.read_permissions(target)))
+        sources = [self._spec.source_of(side) for side in self._spec.fetched_sides.values()]
+        for check in self._spec.check:  # It confirms that the files are still those that the check passed.
+            if check.path and self._spec.source_of(check) in sources:
+                self._allow(role, self._probe(check))
+        self._read_secrets(role, sources)
+        self._use_key(role)
         self._decrypt_others(role)
 
     def to_compare(self, role: iam.IGrantable) -> None:
         inputs = [*self._inputs, *([self._folder("state", "deliveries/")] if self._spec.uses_previous else [])]
         # S3 denies a read of a file that has been deleted, and only a listing tells that from a real denial.
         self._allow(role, [*map(_list, inputs), *map(_read, inputs), *self._own("runs")])
+        self._allow(role, self._read_catalog_tables())
         self._use_key(role)
         self._decrypt_others(role)
 
@@ -59,7 +80,11 @@ class Grants:
                 if self._spec.source_of(check).is_own_storage:
                     self._allow(role, self._probe(check))
         if self._spec.uses_previous:
-            self._allow(role, map(_read, self._inputs))
+            reads = [*map(_read, self._inputs), *self._read_catalog_tables()]
+        else:
+            reads = [_read(log) for log in map(_log_of, self._sides) if log]
+        if reads:
+            self._allow(role, reads)
             self._decrypt_others(role)
         if keeps_ledger or self._spec.compare:
             self._use_key(role)
@@ -74,8 +99,26 @@ class Grants:
         return f"s3://{_HOME_BUCKET}/{name}/{self._spec.name}/{inside}"
 
     def _probe(self, check: CheckSpec) -> Sequence[Permission]:
-        source = self._spec.source_of(check)
+        source = _located(self._spec.source_of(check))
         return source.permissions(_pattern(check.target) if source.is_own_storage else templates.as_glob(check.target))
+
+    def _read_catalog_tables(self) -> list[Permission]:
+        """Lets a role read the files of the tables that the fetch function pins and does not copy."""
+        return self._of_fetched_sides(lambda source, target: source.in_place_permissions(target))
+
+    def _of_fetched_sides(self, ask: Callable[[Connector, str], Sequence[Permission]]) -> list[Permission]:
+        permissions: list[Permission] = []
+        for name, side in self._spec.fetched_sides.items():
+            try:
+                permissions += ask(_located(self._spec.source_of(side)), templates.as_glob(side.target))
+            except ValueError as error:
+                raise BadInput(f"{self._settings.origin}: compare.{name}: {error}") from None
+        return permissions
+
+    def _read_secrets(self, role: iam.IGrantable, sources: Iterable[Connector]) -> None:
+        if secrets := {source.secret for source in sources if source.secret}:
+            resources = [arn for secret in sorted(secrets) for arn in _secret_arns(secret)]
+            self._allow(role, [Permission(("secretsmanager:GetSecretValue",), tuple(resources))])
 
     def _own(self, name: str) -> list[Permission]:
         """Full access to one of the pipeline's own folders: runs, results or state."""
@@ -86,7 +129,7 @@ class Grants:
     def _list_table_logs(self) -> Iterator[Permission]:
         """Lets the control function see whether a folder of Parquet files is part of a lake table."""
         for side, pattern in zip(self._sides, self._inputs, strict=True):
-            if not side.format and format_of_name(pattern) in (None, "parquet"):
+            if not side.format and format_of_name(_pattern(side.target)) in (None, "parquet"):
                 bucket = pattern.removeprefix("s3://").partition("/")[0]
                 prefixes = (log.removeprefix(f"s3://{bucket}/") for log in logs_above(globs.literal_prefix(pattern)))
                 yield Permission(("s3:ListBucket",), (f"arn:{{partition}}:s3:::{bucket}",), tuple(prefixes))
@@ -114,6 +157,26 @@ class Grants:
 
 def _pattern(path: str) -> str:
     return absolute(templates.as_glob(path), f"s3://{_HOME_BUCKET}")
+
+
+def _located(source: Connector) -> Connector:
+    """The source with its own `path`, if it has one, as an absolute pattern."""
+    path = file_of(source)
+    return source.model_copy(update={"path": _pattern(path)}) if path else source
+
+
+def _files_of(side: SideSpec) -> str:
+    """The pattern of all that a side's path stands for. For Iceberg's metadata, that is its table's folder."""
+    pattern = _pattern(side.target)
+    return f"{pattern.rpartition('/')[0].removesuffix('/metadata')}/" if is_iceberg_metadata(side) else pattern
+
+
+def _log_of(side: SideSpec) -> str | None:
+    """The folder that says which files are in the side, if it is or may be a lake table."""
+    pattern = _pattern(side.target)
+    if is_iceberg_metadata(side):
+        return f"{pattern.rpartition('/')[0]}/"
+    return join(pattern, "_delta_log/") if may_be_delta(side) else None
 
 
 def _list(pattern: str) -> Permission:

@@ -1,6 +1,6 @@
 """Creates a construct's Lambda functions and its bucket, with the user's key, VPC and platform."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, Self, TypeVar
 
@@ -21,9 +21,11 @@ from tieout.pipeline.spec.model import PipelineSpec
 from tieout.pipeline.spec.paths import OWN_FOLDERS
 from tieout_cdk._code.functions import function_code, platform_for
 from tieout_cdk._nag import acknowledge, allow
+from tieout_cdk._sides import Libraries
 
 T = TypeVar("T")
 
+_BASE_ONLY = Libraries()
 _GRANTS_BY_ALIAS = "@aws-cdk/aws-kms:applyImportedAliasPermissionsToPrincipal"
 _NETWORK_ACTIONS = [
     "ec2:AssignPrivateIpAddresses",
@@ -107,7 +109,7 @@ class Hosting:
         seconds: int,
         memory_mib: int = 512,
         disk_mib: int = 512,
-        extras: Collection[str] = (),
+        libraries: Libraries = _BASE_ONLY,
         in_vpc: bool = True,
         dead_letters: sqs.IQueue | None = None,
     ) -> lambda_.Function:
@@ -119,13 +121,13 @@ class Hosting:
         vpc = self.vpc if in_vpc else None
         if vpc:
             allow(role, _NETWORK_ACTIONS, ["*"], "Lambda makes network interfaces whose ids are not known beforehand.")
-        architecture, runtime = platform_for(extras, self.architecture, self.runtime)
+        architecture, runtime = platform_for(libraries.extras, self.architecture, self.runtime)
         function = lambda_.Function(
             holder,
             "Function",
             description=description,
             code=function_code(
-                holder, compare=handler == "compare", extras=extras, architecture=architecture, runtime=runtime
+                holder, compare=libraries.arrow, extras=libraries.extras, architecture=architecture, runtime=runtime
             ),
             handler=f"tieout.handlers.{handler}.handler",
             runtime=runtime,

@@ -15,6 +15,7 @@ from aws_cdk import aws_sqs as sqs
 from aws_cdk import aws_stepfunctions as sfn
 
 from tieout.comparison.keywords import CompareKeywords, KeyField
+from tieout.library import PathWithOptions
 
 Table = Mapping[str, Any]
 Names = str | Sequence[str]
@@ -73,8 +74,9 @@ class _ComparingProps(_CommonProps, total=False):
 
 
 class CompareProps(_ComparingProps, CompareKeywords, total=False):
-    a: str | Table
-    b: str | Table
+    a: str | PathWithOptions | Table
+    """A path, or the keys of a side. Its `source` is inline, like `{"source": {"type": "mysql", …}, "table": "t"}`."""
+    b: str | PathWithOptions | Table
     key: KeyField | Sequence[KeyField]
     parameters: str | PathLike[str] | Table
     allow_empty: bool

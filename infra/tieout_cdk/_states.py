@@ -1,4 +1,4 @@
-"""The states that wait for data and compare it, and the functions behind them.
+"""The states that wait for data, fetch it and compare it, and the functions behind them.
 
 State names are written for the person who reads an execution in the console.
 """
@@ -17,10 +17,12 @@ from constructs import Construct
 from tieout.errors import BadInput
 from tieout.pipeline.hosts.event_limit import RETRIES
 from tieout.pipeline.spec.deploy_tables import MEBIBYTE
+from tieout.pipeline.spec.model import file_of
 from tieout_cdk._glue import SparkJob
 from tieout_cdk._grants import Grants
 from tieout_cdk._hosting import Hosting, expire_runs, warn_of_idle_setting
 from tieout_cdk._settings import SynthSettings, without_tokens
+from tieout_cdk._sides import Libraries, libraries_to_fetch, libraries_to_pin, stored_sides
 
 LAMBDA_FAULTS = [
     "Lambda.AWSLambdaException",
@@ -45,6 +47,8 @@ GLUE_FAULTS = ["Glue.ConcurrentRunsExceededException", "Glue.InternalServiceExce
 REDRIVE_COUNT = "$$.Execution.RedriveCount"
 _TIMED_OUT = "Sandbox.Timedout"
 _LONGEST_NAME = 76
+# Lambda shares out processors by memory. This is a little over one, and room for the log of a large lake table.
+_READING_MEMORY_MIB = 2048
 
 
 class _InvokeUnqualified(tasks.LambdaInvoke):
@@ -102,8 +106,14 @@ class States:
             "home": f"s3://{self.bucket.bucket_name if self.bucket else ''}",
             "standalone": standalone,
         }
-        seconds = 900 if self._spec.compare else 120
-        self.control_function = self._function("control", "starts, publishes and records runs", seconds=seconds)
+        for_logs = libraries_to_pin(stored_sides(self._spec))
+        self.control_function = self._function(
+            "control",
+            "starts, publishes and records runs",
+            seconds=900 if self._spec.compare else 120,
+            memory_mib=_READING_MEMORY_MIB if for_logs.arrow or for_logs.extras else 512,
+            libraries=for_logs,
+        )
         self.grants.to_control(self.control_function, keeps_ledger=not standalone)
 
     def named(self, name: str) -> dict[str, Any]:
@@ -141,8 +151,15 @@ class States:
 
     def wait_for_data(self, skipped: sfn.IChainable | None) -> sfn.Chain:
         """The checks, run in parallel. `skipped` is where a run goes when one with on_late = "skip" gives up."""
-        extras = {extra for check in self._spec.check if (extra := self._spec.source_of(check).extra)}
-        function = self._function("check", "looks once for the data", seconds=120, extras=extras)
+        sources = [self._spec.source_of(check) for check in self._spec.check]
+        function = self._function(
+            "check",
+            "looks once for the data",
+            seconds=120,
+            # A SQLite database is downloaded to be queried.
+            disk_mib=self._spec.function.disk // MEBIBYTE if any(map(file_of, sources)) else 512,
+            libraries=Libraries(extras=frozenset(source.extra for source in sources if source.extra)),
+        )
         self.grants.to_check(function)
         parallel = sfn.Parallel(**self.named("Wait for the data"), result_path="$.checks")
         for index in range(len(self._spec.check)):
@@ -158,7 +175,7 @@ class States:
         return self.ask(parallel, "Did it all arrive?", (sfn.Condition.or_(*gave_up), skip))
 
     def compare(self) -> sfn.Chain:
-        """The states that pin the sides, compare them on the chosen engine, and publish the outputs."""
+        """The states that fetch and pin the sides, compare them on the chosen engine, and publish the outputs."""
         assert self._spec.compare and self.bucket
         expire_runs(self._scope, self.bucket, self._spec)
         listing = self.control("List the inputs", "list_inputs")
@@ -172,7 +189,8 @@ class States:
             if_large = sfn.Condition.boolean_equals("$.plan.spark", True), self._on_spark().next(publish)
             self.ask(listing, "Too large for one function?", if_large).next(self._in_function()).next(publish)
         published = self.ask(publish, "More to copy?", (status_is("running"), publish))
-        return sfn.Chain.custom(listing, published.end_states, published)
+        first = self._fetch().next(listing) if self._spec.fetched_sides else listing
+        return sfn.Chain.custom(first.start_state, published.end_states, published)
 
     def _check_loop(self, function: lambda_.IFunction, index: int) -> sfn.Chain:
         spec = self._spec.check[index]
@@ -183,17 +201,45 @@ class States:
         loop = self.ask(look, f"Is {what} ready?", self.wait_and_repeat(f"Wait for {what}", "$.check", look))
         return loop.next(sfn.Succeed(**self.named(f"Done with {what}"), output_path="$.check"))
 
+    def _fetch(self) -> sfn.TaskStateBase:
+        function = self._function(
+            "fetch",
+            "copies inputs from other systems",
+            seconds=900,
+            memory_mib=max(self._spec.function.memory // MEBIBYTE, _READING_MEMORY_MIB),
+            disk_mib=self._spec.function.disk // MEBIBYTE,
+            libraries=libraries_to_fetch(self._spec),
+        )
+        self.grants.to_fetch(function)
+        task = self._invoke("Fetch", function, self._payload | {"run.$": "$"}, ["SourceUnreachable"])
+        return self._fail_if_stopped(
+            task,
+            "Too large to fetch",
+            "Lambda stopped the fetch, for lack of memory or time. Raise memory under [function], which also adds "
+            "processors; fetch less, with a narrower path, query or partition; or have the data delivered to S3.",
+        )
+
     def _in_function(self) -> sfn.TaskStateBase:
-        memory, disk = self._spec.function.memory // MEBIBYTE, self._spec.function.disk // MEBIBYTE
-        function = self._function("compare", "compares two datasets", seconds=900, memory_mib=memory, disk_mib=disk)
+        function = self._function(
+            "compare",
+            "compares two datasets",
+            seconds=900,
+            memory_mib=self._spec.function.memory // MEBIBYTE,
+            disk_mib=self._spec.function.disk // MEBIBYTE,
+            libraries=Libraries(arrow=True),
+        )
         self.grants.to_compare(function)
         task = self._invoke("Compare", function, {"run.$": "$"}, ["SourceUnreachable"])
-        too_large = sfn.Fail(
-            **self.named("Too large"),
-            error="TooLarge",
-            cause="Lambda stopped the comparison, for lack of memory or time. Raise memory under [function], "
+        return self._fail_if_stopped(
+            task,
+            "Too large",
+            "Lambda stopped the comparison, for lack of memory or time. Raise memory under [function], "
             'which also adds processors, or set engine = "spark" under [compare].',
         )
+
+    def _fail_if_stopped(self, task: sfn.TaskStateBase, name: str, cause: str) -> sfn.TaskStateBase:
+        """Have the run fail as TooLarge if Lambda ends the task's function, which then cannot say why."""
+        too_large = sfn.Fail(**self.named(name), error="TooLarge", cause=cause)
         task.add_catch(
             too_large, errors=[_TIMED_OUT, "Runtime.OutOfMemory", "Runtime.ExitError"], result_path="$.error"
         )

@@ -24,6 +24,7 @@ def synthesize_all(folder, ftp_port):
     with_own_resources(Stack(app, "own"), ftp_port)
     with_imported_resources(Stack(app, "imported"))
     with_other_sources(Stack(app, "sources"))
+    with_fetched_sides(Stack(app, "fetching"))
     in_own_machine(Stack(app, "fragments"))
     Validations.of(app).add_plugins(AwsSolutionsChecks(app), CloudFormationValidatePlugin())
     app.synth()
@@ -108,6 +109,18 @@ def with_other_sources(stack):
             {"source": "lake", "table": "sales.orders", "partition": {"day": "{date}"}, **SOON},
             {"source": "events", "task": "loader", **SOON},
         ],
+    )
+
+
+def with_fetched_sides(stack):
+    server = {"type": "ftp", "host": "files.example.com", "secret": "vendor/ftp"}
+    Pipeline(
+        stack,
+        "stock",
+        source={"vendor": server, "till": {"type": "sqlite", "path": "tills/{date}.db"}},
+        check={"source": "vendor", "path": "/out/{date}.done", **SOON},
+        compare={"a": {"source": "till", "table": "stock"}, "b": {"source": "vendor", "path": "/out/"}, "key": "sku"},
+        vpc={"id": "vpc-0123abcd", "subnets": ["subnet-0123abcd"], "security_groups": ["sg-0123abcd"]},
     )
 
 

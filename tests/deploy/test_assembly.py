@@ -45,7 +45,7 @@ def validate(definitions, folder):
 
 def test_every_definition_passes_asl_validator(templates, tmp_path):
     machines = [machine for template in templates.values() for machine in Deployment(template).of_type(MACHINE)]
-    assert len(machines) == 6
+    assert len(machines) == 7
     validate([machine.definition for machine in machines], tmp_path)
 
 
@@ -70,6 +70,17 @@ def test_only_the_function_that_loads_jindosdk_moves_to_its_platform(templates):
         return properties["Runtime"], *properties["Architectures"]
 
     assert (platform("Check"), platform("Control")) == (("python3.12", "x86_64"), ("python3.13", "arm64"))
+
+
+def test_only_a_pipeline_with_a_side_elsewhere_has_a_fetch_function(templates):
+    fetching = {name for name, template in templates.items() if "Fetch" in json.dumps(template)}
+    assert fetching == {"fetching"}
+
+    deployment = Deployment(templates["fetching"])
+    function = deployment.one("AWS::Lambda::Function", "Fetch").properties
+    states = deployment.one(MACHINE).definition["States"]
+    assert (function["Timeout"], function["VpcConfig"]["SubnetIds"]) == (900, ["subnet-0123abcd"])
+    assert (states["Is it this run's turn?"]["Default"], states["Fetch"]["Next"]) == ("Fetch", "List the inputs")
 
 
 def test_the_stacks_bucket_is_encrypted_private_and_retained(templates):

@@ -11,10 +11,9 @@ from boto3.s3.transfer import TransferConfig
 from emulator.calls import aws_error
 from emulator.cloud import FUNCTION, MACHINE, Cloud
 from emulator.template import ACCOUNT, REGION, Deployment
+from tests.deploy.plays import compare_as, hide_missing_keys, refused
 from tests.support.accesses import needed_by_services, needed_for, role_of
 from tests.support.policies import Access, Policies
-from tieout.pipeline.state.request import load_request
-from tieout.pipeline.steps.compare import compare_request
 
 HERE = f"{REGION}:{ACCOUNT}"
 PRICES = "sku,price\n1,10\n2,20\n3,30\n"
@@ -31,14 +30,6 @@ def calls(moto_url, templates, ftp):
                 play(cloud, ftp)
                 made += cloud.calls
         return made
-
-
-def hide_missing_keys(cloud, call):
-    """S3 says that a key is missing only to those who may list the whole bucket."""
-    if call.operation == "GetObject" and call.params["Key"] not in cloud.keys(
-        call.params["Key"], call.params["Bucket"]
-    ):
-        raise aws_error("AccessDenied", 403)
 
 
 def ending(run):
@@ -102,13 +93,6 @@ def play_prices(cloud):
     assert sum("Subject" in message for message in cloud.messages) == 3, "an alert for each failure"
 
 
-def compare_as(cloud, job, location):
-    """The job's reads and writes, without Spark."""
-    with cloud.functions.running(job):
-        request = load_request(location)
-        compare_request(request.model_copy(update={"options": request.options.model_copy(update={"engine": "arrow"})}))
-
-
 @contextmanager
 def vendors_systems(cloud, ftp):
     (ftp.folder / "orders.done").touch()
@@ -139,11 +123,6 @@ def play_orders(cloud):
         assert ending(cloud.start({"date": "2026-03-02"}, machine="orders")) == "released"
 
 
-def refused(deployment, accesses):
-    policies = Policies(deployment)
-    return [access for access in accesses if not policies.allow(access)]
-
-
 def test_the_roles_allow_every_call_that_the_runs_made(calls):
     assert [access for call in calls for access in refused(call.caller.deployment, needed_for(call))] == []
 
@@ -162,7 +141,7 @@ def test_the_runs_used_every_role_and_every_action_that_is_granted(calls):
     assert granted - {access.action for access in needed} == {"glue:GetPartitions"}  # For a partial partition spec.
 
 
-@pytest.mark.parametrize("stack", ["tieout", "own", "imported", "fragments"])
+@pytest.mark.parametrize("stack", ["tieout", "own", "imported", "fetching", "fragments"])
 def test_services_can_assume_roles_log_start_runs_and_raise_alarms(templates, stack):
     deployment = Deployment(templates[stack])
     # An imported key's policy is its owner's to write.

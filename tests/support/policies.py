@@ -73,7 +73,7 @@ class Policies:
 
     @staticmethod
     def _effects(statements, access):
-        return {statement["Effect"] for statement in statements if _applies(statement, access)}
+        return {statement["Effect"] for statement in statements if applies(statement, access)}
 
 
 def _as_statement(permission):
@@ -91,7 +91,7 @@ def _names(statement, principal):
     return named == "*" or any(name in ("*", principal) for names in named.values() for name in _listed(names))
 
 
-def _applies(statement, access):
+def applies(statement, access):
     assert statement.keys() <= _STATEMENT_KEYS, f"This evaluator does not model {statement}"
     context = {"aws:SecureTransport": "true", "s3:TlsVersion": "1.3"} | access.context
     context = {key.lower(): value for key, value in context.items()}

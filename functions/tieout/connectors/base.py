@@ -12,7 +12,9 @@ from tieout.connectors.abilities import Secret
 from tieout.settings import Duration, Settings, parse_duration
 
 _CREDENTIAL_KEY = re.compile(r"passw|passphrase|pwd|token$|access_?key|private_?key|secret_?key|^key$", re.IGNORECASE)
-_SECRET_NAME = re.compile(r"env:[A-Za-z_]\w*|arn:[\w-]+:secretsmanager:[\w-]+:\d{12}:secret:[\w/+=.@-]+|[\w/+=.@-]+")
+# "cdktoken0x" stands for a CDK token, masked at synth.
+_SECRET_ARN = r"arn:[\w-]+:secretsmanager:[\w-]+:(?:\d{12}|cdktoken\d+x):secret:[\w/+=.@-]+"
+_SECRET_NAME = re.compile(rf"env:[A-Za-z_]\w*|{_SECRET_ARN}|[\w/+=.@-]+")
 _LOGIN_IN_URL = re.compile(r"\w+://[^/@]*:[^/@]*@|[^/@\s]*:[^/@\s]*@")
 _USE_A_SECRET = 'Put it in a Secrets Manager secret that holds a JSON object, and name that: secret = "vendor/login".'
 

@@ -1,0 +1,55 @@
+"""What synth can tell about a pipeline's sides: which may be lake tables, and the libraries that reading them takes."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from tieout.connectors.abilities import ReadsRows
+from tieout.connectors.paths import globs
+from tieout.formats.registry import format_of_name
+from tieout.pipeline.spec import templates
+from tieout.pipeline.spec.compare_table import SideSpec
+from tieout.pipeline.spec.model import PipelineSpec
+
+
+@dataclass(frozen=True)
+class Libraries:
+    """What a function's bundle holds besides tieout and its base."""
+
+    arrow: bool = False
+    """Whether it has pyarrow and the other libraries of the compare function."""
+    extras: frozenset[str] = frozenset()
+
+
+def stored_sides(spec: PipelineSpec) -> list[SideSpec]:
+    """The sides that are paths on S3, which the functions read in place under their own roles."""
+    sides = spec.compare.user_sides if spec.compare else ()
+    return [side for side in sides if spec.source_of(side).is_own_storage]
+
+
+def may_be_delta(side: SideSpec) -> bool:
+    """Whether a side's path could name a Delta table's folder. Only a run can tell whether it does."""
+    if not side.path or side.format or is_iceberg_metadata(side):
+        return False
+    path = templates.render(side.path, datetime.fromtimestamp(0, UTC))
+    return side.table_version is not None or not (globs.has_wildcards(path) or format_of_name(path))
+
+
+def is_iceberg_metadata(side: SideSpec) -> bool:
+    return not side.format and (side.path or "").endswith(".metadata.json")
+
+
+def libraries_to_pin(sides: Iterable[SideSpec]) -> Libraries:
+    """What it takes to read the logs of those sides that are, or may be, lake tables."""
+    sides = list(sides)
+    return Libraries(any(map(may_be_delta, sides)), frozenset(["iceberg"] * any(map(is_iceberg_metadata, sides))))
+
+
+def libraries_to_fetch(spec: PipelineSpec) -> Libraries:
+    """The clients of the fetched sides' sources, and what writes a database's rows or reads a table's log."""
+    sides = spec.fetched_sides.values()
+    sources, for_logs = [spec.source_of(side) for side in sides], libraries_to_pin(sides)
+    return Libraries(
+        arrow=for_logs.arrow or any(isinstance(source, ReadsRows) for source in sources),
+        extras=for_logs.extras | {source.extra for source in sources if source.extra},
+    )
