@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from tieout.comparison.keywords import CompareKeywords, KeyField
 from tieout.comparison.summary import Summary
-from tieout.comparison.values.kinds import Cell, Number, Row, same_number
+from tieout.comparison.values.kinds import Cell, DatedText, Document, Number, Row, content_of, same_number
 from tieout.comparison.values.temporal import Temporal
 from tieout.connectors.locations import files_at
 from tieout.engine.arguments import Parameters, options_from
@@ -220,8 +220,10 @@ def _plain(value: Any) -> Any:
         return {name: _plain(item) for name, item in value.items()}
     if type(value) is list:
         return [_plain(item) for item in value]
-    if isinstance(value, Cell):
+    if isinstance(value, Cell | DatedText):
         return str(value)
+    if isinstance(value, Document):
+        return _plain(content_of(value))
     if isinstance(value, Number):
         return float(value) if same_number(float(value), value) else Decimal(value)
     return to_numpy(value) if isinstance(value, Temporal) else value

@@ -1,12 +1,15 @@
 """The rules of docs/rules.md in plain, slow Python. It shares no code with tieout, so that it can judge tieout."""
 
+import csv
 import json
 import re
+from base64 import b64encode
 from collections import Counter
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from fractions import Fraction
+from uuid import UUID
 
 OUTPUTS = ("in_a_only", "same", "different", "in_b_only")
 DURATIONS = {"1h": timedelta(hours=1), "1d": timedelta(days=1)}
@@ -15,6 +18,21 @@ ABSENT = type("Absent", (), {"__repr__": lambda self: "ABSENT"})()
 
 class Untyped(str):
     """A CSV cell."""
+
+
+class Marked(Untyped):
+    """A database's untyped value."""
+
+
+class Dated(str):
+    """SQLite's text."""
+
+
+@dataclass(frozen=True)
+class Json:
+    """A database's JSON document."""
+
+    text: str
 
 
 class Refused(Exception):
@@ -53,12 +71,69 @@ def spelled_boolean(text):
     return {"true": True, "1": True, "false": False, "0": False}.get(text.lower())
 
 
-def spelled_structure(text):
+def spelled_json(text):
     try:
-        value = json.loads(text, parse_float=Decimal)
+        return json.loads(text, parse_float=Decimal)
     except ValueError:
+        return ABSENT
+
+
+def spelled_structure(text):
+    return value if isinstance(value := spelled_json(text), dict | list) else None
+
+
+def spelled_array(text):
+    """PostgreSQL's array literal, of one dimension or, without quotes, of two."""
+    if re.fullmatch(r"\{\{[^\"]*\}\}", text):
+        return [spelled_array(inner) for inner in re.findall(r"\{[^{}]*\}", text)]
+    item = r'(?:"(?:[^"\\]|\\.)*"|[^\s{},"\\]+)'
+    if not re.fullmatch(rf"\{{(?:{item}(?:,{item})*)?\}}", text):
         return None
-    return value if isinstance(value, dict | list) else None
+    return [
+        None if it == "NULL" else Untyped(next(csv.reader([it], escapechar="\\", doublequote=False))[0])
+        for it in re.findall(item, text)
+    ]
+
+
+def spelled_duration(text):
+    if not text or not (parts := re.fullmatch(r"(?:(-?\d+) days?,? ?)?(?:([+-]?)(\d+):(\d\d):(\d\d))?", text)):
+        return None
+    days, sign, hours, minutes, seconds = parts.groups("0")
+    clock = timedelta(hours=int(hours), minutes=int(minutes), seconds=int(seconds))
+    return timedelta(int(days)) + (-clock if sign == "-" else clock)
+
+
+def exported(value, cell, fold=str):
+    """Whether a cell is a database's export of a typed value."""
+    if isinstance(value, bytes):
+        return cell.lower() in (f"\\x{value.hex()}", f"0x{value.hex()}", f"x'{value.hex()}'")
+    if isinstance(value, timedelta):
+        return spelled_duration(cell) == value
+    if isinstance(value, list):
+        return identical(value, spelled_array(cell), fold)
+    return isinstance(value, bool) and cell == "ft"[value]
+
+
+def same_time(x, y):
+    if spelled_moment(x) and spelled_moment(y):
+        return instant(spelled_moment(x)) == instant(spelled_moment(y))
+    return len({re.sub(r"(:\d\d:\d\d)\.0+$", r"\1", text) for text in (x, y)}) == 1
+
+
+def counts_as(x, y, fold):
+    """The values that equal one of another kind without `fuzzy`, at any depth."""
+    if y is None or y is ABSENT:
+        return False
+    if isinstance(x, Json):
+        if isinstance(y, Json) or (kind(y) == "text" and (isinstance(y, Untyped) or spelled_json(y) is not ABSENT)):
+            y = spelled_json(y.text if isinstance(y, Json) else y)
+        y = b64encode(y).decode() if isinstance(y, bytes) else str(y) if kind(y) == "text" else y
+        return identical(spelled_json(x.text), y, fold)
+    if kind(y) == "text":
+        return (isinstance(x, Marked) and same_time(x, y)) or (isinstance(x, UUID) and str(x) == fold(y))
+    if isinstance(x, Untyped):
+        return spells(y, x, fold) or exported(y, x, fold)
+    return isinstance(x, Dated) and isinstance(y, date) and spells(y, x)
 
 
 def spelled_moment(text):
@@ -78,6 +153,8 @@ def instant(moment):
 
 def identical(x, y, fold=str):
     """Strict equality."""
+    if counts_as(x, y, fold) or counts_as(y, x, fold):
+        return True
     if kind(x) != kind(y):
         return False
     if kind(x) == "number":
@@ -99,10 +176,19 @@ def stands_for(x, y, fold=str):
     """The fuzzy table, read from left to right."""
     if blank(x) and blank(y):
         return True
+    if isinstance(x, bool) and kind(y) == "number":
+        return exact(y) == int(x)
+    return kind(y) == "text" and spells(x, y, fold)
+
+
+def spells(x, y, fold=str):
+    """Whether the text `y` spells the value `x`."""
     if isinstance(x, bool):
-        return (kind(y) == "number" and exact(y) == int(x)) or (kind(y) == "text" and spelled_boolean(y) is x)
-    if kind(y) != "text":
-        return False
+        return spelled_boolean(y) is x
+    if isinstance(x, bytes):
+        return y == b64encode(x).decode()
+    if isinstance(x, timedelta):
+        return ":" in y and "+" not in y and spelled_duration(y) == x
     if kind(x) == "number":
         return spelled_number(y) == exact(x)
     if isinstance(x, dict | list):
@@ -112,7 +198,12 @@ def stands_for(x, y, fold=str):
     return isinstance(x, date) and identical(x, spelled_moment(y))
 
 
+def content(value):
+    return spelled_json(value.text) if isinstance(value, Json) else value
+
+
 def members(value):
+    value = content(value)
     if isinstance(value, list):
         return {str(index): item for index, item in enumerate(value)}
     return value if isinstance(value, dict) else {}
@@ -187,10 +278,11 @@ class Definition:
         x, y = self.trimmed(x), self.trimmed(y)
         if identical(x, y, self.fold):
             return True
-        cells = isinstance(x, Untyped) + isinstance(y, Untyped)
-        if cells == 2 and fuzzy:
+        if isinstance(x, Json) or isinstance(y, Json):
+            return fuzzy and kind(x) != kind(y) and self.equal(content(x), content(y), fuzzy)
+        if isinstance(x, Untyped) and isinstance(y, Untyped) and fuzzy:
             return any(read(x) is not None and read(x) == read(y) for read in (spelled_number, spelled_boolean))
-        return bool(fuzzy or cells) and (stands_for(x, y, self.fold) or stands_for(y, x, self.fold))
+        return (fuzzy or Untyped in (type(x), type(y))) and (stands_for(x, y, self.fold) or stands_for(y, x, self.fold))
 
     def number_in(self, it):
         return spelled_number(self.trimmed(it)) if kind(it) == "text" else exact(it) if kind(it) == "number" else None

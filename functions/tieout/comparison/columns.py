@@ -15,6 +15,7 @@ ENTRIES = "{}"
 """The step that enters a map's entries. Their names are in the rows, and not in the schema."""
 
 _TEXT_IN_JSON = {Kind.BYTES, Kind.TIMESTAMP, Kind.DATE, Kind.TIME, Kind.OTHER}
+_TIMES = {Kind.TIMESTAMP, Kind.DATE, Kind.TIME}
 
 
 @dataclass
@@ -27,6 +28,8 @@ class Columns:
     """True if headers and schemas name all the columns, and False if they were gathered from rows."""
     partial: set[Steps] = field(default_factory=set)
     """The columns that some of the side's parts declare and others do not."""
+    dated: set[Steps] = field(default_factory=set)
+    """The columns of text from a database that has no types for dates and times."""
 
     @classmethod
     def union(cls, several: Iterable["Columns"]) -> Self:
@@ -40,6 +43,7 @@ class Columns:
             self.kinds.setdefault(path, set()).update(kinds)
         self.declared &= other.declared
         self.partial |= other.partial
+        self.dated |= other.dated
 
     def has(self, path: FieldPath) -> bool | None:
         """Whether a name or path leads to a column, or None if only the rows can tell."""
@@ -105,7 +109,8 @@ def change_of_kind(a: Columns, b: Columns, in_a: Steps, in_b: Steps) -> SchemaCh
     """
     ours, theirs = a.kinds.get(in_a, set()), b.kinds.get(in_b, set())
     changed = ours != theirs if a.declared and b.declared else _as_in_json(ours).isdisjoint(_as_in_json(theirs))
-    if not (ours and theirs and changed):
+    may_be_times = (in_a in a.dated and theirs <= _TIMES) or (in_b in b.dated and ours <= _TIMES)
+    if may_be_times or not (ours and theirs and changed):
         return None
     was, now = (" or ".join(sorted(kind.name.lower() for kind in kinds)) for kinds in (ours, theirs))
     return SchemaChange(column=name_of(in_b), change="kind", a=was, b=now)

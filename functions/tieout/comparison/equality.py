@@ -3,15 +3,28 @@
 import re
 from dataclasses import dataclass
 from typing import Any
+from uuid import UUID
 
-from tieout.comparison.values import spelling
-from tieout.comparison.values.json_text import retyped, to_text
-from tieout.comparison.values.kinds import Cell, Kind, is_blank, kind_of, same_number
+from tieout.comparison.values import exports, spelling
+from tieout.comparison.values.json_text import document_of, retyped, to_text
+from tieout.comparison.values.kinds import (
+    MISSING,
+    Cell,
+    DatedText,
+    Document,
+    Kind,
+    MarkedCell,
+    content_of,
+    is_blank,
+    kind_of,
+    same_number,
+)
 from tieout.comparison.values.spelling import GROUPED, Foreign, Notation, Respelled
 from tieout.comparison.values.temporal import as_nanos
 
 SCALARS = frozenset({str, Cell, int, float, bool, bytes, type(None)})
 """Two values of one of these types are equal under every option if Python says so."""
+_DATED = frozenset({Kind.TIMESTAMP, Kind.DATE, Kind.TIME})
 
 
 @dataclass(frozen=True)
@@ -24,7 +37,7 @@ class Equality:
         if not isinstance(value, str):
             return value
         if self.trim:
-            value = Cell(value.strip()) if isinstance(value, Cell) else value.strip()
+            value = type(value)(value.strip()) if isinstance(value, Cell | DatedText) else value.strip()
         return value if notation.is_standard else notation.respell(value)
 
     def fold(self, text: str) -> str:
@@ -34,11 +47,14 @@ class Equality:
         return text.casefold() if self.ignore_case else text
 
     def equal(self, x: Any, y: Any, fuzzy: bool) -> bool:
+        if isinstance(x, Document) or isinstance(y, Document):
+            loose = fuzzy and type(x) is not type(y)
+            return self.strictly_equal(x, y) or (loose and self.equal(content_of(x), content_of(y), fuzzy))
         if isinstance(x, Foreign) or isinstance(y, Foreign):
             return self._same_foreign(x, y) or self._same_foreign(y, x)
         if isinstance(x, str) and isinstance(y, str):
             return self._texts_equal(x, y, fuzzy)
-        if fuzzy or isinstance(x, Cell) or isinstance(y, Cell):
+        if fuzzy or _may_be_null(x) or _may_be_null(y):
             return self._loosely_equal(x, y)
         return self.strictly_equal(x, y)
 
@@ -47,9 +63,9 @@ class Equality:
             return True
         kind = kind_of(x)
         if kind is not kind_of(y):
-            return False
+            return self._stands_for(x, y) or self._stands_for(y, x)
         if kind is Kind.TEXT:
-            return self.fold(x) == self.fold(y)
+            return self._same_text(x, y)
         if kind is Kind.NUMBER:
             return same_number(x, y)
         if kind is Kind.OBJECT:
@@ -58,10 +74,35 @@ class Equality:
             return len(x) == len(y) and all(map(self.strictly_equal, x, y))
         if kind is Kind.TIMESTAMP or kind is Kind.DURATION:
             return as_nanos(x) == as_nanos(y)
-        return bool(x == y)
+        return self._same_documents(x, y) if kind is Kind.DOCUMENT else bool(x == y)
+
+    def _stands_for(self, x: Any, y: Any) -> bool:
+        """Whether `x` is one of the few values that strictly equal a value of another kind, and `y` is that value."""
+        if isinstance(x, Document):
+            return self._holds(x, y)
+        if isinstance(x, Cell) or (isinstance(x, DatedText) and kind_of(y) in _DATED):
+            return self._spells(x, y)
+        return isinstance(x, UUID) and isinstance(y, str) and self.fold(y) == str(x)
+
+    def _holds(self, document: Document, value: Any) -> bool:
+        """Whether a value that is no document is what the document holds, or is text that spells that."""
+        if not isinstance(value, str):
+            return value is not None and value is not MISSING and self._equal_as_written(content_of(document), value)
+        spelled = document_of(value.original if isinstance(value, Respelled) else value)
+        if spelled.value is MISSING and document.value is not MISSING:
+            return not isinstance(value, Cell) and self.strictly_equal(document.value, str(value))
+        return self._same_documents(document, spelled)
+
+    def _same_documents(self, x: Document, y: Document) -> bool:
+        return (x.value is MISSING) == (y.value is MISSING) and self.strictly_equal(content_of(x), content_of(y))
+
+    def _same_text(self, x: str, y: str) -> bool:
+        first, second = self.fold(x), self.fold(y)
+        marked = isinstance(x, MarkedCell) or isinstance(y, MarkedCell)
+        return first == second or (marked and exports.same_time(first, second))
 
     def _texts_equal(self, x: str, y: str, fuzzy: bool) -> bool:
-        if self.fold(x) == self.fold(y):
+        if self._same_text(x, y):
             return True
         if isinstance(x, Respelled) or isinstance(y, Respelled):
             return _same_number(x, y) or _same_moment(x, y) or self._same_original(x, y) or self._same_original(y, x)
@@ -104,6 +145,15 @@ class Equality:
         return self.strictly_equal(x, y) or self.strictly_equal(retyped(x, y), retyped(y, x))
 
     def _spells(self, text: str, value: Any) -> bool:
+        if self._spells_as_usual(text, value):
+            return True
+        if not isinstance(text, Cell):
+            return False
+        if kind_of(value) is Kind.LIST:
+            return self.strictly_equal(exports.read_array(text), value)
+        return exports.exported_as(text, value)
+
+    def _spells_as_usual(self, text: str, value: Any) -> bool:
         kind = kind_of(value)
         if kind is Kind.NUMBER:
             return (number := spelling.read_number(text)) is not None and same_number(number, value)
@@ -122,6 +172,11 @@ class Equality:
         if kind is Kind.OBJECT or kind is Kind.LIST:
             return self._equal_as_written(spelling.read_structure(text), value)
         return kind is Kind.OTHER and self.fold(text) == self.fold(str(value))
+
+
+def _may_be_null(value: Any) -> bool:
+    """Whether a value is a cell of a file, where an empty one may stand for null."""
+    return isinstance(value, Cell) and not isinstance(value, MarkedCell)
 
 
 def _same_number(x: str, y: str) -> bool:

@@ -12,9 +12,9 @@ from typing import Any, Literal
 from tieout.comparison.equality import Equality
 from tieout.comparison.options import CompareOptions
 from tieout.comparison.paths import FieldPath
-from tieout.comparison.values import spelling
-from tieout.comparison.values.json_text import to_text
-from tieout.comparison.values.kinds import MISSING, Kind, Row, canonical_number, is_blank, kind_of
+from tieout.comparison.values import exports, spelling
+from tieout.comparison.values.json_text import document_of, to_text
+from tieout.comparison.values.kinds import MISSING, Kind, Row, canonical_number, content_of, is_blank, kind_of
 from tieout.comparison.values.spelling import Notation, Respelled
 from tieout.comparison.values.temporal import as_nanos
 
@@ -22,8 +22,9 @@ Key = tuple[Any, ...]
 SideName = Literal["a", "b"]
 SIDES: tuple[SideName, SideName] = ("a", "b")
 
-_NOT_ORDINARY_TEXT = frozenset("0123456789+-.,{[ \t\r\ntTfFnNiI")
-"""The characters that can start a number, a boolean, a date or JSON."""
+_NOT_ORDINARY_TEXT = frozenset('0123456789+-.,{["\\ \t\r\ntTfFnNiIxX')
+"""The characters that can start a number, a boolean, a date, binary data or JSON."""
+_READERS = (spelling.read_number, spelling.read_boolean, spelling.read_moment, exports.read_letter, exports.read_hex)
 
 
 class Keys:
@@ -57,13 +58,15 @@ class Keys:
         """A text that is the same for values that could match, however loosely, like 7, 7.0 and "007"."""
         if isinstance(value, str):
             return self._coarse_text(value)
-        if is_blank(value):
-            return ""
         kind = kind_of(value)
+        if is_blank(value) or (kind is Kind.OBJECT and not value):  # The cell {} is an empty object, or an empty array.
+            return ""
+        if kind is Kind.DOCUMENT:
+            return self.coarse(content_of(value))
         if kind is Kind.NUMBER or kind is Kind.BOOLEAN:
             return canonical_number(value)
         if kind is Kind.TIMESTAMP or kind is Kind.DATE:
-            return f"@{as_nanos(value)}"
+            return self._coarse_text(word) if (word := exports.infinity_at(value)) else f"@{as_nanos(value)}"
         if kind is Kind.LIST:
             return "[" + ",".join(map(self.coarse, value)) + "]"
         if kind is Kind.OBJECT:
@@ -114,21 +117,23 @@ class Keys:
     def _coarse_text(self, text: str) -> str:
         text = self._equality.fold(text)
         if text[:1] in _NOT_ORDINARY_TEXT:
-            for read in (spelling.read_number, spelling.read_boolean, spelling.read_moment, self._read_structure):
+            for read in _READERS:
                 if (value := read(text)) is not None:
                     return self.coarse(value)
-            if (nanos := spelling.read_span(text)) is not None:
+            if (nanos := exports.read_interval(text)) is not None:
                 return f"@{nanos}"
+            if (value := self._read_json(text)) is not MISSING or (value := exports.read_array(text)) is not None:
+                return self.coarse(value)
         for notation in self._special_notations:
             if isinstance(respelled := notation.respell(text), Respelled) and respelled != text:
                 return self._coarse_text(respelled)
-        return str(text)
+        return str(exports.without_idle_zeros(text))
 
-    def _read_structure(self, folded: str) -> Any:
+    def _read_json(self, folded: str) -> Any:
         """Parse folded text as JSON, after restoring the capitals of NaN and Infinity that `ignore_case` removed."""
         if self._options.ignore_case:
             folded = folded.replace("nan", "NaN").replace("infinity", "Infinity")
-        return spelling.read_structure(folded)
+        return document_of(folded).value
 
 
 def spelling_of(value: Any) -> Hashable:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Self
 
-from tieout.comparison.values.kinds import MISSING, Row
+from tieout.comparison.values.kinds import MISSING, Row, content_of
 
 Steps = tuple[str, ...]
 Tree = dict[str, "Tree | None"]
@@ -52,6 +52,7 @@ def list_index(step: str) -> int | None:
 
 def child(value: Any, step: str) -> Any:
     """The member or list item that `step` names, or MISSING."""
+    value = content_of(value)
     if isinstance(value, dict):
         return value.get(step, MISSING)
     if isinstance(value, list | tuple) and (index := list_index(step)) is not None and index < len(value):

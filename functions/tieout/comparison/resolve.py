@@ -4,7 +4,7 @@ from typing import Any
 
 from tieout.comparison.options import CompareOptions
 from tieout.comparison.paths import FieldPath, Steps, child, list_index
-from tieout.comparison.values.kinds import MISSING, Row
+from tieout.comparison.values.kinds import MISSING, Row, content_of
 
 
 class Resolver:
@@ -45,7 +45,9 @@ def _graft(target: Any, donor: Any, steps: Steps) -> Any:
     """A copy of `target` that has what `donor` has at the path: its value, or nothing."""
     if not steps:
         return donor
-    step = steps[0]
+    step, donor = steps[0], content_of(donor)
+    if isinstance(content := content_of(target), dict | list):
+        target = content
     grafted = _graft(child(target, step), child(donor, step), steps[1:])
     if grafted is not MISSING and (target is MISSING or target is None):
         target = {} if isinstance(donor, dict) else []

@@ -8,8 +8,9 @@ from tieout.comparison.options import CompareOptions
 from tieout.comparison.paths import FieldPath, Steps, leads_to, list_index, merge_paths, without
 from tieout.comparison.resolve import Resolver
 from tieout.comparison.tolerance import Tolerance
+from tieout.comparison.values.exports import read_array
 from tieout.comparison.values.json_text import retyped
-from tieout.comparison.values.kinds import MISSING, Cell, Row
+from tieout.comparison.values.kinds import MISSING, Cell, Document, Row
 from tieout.comparison.values.spelling import STANDARD, Notation, read_structure
 
 
@@ -124,15 +125,24 @@ class Rules:
 
     def _opened(self, a: Row, b: Row, name: str) -> tuple[Row, Row]:
         """The rows with JSON text in field `name` parsed, if the other has a structure there, so paths reach both."""
+        x, y = a.get(name), b.get(name)
+        ours, theirs = self._structure_in(x, y), self._structure_in(y, x)
+        if not (isinstance(ours, dict | list) and isinstance(theirs, dict | list)):
+            return a, b
+        a = a | {name: retyped(ours, theirs)} if self.options.fuzzy or ours is not x else a
+        b = b | {name: retyped(theirs, ours)} if self.options.fuzzy or theirs is not y else b
+        return a, b
 
-        def opened(row: Row, other: Row) -> Row:
-            value, model = row.get(name), other.get(name)
-            if not ((self.options.fuzzy or isinstance(value, Cell)) and isinstance(model, dict | list)):
-                return row
-            structure = read_structure(self._equality.read(value, STANDARD)) if isinstance(value, str) else value
-            return row if structure is None else row | {name: retyped(structure, model)}
-
-        return opened(a, b), opened(b, a)
+    def _structure_in(self, value: Any, partner: Any) -> Any:
+        """What a value holds, where it is a document, or text that may equal its partner's structure."""
+        if isinstance(value, Document):
+            return value.value
+        may_spell = (self.options.fuzzy or isinstance(value, Cell)) and isinstance(partner, dict | list)
+        if not (isinstance(value, str) and (may_spell or isinstance(partner, Document))):
+            return value
+        text = self._equality.read(value, STANDARD)
+        array = read_array(text) if isinstance(value, Cell) and isinstance(partner, list) else None
+        return read_structure(text) if array is None else array
 
 
 def _has_cells(row: Row) -> bool:

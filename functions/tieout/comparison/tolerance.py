@@ -6,6 +6,8 @@ from datetime import timedelta
 from decimal import MAX_EMAX, MIN_EMIN, ROUND_UP, Context, Decimal
 from typing import Any, Literal, Self
 
+from tieout.comparison.values.exports import read_interval
+from tieout.comparison.values.kinds import Cell, Kind, kind_of
 from tieout.comparison.values.spelling import moment_in, number_in, read_number, span_in
 from tieout.comparison.values.temporal import DAY, SECOND, as_nanos
 
@@ -80,7 +82,12 @@ def _numbers(x: Any, y: Any) -> tuple[Decimal, Decimal] | None:
 
 def _times(x: Any, y: Any) -> tuple[Decimal, Decimal] | None:
     """The nanoseconds of two timestamps or dates, or else of two times of day or durations."""
-    for measure in (moment_in, span_in):
+    exported = Kind.DURATION in (kind_of(x), kind_of(y))
+    for measure in (moment_in, _interval_in if exported else span_in):
         if (a := measure(x)) is not None and (b := measure(y)) is not None:
             return Decimal(a), Decimal(b)
     return None
+
+
+def _interval_in(value: Any) -> int | None:
+    return read_interval(value) if isinstance(value, Cell) else span_in(value)

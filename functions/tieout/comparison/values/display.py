@@ -4,7 +4,7 @@ from os.path import commonprefix
 from typing import Any
 
 from tieout.comparison.values.json_text import dump_json, to_text
-from tieout.comparison.values.kinds import MISSING
+from tieout.comparison.values.kinds import MISSING, Document
 
 ABSENT = "(absent)"
 _CONTEXT = 12
@@ -44,6 +44,8 @@ def _spell(value: Any, quoted: bool = False) -> str:
         return ABSENT
     if value is None:
         return "null"
+    if isinstance(value, Document) and value.value is None:
+        return "JSON null"
     if isinstance(value, bytes | bytearray):
         return "0x" + value.hex()
     if isinstance(value, str) and (quoted or value in ("", "null", ABSENT) or value != value.strip()):

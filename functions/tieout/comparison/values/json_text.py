@@ -7,10 +7,11 @@ from decimal import Decimal, InvalidOperation
 from json.encoder import encode_basestring, encode_basestring_ascii
 from typing import Any
 
-from tieout.comparison.values.kinds import MISSING, Kind, Number, kind_of
+from tieout.comparison.values.kinds import MISSING, Document, Kind, Number, content_of, kind_of
 from tieout.comparison.values.temporal import Span, as_nanos
 
 _LONGEST_INT = 600  # Python refuses to convert between int and much longer text.
+_DEEPEST_DOCUMENT = 200
 _WRITTEN_AS_TEXT = frozenset({Kind.BYTES, Kind.TIMESTAMP, Kind.DATE, Kind.TIME, Kind.DURATION, Kind.OTHER})
 
 
@@ -40,6 +41,25 @@ def parse_json(text: str | bytes) -> Any:
         raise ValueError("a number's exponent is out of range") from None
 
 
+def document_of(text: str) -> Document:
+    try:
+        value = parse_json(text)
+    except ValueError:
+        return Document(text, MISSING)
+    may_be_deep = text.count("[") + text.count("{") > _DEEPEST_DOCUMENT
+    return Document(text, MISSING if may_be_deep and nests_deeper(value, _DEEPEST_DOCUMENT) else value)
+
+
+def nests_deeper(value: Any, levels: int) -> bool:
+    level = [value]
+    for _ in range(levels + 1):
+        containers = {id(it): it for it in level if isinstance(it, dict | list | tuple)}.values()
+        if not containers:
+            return False
+        level = [item for it in containers for item in (it.values() if isinstance(it, dict) else it)]
+    return True
+
+
 def _quote(text: str) -> str:
     if not text.isascii():
         try:
@@ -61,7 +81,7 @@ def dump_json(value: Any) -> str:
         return "[" + ",".join([dump_json(item) for item in value]) + "]"
     if isinstance(value, int | float | Decimal):
         return to_text(value)
-    return _quote(to_text(value))
+    return dump_json(content_of(value)) if isinstance(value, Document) else _quote(to_text(value))
 
 
 def to_text(value: Any) -> str:

@@ -1,10 +1,11 @@
 """The values that rows hold.
 
 Besides the classes here and in `temporal` they are None, bool, int, float, Decimal, str, bytes, date, datetime, time,
-timedelta, list and dict.
+timedelta, UUID, list and dict.
 A float stands for its shortest spelling, so the double 0.1 is the decimal 0.1. A timestamp with no zone is in UTC.
 """
 
+from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from enum import Enum, auto
@@ -38,6 +39,30 @@ class FolderCell(Cell):
     __slots__ = ()
 
 
+class MarkedCell(Cell):
+    """A database's value that has no other type here. It is never null, and equals other spellings of its moment."""
+
+    __slots__ = ()
+
+
+class DatedText(str):
+    """Text from a database that has no types for dates and times, so that it also equals the one that it spells."""
+
+    __slots__ = ()
+
+
+@dataclass(frozen=True)
+class Document:
+    """A value of a database's JSON column. The document `null` is a value like any other."""
+
+    text: str
+    value: Any
+    """What the text holds. MISSING if it cannot be read, as when it nests too deeply. It then compares as text."""
+
+    def __str__(self) -> str:
+        return self.text
+
+
 class Number(Decimal):
     """A JSON number that neither int nor float would write back as it was spelled."""
 
@@ -68,6 +93,7 @@ class Kind(Enum):
     DURATION = auto()
     LIST = auto()
     OBJECT = auto()
+    DOCUMENT = auto()
     OTHER = auto()
 
 
@@ -85,6 +111,7 @@ _KINDS: tuple[tuple[type | tuple[type, ...], Kind], ...] = (
     ((timedelta, Span), Kind.DURATION),
     ((list, tuple), Kind.LIST),
     (dict, Kind.OBJECT),
+    (Document, Kind.DOCUMENT),
 )
 
 
@@ -96,6 +123,13 @@ def _kind_of_type(python_type: type) -> Kind:
 def kind_of(value: object) -> Kind:
     python_type: type = type(value)
     return _kind_of_type(python_type)
+
+
+def content_of(value: Any) -> Any:
+    """What a document holds, and any other value as it is."""
+    if not isinstance(value, Document):
+        return value
+    return value.text if value.value is MISSING else value.value
 
 
 def is_blank(value: object) -> bool:

@@ -19,8 +19,8 @@ GROUPED = r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}"
 _NUMBER = re.compile(NUMBER, re.ASCII | re.IGNORECASE)
 _COMMA_NUMBER = re.compile(COMMA_NUMBER, re.ASCII)
 _MOMENT = re.compile(
-    r"(\d{4}|[+-]\d{4,20})-(\d\d)-(\d\d)"
-    r"(?:[T ](\d\d:\d\d(?::\d\d)?)(?:(?<=:\d\d:\d\d)[.,](\d{1,9}))?(Z|[+-]\d\d(?::?\d\d)?)?)?",
+    r"(\d{4}|[1-9]\d{4,6}|[+-]\d{4,20})-(\d\d)-(\d\d)"
+    r"(?:[T ](\d\d:\d\d(?::\d\d)?)(?:(?<=:\d\d:\d\d)[.,](\d{1,9}))?(Z|[+-]\d\d(?::\d\d:\d\d|:?\d\d)?)?)?( BC)?",
     re.ASCII | re.IGNORECASE,
 )
 _TIME = re.compile(r"-?\d{2,}:.*", re.ASCII)
@@ -44,9 +44,11 @@ def read_moment(text: str) -> date | FarDate | Timestamp | None:
     match = _MOMENT.fullmatch(text)
     if not match:
         return None
-    year, month, day_of_month, clock, fraction, zone = match.groups("")
+    year, month, day_of_month, clock, fraction, zone, era = match.groups("")
+    if era and (not year.isdigit() or not int(year)):
+        return None
     try:
-        day = date_of(int(year), int(month), int(day_of_month))
+        day = date_of(1 - int(year) if era else int(year), int(month), int(day_of_month))
         if not clock:
             return day
         since_midnight = as_nanos(datetime.fromisoformat(f"1970-01-01T{clock}{zone.upper()}"))

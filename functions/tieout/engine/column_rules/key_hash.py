@@ -1,6 +1,7 @@
 """Hashes each row's key. Keys that match get the same hash, and so do a few that do not."""
 
 import zlib
+from base64 import b64encode
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -10,15 +11,29 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from tieout.comparison.keys import SideName
+from tieout.comparison.paths import FieldPath
 from tieout.comparison.rules import Rules
+from tieout.comparison.values.exports import HEX, INTERVAL
 from tieout.comparison.values.kinds import MISSING
 from tieout.comparison.values.spelling import COMMA_NUMBER, NUMBER
 from tieout.engine.column_rules.text_rules import MOMENT_OR_SPAN, case_folded, may_be_dates, plain_digits, trimmed
 from tieout.formats.columnar.arrow_values import as_doubles, is_text
 from tieout.formats.columnar.column import Column, Tag, distinct, is_textual
+from tieout.formats.columnar.marks import has_marks, mark_of
 from tieout.formats.columnar.shapes import CsvShape, JsonShape, Shape, TableShape
 from tieout.formats.columnar.typed_column import TypedColumn
-from tieout.formats.columnar.vectors import Indices, byte_set, first_bytes, matching, patched, spans, take, text_array
+from tieout.formats.columnar.vectors import (
+    TEXT,
+    Indices,
+    Mask,
+    byte_set,
+    first_bytes,
+    matching,
+    patched,
+    spans,
+    take,
+    text_array,
+)
 from tieout.formats.json.column import JsonColumn
 
 Hashes = NDArray[np.uint64]
@@ -26,8 +41,9 @@ Hashes = NDArray[np.uint64]
 _LONGEST_BY_WORDS = 256
 _LOW_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], np.uint64)
 _ODD = np.uint64(0x9E3779B97F4A7C15)
-_STARTS_A_VALUE = byte_set(b"0123456789+-.{[ \t\r\ntTfFnNiI")
-_SPELLS_A_VALUE = rf"(?i)^(?:(?:{NUMBER}|true|false|{MOMENT_OR_SPAN})$|[\s{{\[])"
+_STARTS_A_VALUE = byte_set(b'0123456789+-.{["\\ \t\r\ntTfFnNiIxX')
+_MAY_BE_HEX = byte_set(b"0\\xX")
+_SPELLS_A_VALUE = rf'(?i)^(?:(?:{NUMBER}|true|false|t|f|null|{MOMENT_OR_SPAN}|{INTERVAL}|{HEX})\s*$|[\s{{\["])'
 
 
 def mixed(numbers: Hashes) -> Hashes:
@@ -47,7 +63,7 @@ class KeyHasher:
 
     def __init__(self, rules: Rules, a: Shape, b: Shape) -> None:
         self._hashers = [
-            _hasher(rules, (a, b), (ours.name, theirs.name))
+            _hasher(rules, (a, b), (ours, theirs))
             for ours, theirs in zip(rules.keys.paths["a"], rules.keys.paths["b"], strict=True)
         ]
 
@@ -62,10 +78,10 @@ def _combined(by_field: Sequence[Hashes]) -> Hashes:
     return hashes
 
 
-def _hasher(rules: Rules, shapes: Sequence[Shape], names: Sequence[str]) -> Callable[..., Hashes]:
-    """The fastest hash function that suits one key field, which has these `names` in A and B."""
-    schemas = zip((shape.fixed_schema() for shape in shapes), names, strict=True)
-    types = [schema.field(name).type if schema and name in schema.names else pa.null() for schema, name in schemas]
+def _hasher(rules: Rules, shapes: Sequence[Shape], paths: Sequence[FieldPath]) -> Callable[..., Hashes]:
+    """The fastest hash function that suits one key field, which has these `paths` in A and B."""
+    names = [path.name for path in paths]
+    types = list(map(_type_of, shapes, names))
     for alike in (pa.types.is_integer, pa.types.is_timestamp, pa.types.is_date32, pa.types.is_floating):
         if all(map(alike, types)):
             return _by_bits
@@ -74,8 +90,16 @@ def _hasher(rules: Rules, shapes: Sequence[Shape], names: Sequence[str]) -> Call
     has_cells = in_folders or not all(isinstance(shape, JsonShape | TableShape) for shape in shapes)
     has_csv = in_folders or any(isinstance(shape, CsvShape) for shape in shapes)
     fuzzy = rules.options.fuzzy
-    loose = (fuzzy and has_csv) if all(map(is_text, types)) else (fuzzy or has_cells)
-    return partial(_by_text, rules=rules, loose=loose or not standard)
+    if all(is_text(kind) or mark_of(kind) == "dated" for kind in types):
+        return partial(_by_text, rules=rules, loose=(fuzzy and has_csv) or not standard)
+    outer = [_type_of(shape, path.steps[0]) for shape, path in zip(shapes, paths, strict=True)]
+    marked = any(map(has_marks, (*types, *outer)))
+    return partial(_by_text, rules=rules, loose=fuzzy or has_cells or marked or not standard)
+
+
+def _type_of(shape: Shape, name: str) -> pa.DataType:
+    schema = shape.fixed_schema()
+    return schema.field(name).type if schema and name in schema.names else pa.null()
 
 
 def _by_bits(column: TypedColumn, side: SideName) -> Hashes:
@@ -99,7 +123,9 @@ def _by_text(column: Column, rules: Rules, side: SideName, loose: bool) -> Hashe
     texts = pa.repeat(text_array([""])[0], len(column))
     if (textual | (tags == Tag.NUMBER)).any():
         texts = case_folded(trimmed(column.texts(), rules.options), rules.options)
-        if not loose:
+        if loose:
+            texts = _hex_as_base64(texts, textual, rules)
+        else:
             settled |= textual
         integers = np.flatnonzero(~settled & (tags <= Tag.NUMBER) & plain_digits(texts))
         if loose:
@@ -117,6 +143,15 @@ def _by_text(column: Column, rules: Rules, side: SideName, loose: bool) -> Hashe
     if len(rest):
         texts = patched(texts, rest, _coarse_texts(column.subset(rest), rules, side, loose))
     return _text_hashes(texts)
+
+
+def _hex_as_base64(texts: pa.Array, textual: Mask, rules: Rules) -> pa.Array:
+    """The texts with binary data in the spelling that the rules' coarse texts start from."""
+    rows = np.flatnonzero(textual & _MAY_BE_HEX[first_bytes(texts)])
+    rows = rows[matching(take(texts, rows), f"^(?:{HEX})$")]
+    digits = pc.ascii_rtrim(pc.binary_replace_slice(take(texts, rows), 0, 2, ""), "'").to_pylist()
+    encoded = pa.array(map(b64encode, map(bytes.fromhex, digits)), TEXT)
+    return patched(texts, rows, case_folded(encoded, rules.options))
 
 
 def _without_zeros(texts: pa.Array, integers: Indices) -> pa.Array:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from tieout.comparison.tolerance import Tolerance
 from tieout.comparison.values.spelling import NUMBER
-from tieout.formats.columnar.vectors import Mask, lengths, matching, take
+from tieout.formats.columnar.vectors import Mask, flags, lengths, matching, take
 
 _EXACT_DIGITS = 15
 """Two different numbers of up to this many digits never round to one double."""
@@ -39,6 +39,16 @@ class Numbers:
         spelled = known.copy()
         spelled[others] = matching(take(texts, others), f"(?i)^{NUMBER}$")
         return cls(spelled, known, known & (lengths(texts) <= _EXACT_DIGITS), values)
+
+
+def same_digits(a: pa.Array, b: pa.Array) -> Mask:
+    """Where two texts of numbers, however long, differ only in the zeros that end a fraction."""
+    return flags(pc.equal(*map(_without_last_zeros, (a, b))))
+
+
+def _without_last_zeros(texts: pa.Array) -> pa.Array:
+    has_fraction = pc.match_substring_regex(texts, r"\d\.\d*$")
+    return pc.if_else(has_fraction, pc.ascii_rtrim(pc.ascii_rtrim(texts, "0"), "."), texts)
 
 
 def within(a: Numbers, b: Numbers, tolerance: Tolerance) -> tuple[Mask, Mask]:

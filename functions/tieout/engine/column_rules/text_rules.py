@@ -13,7 +13,7 @@ from tieout.formats.columnar.vectors import Mask, flags, lengths, matching, patc
 _LONGEST_PLAIN_INTEGER = 38
 _SPACES = "".join(filter(str.isspace, map(chr, range(0x3001))))
 POINT_NUMBER = r"[+-]?(?:\d+\.\d*|\.\d+)(?:[eE][+-]?\d+)?"
-MOMENT_OR_SPAN = r"(?:\d{4}|[+-]\d{4,})-\d\d-\d\d(?:[Tt ].*)?|(?:-?\d+ days?,? )?-?\d+:\d\d(?::[\d.]+)?"
+MOMENT_OR_SPAN = r"[+-]?\d{4,}-\d\d-\d\d(?:[Tt ].*)?|(?:-?\d+ days?,? )?-?\d+:\d\d(?::[\d.]+)?"
 """Matches every text that spells a timestamp, date, time or duration, and few others."""
 
 

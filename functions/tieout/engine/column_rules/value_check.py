@@ -12,14 +12,16 @@ import pyarrow.compute as pc
 from tieout.comparison.rules import Rules
 from tieout.comparison.tolerance import Tolerance
 from tieout.comparison.values.spelling import COMMA_NUMBER, GROUPED, Notation
-from tieout.engine.column_rules.number_check import Numbers, within
+from tieout.engine.column_rules.number_check import Numbers, same_digits, within
 from tieout.engine.column_rules.text_rules import POINT_NUMBER, case_folded, may_be_dates, may_be_times, trimmed
 from tieout.engine.column_rules.time_check import Times, times_within
 from tieout.formats.columnar.column import Column, PickledColumn, Tag, distinct, is_textual
+from tieout.formats.columnar.marked_columns import DocumentColumn, MarkedCellColumn
 from tieout.formats.columnar.typed_column import TypedColumn, tag_of
 from tieout.formats.columnar.vectors import Bytes, Indices, Mask, flags, lengths, matching, patched, take
+from tieout.formats.json.column import without_spaces
 
-_CLOCK = r"^[1-9]\d{3}-\d\d-\d\d[T ](?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:\.\d{1,6})?"
+_CLOCK = r"^[1-9]\d{3}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[1-3]\d)[T ](?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:\.\d{1,6})?"
 _MOMENT_FORMS = (
     (_CLOCK + "$", pa.timestamp("us")),
     (_CLOCK + r"(?:Z|[+-](?:0\d|1[0-4])(?::?[0-5]\d)?)$", pa.timestamp("us", "UTC")),
@@ -39,12 +41,16 @@ class _ReadValues:
     """True where the text has a decimal point, on a side that writes commas."""
     undecidable: Mask
     """True where only the rules can judge, as for a nested value or a date in the side's `date_format`."""
+    marked_cells: bool
+    """True if the cells are a database's, which equal any text that spells the same moment."""
+    dated: bool
+    """True if the text also equals the date or timestamp that it spells."""
 
     def take(self, rows: Indices) -> "_ReadValues":
         if len(rows) == len(self.tags):
             return self
         masks = self.respelled[rows], self.foreign[rows], self.undecidable[rows]
-        return _ReadValues(self.tags[rows], take(self.texts, rows), *masks)
+        return _ReadValues(self.tags[rows], take(self.texts, rows), *masks, self.marked_cells, self.dated)
 
 
 @dataclass(frozen=True)
@@ -89,6 +95,8 @@ class ValueCheck:
 
     def _prove(self, x: Column, y: Column) -> tuple[Mask, Mask]:
         """Where the values are surely equal, and where they surely differ."""
+        if isinstance(x, DocumentColumn) or isinstance(y, DocumentColumn):
+            return _by_document_text(x, y)
         if not (self.tolerance and self.tolerance.is_duration):
             return self._by_spelling(x, y)
         equal, different = self._by_duration(x, y, self.tolerance)
@@ -137,7 +145,9 @@ class ValueCheck:
             rows = np.flatnonzero(respelled)
             texts = patched(texts, rows, pc.replace_substring(take(texts, rows), ",", "."))
             tags = np.where(respelled, np.uint8(Tag.CELL), tags)
-        return _ReadValues(tags, texts, respelled, foreign, undecidable)
+        if marked_cells := isinstance(column, MarkedCellColumn):
+            undecidable |= textual & (lengths(texts) == 0)  # Unlike a CSV cell, it is not null.
+        return _ReadValues(tags, texts, respelled, foreign, undecidable, marked_cells, column.may_hold_dates_as_text)
 
     def _by_spelling(self, a: Column, b: Column) -> tuple[Mask, Mask]:
         """As `_prove`, from the values' text. Each step returns the same two masks, for the rows still open."""
@@ -153,6 +163,9 @@ class ValueCheck:
     def _loose(self, x: _ReadValues, y: _ReadValues) -> Mask:
         """True where values of different types can be equal: under `fuzzy`, or if either is an untyped cell."""
         loose: Mask = (x.tags == Tag.CELL) | (y.tags == Tag.CELL) | self.rules.options.fuzzy
+        for ours, theirs in ((x, y), (y, x)):
+            if ours.dated:
+                loose |= (ours.tags == Tag.TEXT) & ((theirs.tags == Tag.DATE) | (theirs.tags == Tag.TIMESTAMP))
         return loose
 
     def _by_text(self, x: _ReadValues, y: _ReadValues) -> tuple[Mask, Mask]:
@@ -167,6 +180,8 @@ class ValueCheck:
         different = x_blank | y_blank
         if not self.tolerance:
             by_value = x.respelled | y.respelled | (options.fuzzy & (x.tags == Tag.CELL) & (y.tags == Tag.CELL))
+            if x.marked_cells or y.marked_cells:
+                by_value |= may_be_times(x.texts) & may_be_times(y.texts)
             different |= np.where(both_text, ~by_value, ~loose & (x.tags != y.tags))
         if (foreign := x.foreign | y.foreign).any():
             one_meaning = (x.foreign & y.foreign) | ~matching(x.texts, f"^{GROUPED}$")
@@ -177,6 +192,8 @@ class ValueCheck:
     def _by_moment(self, x: _ReadValues, y: _ReadValues) -> tuple[Mask, Mask]:
         x_stamp, y_stamp = x.tags == Tag.TIMESTAMP, y.tags == Tag.TIMESTAMP
         comparable = (x_stamp & y_stamp) | (self._loose(x, y) & (x_stamp | y_stamp))
+        if x.marked_cells or y.marked_cells:
+            comparable |= is_textual(x.tags) & is_textual(y.tags)
         if not comparable.any():
             return comparable, comparable
         ours, theirs = _micros(x.texts), _micros(y.texts)
@@ -195,16 +212,36 @@ class ValueCheck:
         apart = ours.values != theirs.values
         equal = known & by_value & ~apart & ours.exact & theirs.exact
         different = known & (apart | ~by_value)
+        rows = np.flatnonzero(by_value & ours.spelled & theirs.spelled & ~equal & ~different)
+        long_and_equal = rows[same_digits(take(x.texts, rows), take(y.texts, rows))]
         if self.tolerance and self.tolerance.is_duration:
             different[:] = False  # A duration does not apply to numbers, so leave these to the rules.
         elif self.tolerance:
             inside, outside = within(ours, theirs, self.tolerance)
             equal, different = equal | (known & inside), known & outside
+        equal[long_and_equal] = True
         could_be_booleans = fuzzy_cells & (np.maximum(lengths(x.texts), lengths(y.texts)) <= len("false"))
         just_text = both_text & ~(ours.spelled & theirs.spelled) & ~respelled & ~could_be_booleans
-        if self.tolerance and just_text.any():
+        if (self.tolerance or x.marked_cells or y.marked_cells) and just_text.any():
             just_text &= ~(may_be_times(x.texts) & may_be_times(y.texts))
         return equal, different | just_text
+
+
+def _by_document_text(x: Column, y: Column) -> tuple[Mask, Mask]:
+    """As `_prove`, where either holds JSON documents. One is equal to its own text, with or without its spaces."""
+    documents, other = (x, y) if isinstance(x, DocumentColumn) else (y, x)
+    tags = other.tags()
+    both = isinstance(other, DocumentColumn)
+    spelled = tags != Tag.NULL if both else is_textual(tags)
+    equal = np.zeros(len(x), np.bool_)
+    rows = np.flatnonzero(spelled & (documents.tags() != Tag.NULL))
+    if len(rows):
+        ours, theirs = documents.subset(rows).texts(), other.subset(rows).texts()
+        equal[rows] = flags(pc.equal(ours, theirs))
+        if not equal[rows].all():
+            ours, theirs = without_spaces(ours), without_spaces(theirs) if both else theirs
+            equal[rows] |= ours is not None and theirs is not None and flags(pc.equal(ours, theirs))
+    return equal, np.zeros(len(x), np.bool_)
 
 
 def _may_be_redated(texts: pa.Array, notation: Notation) -> Mask:

@@ -14,6 +14,7 @@ from tieout.comparison.values.json_text import to_text
 from tieout.comparison.values.kinds import MISSING, Row, as_decimal
 from tieout.comparison.values.temporal import DAY, as_nanos, date_at, duration_of, time_at, timestamp_at
 from tieout.errors import BadInput
+from tieout.formats.columnar.marks import has_marks, mark_of, marked_text, marked_values, with_marked_fields
 
 NANOS_PER: dict[Any, int] = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
 
@@ -58,6 +59,8 @@ def rows_of(batch: pa.RecordBatch) -> list[Row]:
 
 def values_of(array: pa.Array) -> list[Any]:
     kind = array.type
+    if mark_of(kind):
+        return marked_values(array)
     if pa.types.is_dictionary(kind):
         return values_of(array.dictionary_decode())
     if pa.types.is_struct(kind):
@@ -90,6 +93,9 @@ def as_entries(maps: pa.Array) -> pa.Array:
 
 
 def array_of(values: Sequence[Any], kind: pa.DataType) -> pa.Array:
+    if has_marks(kind):
+        as_text = with_marked_fields(pa.schema([("", kind)])).types[0]
+        return pa.array([_fitted(value, kind) for value in values], as_text).cast(kind)
     if isinstance(kind, pa.BaseExtensionType):
         stored = [value.bytes if isinstance(value, UUID) else value for value in values]
         return pa.ExtensionArray.from_storage(kind, array_of(stored, kind.storage_type))
@@ -135,6 +141,8 @@ def _fitted(value: Any, kind: pa.DataType) -> Any:
     """The value in the form from which Arrow builds that type."""
     if value is None or value is MISSING:
         return None
+    if mark := mark_of(kind):
+        return _fitted(marked_text(value, mark), pa.string())
     if is_text(kind):
         text = str(to_text(value))
         return text if text.isascii() else text.encode(errors="backslashreplace")  # JSON can spell half a pair.

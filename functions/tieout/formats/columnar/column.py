@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pyarrow as pa
@@ -40,6 +40,8 @@ def is_textual(tags: Bytes) -> Mask:
 @dataclass(frozen=True)
 class Column(ABC):
     array: pa.Array
+    may_hold_dates_as_text: ClassVar[bool] = False
+    """True if the values that are tagged TEXT are `DatedText`."""
 
     def __len__(self) -> int:
         return len(self.array)

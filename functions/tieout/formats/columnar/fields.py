@@ -10,9 +10,10 @@ import pyarrow as pa
 
 from tieout.comparison.columns import ENTRIES, ITEMS, Columns
 from tieout.comparison.paths import FieldPath, Steps
-from tieout.comparison.values.kinds import MISSING, Cell, Kind, Row, kind_of
+from tieout.comparison.values.kinds import MISSING, Cell, Document, Kind, Row, kind_of
 from tieout.formats.columnar.arrow_values import is_list, is_text
 from tieout.formats.columnar.column import Column, PickledColumn
+from tieout.formats.columnar.marks import mark_of
 from tieout.formats.columnar.shapes import JsonShape, Shape, TableShape, columns_of_rows, in_small_batches
 from tieout.formats.columnar.table_blocks import plain_schema
 from tieout.formats.columnar.vectors import first_bytes, matching, take
@@ -23,6 +24,7 @@ FieldsOf = Callable[[Row], Row]
 
 _KINDS = (
     (is_text, Kind.TEXT),
+    (pa.uuid().equals, Kind.TEXT),
     (pa.types.is_integer, Kind.NUMBER),
     (pa.types.is_floating, Kind.NUMBER),
     (pa.types.is_decimal, Kind.NUMBER),
@@ -37,6 +39,8 @@ _KINDS = (
     (pa.types.is_map, Kind.OBJECT),
     (is_list, Kind.LIST),
 )
+_MARKED_KINDS = {"number": {Kind.NUMBER}, "dated": {Kind.TEXT}}
+"""The other marks hold values of any kind."""
 
 
 def columns_of_parts(shapes: Sequence[Shape]) -> Columns:
@@ -56,10 +60,16 @@ def _declared_columns(shape: Shape) -> Columns:
         names = shape.declared_names()
         return Columns({(name,): set() for name in names}, declared=bool(names))
     typed = ((it.name, pa.null() if it.name in shape.untyped else it.type) for it in plain_schema(shape.schema))
-    return Columns({path: kinds for name, kind in typed for path, kinds in _declared((name,), kind)})
+    dated: set[Steps] = {(it.name,) for it in shape.schema if mark_of(it.type) == "dated"}
+    return Columns({path: kinds for name, kind in typed for path, kinds in _declared((name,), kind)}, dated=dated)
 
 
 def _declared(path: Steps, kind: pa.DataType) -> Iterator[tuple[Steps, set[Kind]]]:
+    if mark := mark_of(kind):
+        yield path, set(_MARKED_KINDS.get(mark, ()))
+        if mark == "json":  # As in a map, only the rows can tell what is inside.
+            yield (*path, ENTRIES), set()
+        return
     yield path, set() if pa.types.is_null(kind) else {next((it for test, it in _KINDS if test(kind)), Kind.OTHER)}
     if pa.types.is_struct(kind):
         for member in kind:
@@ -76,7 +86,7 @@ def columns_in(shape: Shape, batch: pa.RecordBatch, fields_of: FieldsOf | None =
 
     def note(name: str, value: object) -> None:
         if value is not MISSING:
-            kinds[name,] |= set() if value is None or isinstance(value, Cell) else {kind_of(value)}
+            kinds[name,] |= set() if value is None or isinstance(value, Cell | Document) else {kind_of(value)}
 
     columns = shape.columns(batch) if isinstance(shape, JsonShape) and not fields_of else None
     if columns is None:

@@ -11,7 +11,8 @@ import pyarrow as pa
 from tieout.comparison.values.kinds import MISSING, Row
 from tieout.formats.columnar.arrow_values import rows_of
 from tieout.formats.columnar.column import CellColumn, Column, PickledColumn
-from tieout.formats.columnar.typed_column import TypedColumn
+from tieout.formats.columnar.marked_columns import column_of
+from tieout.formats.columnar.marks import with_marked_types
 from tieout.formats.columnar.untyped_columns import UntypedJsonColumn, UntypedTextColumn, untyped
 from tieout.formats.columnar.vectors import spans
 from tieout.formats.csv.cells import cell_ends, cells_between, inside_quotes
@@ -118,6 +119,9 @@ class TableShape(Shape):
     schema: pa.Schema
     untyped: frozenset[str] = frozenset()
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "schema", with_marked_types(self.schema))
+
     def fixed_schema(self) -> pa.Schema:
         return self.schema
 
@@ -127,7 +131,7 @@ class TableShape(Shape):
     def columns(self, batch: pa.RecordBatch, wanted: Wanted = every_name) -> dict[str, Column]:
         named = zip(batch.schema.names, batch.columns, strict=True)
         return {
-            name: (UntypedTextColumn if name in self.untyped else TypedColumn)(array)
+            name: (UntypedTextColumn if name in self.untyped else column_of)(array)
             for name, array in named
             if wanted(name)
         }

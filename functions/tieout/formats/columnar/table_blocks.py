@@ -12,12 +12,14 @@ import pyarrow.compute as pc
 
 from tieout.comparison.notes import Notes
 from tieout.comparison.paths import FieldPath
+from tieout.comparison.values.json_text import nests_deeper
 from tieout.errors import BadInput
 from tieout.formats.blocks import Block, Blocks, FailedRow, Reading
 from tieout.formats.columnar.arrow_values import is_list, is_text, refuse_repeated_members, rows_of
 from tieout.formats.columnar.column import Column, PickledColumn
+from tieout.formats.columnar.marked_columns import column_of
+from tieout.formats.columnar.marks import mark_of
 from tieout.formats.columnar.shapes import PickledShape, Shape, TableShape, batch_of
-from tieout.formats.columnar.typed_column import TypedColumn
 from tieout.formats.dropped_lines import without_trailer
 from tieout.formats.header_names import name_columns
 from tieout.formats.limits import MAX_DEPTH
@@ -94,6 +96,8 @@ def table_block(batch: pa.RecordBatch, shape: TableShape, reading: Reading, stor
 
 def _is_utf8(array: pa.Array) -> bool:
     """Whether all the text in an array is valid UTF-8. Parquet's readers do not check that."""
+    if mark_of(array.type):
+        return _is_utf8(array.storage)
     if is_text(array.type):
         if np.frombuffer(array.buffers()[2] or b"", np.uint8).max(initial=0) < 0x80:
             return True
@@ -108,7 +112,7 @@ def _is_utf8(array: pa.Array) -> bool:
 
 def _key_column(batch: pa.RecordBatch, path: FieldPath) -> Column:
     if path.name in batch.schema.names:
-        return TypedColumn(batch[path.name])
+        return column_of(batch[path.name])
     rows = rows_of(batch.select([path.steps[0]])) if path.steps[0] in batch.schema.names else [{}] * len(batch)
     return PickledColumn.of([path.get(row) for row in rows])
 
@@ -167,10 +171,4 @@ def _pickled(row: Any, reading: Reading) -> bytes:
 
 
 def _too_deep(value: Any) -> bool:
-    level = [value]
-    for _ in range(MAX_DEPTH + 1):
-        containers = {id(it): it for it in level if isinstance(it, dict | list | tuple)}.values()
-        if not containers:
-            return False
-        level = [item for it in containers for item in (it.values() if isinstance(it, dict) else it)]
-    return True
+    return nests_deeper(value, MAX_DEPTH)

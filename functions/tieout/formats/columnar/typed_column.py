@@ -10,6 +10,7 @@ from tieout.comparison.values.temporal import DAY
 from tieout.formats.columnar import arrow_values
 from tieout.formats.columnar.arrow_values import is_list, is_text, tick_nanos, ticks_of
 from tieout.formats.columnar.column import Column, Tag, json_strings, with_equal_nulls
+from tieout.formats.columnar.marks import mark_of
 from tieout.formats.columnar.vectors import TEXT, Bytes, Indices, Mask, flags, holding, joined, patched, take
 
 _FIRST_DAY, _LAST_DAY = -719_162, 2_932_896  # Of the years 1 to 9999, counted from 1970.
@@ -40,6 +41,9 @@ class TypedColumn(Column):
         else:
             texts = array.cast(TEXT)
             if pa.types.is_decimal(array.type):
+                if array.type.scale > 0 and len(holding(texts, b"E")):  # Arrow writes zero like 0E-10.
+                    zero = pa.scalar("0." + "0" * array.type.scale, TEXT)
+                    texts = pc.if_else(pc.starts_with(texts, "0E"), zero, texts)
                 unusual = holding(texts, b"E")
             elif tag is Tag.DATE:
                 unusual = np.flatnonzero(self._unusual_moments())
@@ -113,6 +117,7 @@ def _float_texts(doubles: pa.Array) -> tuple[pa.Array, Indices]:
 
 
 def _identical(x: pa.Array, y: pa.Array) -> Mask:
+    x, y = _unmarked(x, y.type), _unmarked(y, x.type)
     kind = x.type
     if pa.types.is_struct(kind) and pa.types.is_struct(y.type):
         equal = _identical_structs(x, y)
@@ -133,6 +138,11 @@ def _identical(x: pa.Array, y: pa.Array) -> Mask:
         except pa.ArrowNotImplementedError:
             equal = np.zeros(len(x), np.bool_)
     return with_equal_nulls(equal, x, y)
+
+
+def _unmarked(array: pa.Array, other: pa.DataType) -> pa.Array:
+    """The bare text of a marked array, if the other is text and the mark's values equal their own text."""
+    return array.storage if is_text(other) and mark_of(array.type) in ("json", "cell", "dated") else array
 
 
 def _identical_structs(x: pa.Array, y: pa.Array) -> Mask:

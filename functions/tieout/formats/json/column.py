@@ -95,6 +95,16 @@ def inside_strings(data: Bytes, escaped: Indices) -> Bits:
     return vectors.between_toggles(quotes)
 
 
+def without_spaces(documents: pa.Array) -> pa.Array | None:
+    """Valid JSON texts without the white space between their tokens. None if one has a string that never ends."""
+    data, offsets = spans(documents)
+    inside = vectors.mask_of(inside_strings(data, escaped_places(data)), len(data))
+    if inside[offsets[offsets > 0] - 1].any():
+        return None
+    spaces = (data <= ord(" ")) & ~inside
+    return vectors.from_spans(data[~spaces], offsets - np.searchsorted(np.flatnonzero(spaces), offsets))
+
+
 def structure_of(data: Bytes) -> tuple[Indices, Bytes, Indices]:
     """Where the brackets, commas and colons are, which they are, and the depth after each."""
     folded = data | 0x20  # A square bracket becomes its curly one.

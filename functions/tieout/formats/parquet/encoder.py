@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 from tieout.connectors.abilities import Upload
 from tieout.errors import BadInput
 from tieout.formats.columnar.column import Column, Tag
+from tieout.formats.columnar.marks import with_marked_fields
 from tieout.formats.columnar.table_blocks import plain_schema
 from tieout.formats.columnar.typed_column import tag_of
 from tieout.formats.encoders import Encoder, Writer
@@ -57,7 +58,7 @@ class _GroupWriter(Writer):
     def __init__(self, upload: Upload, schema: pa.Schema, group_bytes: int, cleanup: ExitStack) -> None:
         super().__init__(upload)
         self._outlet = Outlet(upload)
-        self._schema = pa.schema(map(_with_roomy_dictionary, schema), schema.metadata)
+        self._schema = with_marked_fields(pa.schema(map(_with_roomy_dictionary, schema), schema.metadata))
         self._group_bytes = group_bytes
         self._batches: list[pa.RecordBatch] = []
         self._held = 0
@@ -109,7 +110,7 @@ def _repetitive_columns(table: pa.Table) -> list[str] | bool:
     """The columns worth a dictionary. Trying one on values that never repeat takes most of the time of writing."""
     if any(pa.types.is_nested(it.type) for it in table.schema):
         return True  # Nested columns go by paths that only the writer knows.
-    sample = table.slice(0, _SAMPLE_ROWS)
+    sample = table.slice(0, _SAMPLE_ROWS).cast(with_marked_fields(table.schema))
     return [
         it.name
         for it, column in zip(sample.schema, sample.columns, strict=True)

@@ -1,0 +1,119 @@
+"""Typed columns whose values have a text that whole-column checks can work on: marked text, and UUIDs."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tieout.formats.columnar.column import Column, Tag, json_strings
+from tieout.formats.columnar.marks import mark_of
+from tieout.formats.columnar.typed_column import TypedColumn
+from tieout.formats.columnar.vectors import (
+    TEXT,
+    Bytes,
+    Indices,
+    first_bytes,
+    flags,
+    from_spans,
+    matching,
+    patched,
+    text_array,
+)
+from tieout.formats.json.column import JsonColumn, without_spaces
+
+_JSON_NUMBER = r"^(?:-?(?:(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d{1,9})?|Infinity)|NaN)$"
+_UUID_DIGITS = np.delete(np.arange(36), [8, 13, 18, 23])
+
+
+class _SpelledColumn(TypedColumn):
+    """Values of one kind, each of which is known by its text."""
+
+    tag = Tag.TEXT
+
+    def tags(self) -> Bytes:
+        return np.where(flags(self.array.is_null()), np.uint8(Tag.NULL), np.uint8(self.tag))
+
+    def texts(self) -> pa.Array:
+        return self.array.storage.fill_null("")
+
+    def json_texts(self) -> pa.Array:
+        return self._or_null(json_strings(self.texts()))
+
+    def _or_null(self, texts: pa.Array) -> pa.Array:
+        return pc.if_else(self.array.is_null(), pa.scalar("null", TEXT), texts) if self.array.null_count else texts
+
+
+class MarkedCellColumn(_SpelledColumn):
+    tag = Tag.CELL
+
+
+class DatedTextColumn(_SpelledColumn):
+    may_hold_dates_as_text = True
+
+
+class UuidColumn(_SpelledColumn):
+    def texts(self) -> pa.Array:
+        count, stored = len(self), self.array.storage
+        digits = bytes(stored.buffers()[1] or b"")[16 * stored.offset : 16 * (stored.offset + count)].hex().encode()
+        data = np.full((count, 36), ord("-"), np.uint8)
+        data[:, _UUID_DIGITS] = np.frombuffer(digits, np.uint8).reshape(count, 32)
+        texts = from_spans(data.ravel(), np.arange(count + 1) * 36)
+        return pc.if_else(stored.is_null(), pa.scalar("", TEXT), texts) if stored.null_count else texts
+
+
+class NumberTextColumn(_SpelledColumn):
+    tag = Tag.NUMBER
+
+    def texts(self) -> pa.Array:
+        odd = np.flatnonzero(~matching(self.array.storage, _JSON_NUMBER) & flags(self.array.is_valid()))
+        return patched(super().texts(), odd, Column.texts(self.take(odd)))
+
+    def json_texts(self) -> pa.Array:
+        return self._or_null(self.texts())
+
+
+class DocumentColumn(_SpelledColumn):
+    tag = Tag.OTHER
+
+    def json_texts(self) -> pa.Array:
+        compact = without_spaces(self.texts())
+        return Column.json_texts(self) if compact is None else self._or_null(compact)
+
+
+class MixedColumn(TypedColumn):
+    may_hold_dates_as_text = True
+
+    def tags(self) -> Bytes:
+        tags = self._as_json().tags()
+        tags[self._blobs()] = Tag.OTHER
+        return tags
+
+    def texts(self) -> pa.Array:
+        blobs = self._blobs()
+        return patched(self._as_json().texts(), blobs, Column.texts(self.take(blobs)))
+
+    def json_texts(self) -> pa.Array:
+        blobs = self._blobs()
+        return patched(self._as_json().array, blobs, Column.json_texts(self.take(blobs)))
+
+    def _blobs(self) -> Indices:
+        return np.flatnonzero(first_bytes(self.array.storage.fill_null("")) == ord("x"))
+
+    def _as_json(self) -> JsonColumn:
+        """The values with null in place of binary data, which JSON lacks."""
+        blobs = self._blobs()
+        return JsonColumn(patched(self.array.storage.fill_null("null"), blobs, text_array(["null"] * len(blobs))))
+
+
+_BY_MARK: dict[str | None, type[TypedColumn]] = {
+    None: TypedColumn,
+    "number": NumberTextColumn,
+    "json": DocumentColumn,
+    "cell": MarkedCellColumn,
+    "dated": DatedTextColumn,
+    "mixed": MixedColumn,
+}
+
+
+def column_of(array: pa.Array) -> TypedColumn:
+    """An array as the class of column that suits its type."""
+    return UuidColumn(array) if isinstance(array.type, pa.UuidType) else _BY_MARK[mark_of(array.type)](array)
