@@ -24,8 +24,10 @@ def test_a_table_is_refused_by_name_however_the_path_reaches_it(write, tmp_path,
     write(f"lake/t/{sign}", "{}")
     file = write(f"lake/t/{data}", PART)
     within = f"t/{data.partition('/')[0]}"
-    for path in ("t", "t/", "", "t/**.parquet", "t/*/*.parquet", "*/*/", within, f"{within}/*.parquet"):
-        with pytest.raises(tieout.BadInput, match=rf"is (an?|the output of a) {kind}.*set this side's `format`"):
+    whole = () if kind == "Delta Lake" else ("t", "t/")
+    advice = {"Delta Lake": "Name the table's own folder", "Iceberg": "metadata.json"}.get(kind, "Export the table")
+    for path in (*whole, "", "t/**.parquet", "t/*/*.parquet", "*/*/", within, f"{within}/*.parquet"):
+        with pytest.raises(tieout.BadInput, match=rf"is (an?|the output of a) {kind}.*{advice}.*this side's `format`"):
             tieout.compare(f"{tmp_path}/lake/{path}", ROWS, "k")
     for side in (file, {"path": tmp_path / "lake/t", "format": "parquet", "partitions": False}):
         assert tieout.compare(side, ROWS, "k").same == ROWS

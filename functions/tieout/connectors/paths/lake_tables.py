@@ -31,11 +31,17 @@ class _TableKind:
     data: str
     bookkeeping: str = "(?!)"
     """The table's own files that are neither data nor hidden."""
+    advice: str = "tieout does not read its log. Export the table to plain files"
 
 
 _KINDS = (
     _TableKind(
-        "a Delta Lake table", "_delta_log/", r"_delta_log/", _COLUMNAR, r"deletion_vector_.*|\w+/deletion_vector_.*"
+        "a Delta Lake table",
+        "_delta_log/",
+        r"_delta_log/",
+        _COLUMNAR,
+        r"deletion_vector_.*|\w+/deletion_vector_.*",
+        "Name the table's own folder, so that its log is read",
     ),
     _TableKind(
         "an Iceberg table",
@@ -43,6 +49,7 @@ _KINDS = (
         r"metadata/(?:v?\d[^/]*\.metadata\.json|snap-[^/]*\.avro|[^/]*-m\d+\.avro|version-hint\.text)",
         _COLUMNAR,
         r"metadata/.*",
+        "Name its current metadata/*.metadata.json file, or the table in its catalog",
     ),
     _TableKind("a Hudi table", ".hoodie/", r"\.hoodie/|\.hoodie_partition_metadata", _COLUMNAR),
     _TableKind(
@@ -64,6 +71,8 @@ class LakeTable:
     folder: str
     bookkeeping: list[str]
     """Those of the given files that describe the table, and hold none of its rows."""
+    advice: str
+    """How to compare it, as the start of a sentence."""
 
 
 def tables_among(files: Sequence[str], listed: Iterable[str]) -> Iterator[LakeTable]:
@@ -75,7 +84,7 @@ def tables_among(files: Sequence[str], listed: Iterable[str]) -> Iterator[LakeTa
             inside = [file.removeprefix(folder) for file in files if file.startswith(folder)]
             own = [folder + path for path in inside if re.fullmatch(layout.bookkeeping, path)]
             if own or any(re.fullmatch(layout.data, path) for path in inside):
-                yield LakeTable(layout.kind, folder, own)
+                yield LakeTable(layout.kind, folder, own, layout.advice)
 
 
 def table_above(access: FileAccess, files: Sequence[str], root: str) -> LakeTable | None:

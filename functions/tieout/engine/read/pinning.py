@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from tieout.comparison.values.display import count_of
 from tieout.connectors.abilities import StoredFile
+from tieout.connectors.lakes.delta.table import delta_log_of, pin_delta
 from tieout.connectors.lakes.snapshot import PinnedTable
 from tieout.connectors.locations import FileAccess, access_to
 from tieout.connectors.paths import globs
@@ -23,7 +24,14 @@ _SCRATCH = re.compile(r"(?<![^/])(?:\.|_(?:temporary|tmp|scratch|\w*staging|delt
 def pin(path: str, read: ReadOptions, access: FileAccess | None = None, table_version: int | None = None) -> Side:
     """The side at a file, folder or pattern. Raises BadInput if reading it as plain parts would give a wrong answer."""
     access = access or access_to(path)
+    log = delta_log_of(path)
+    # A table's folder can be far too large to list, so its log is looked for first, unless the name is a file's.
+    is_likely_folder = not (format_of_name(path) or globs.has_wildcards(path))
+    if not read.format and is_likely_folder and next(access.starting_with(log), None):
+        return table_side(path, pin_delta(access, path, table_version), read)
     selection, listing = access.select(path)
+    if not read.format and any(name.startswith(log) for name in listing):
+        return table_side(path, pin_delta(access, path, table_version), read)
     names, warnings = selection.files, list(_passed_over(path, selection, listing))
     tables = list(tables_among(names, listing))
     if read.format:
@@ -34,6 +42,11 @@ def pin(path: str, read: ReadOptions, access: FileAccess | None = None, table_ve
     elif names != [path] and any(format_of_name(name) == "parquet" for name in names):
         warnings += _refuse_table_above(access, path, selection)
 
+    if table_version is not None:
+        fix = "With `format`, a folder is read as plain files, so leave one out" if read.format else "Leave it out"
+        raise BadInput(
+            f"{path}: `table_version` is only for a Delta table's folder, or an Iceberg table's metadata file. {fix}."
+        )
     files = tuple(listing[name] for name in names)
     if names != [path]:
         _refuse_broken_parts(files, read)
@@ -74,9 +87,8 @@ def _not_plain_parts(path: str, table: LakeTable) -> BadInput:
     is_whole = table.folder in (path, f"{path}/")
     where = f"this is {table.kind}" if is_whole else f"{table.folder or './'} is {table.kind}"
     return BadInput(
-        f"{path}: {where}. Its files can hold rows that were deleted, replaced or never committed, and tieout does "
-        "not read its log. Export the table to plain files, or set this side's `format`, like "
-        'format = "parquet" (--format), to read every data file as it stands.'
+        f"{path}: {where}. Its files can hold rows that were deleted, replaced or never committed. {table.advice}, "
+        'or set this side\'s `format`, like format = "parquet" (--format), to read every data file as it stands.'
     )
 
 
