@@ -21,6 +21,7 @@ CONNECTORS = {
     "sftp": "tieout.connectors.files.sftp.connector:SftpConnector",
     "hdfs": "tieout.connectors.files.hdfs:HdfsConnector",
     "postgres": "tieout.connectors.databases.postgres.connector:PostgresConnector",
+    "mysql": "tieout.connectors.databases.mysql.connector:MySqlConnector",
     "sqlite": "tieout.connectors.databases.sqlite.connector:SqliteConnector",
     "maxcompute": "tieout.connectors.tables.maxcompute:MaxComputeConnector",
     "dlf": "tieout.connectors.tables.dlf:DlfConnector",
