@@ -107,12 +107,15 @@ def test_a_row_that_fills_a_packet_or_more(shop, size):
     assert shop.read(query=query)["v"].to_pylist() == ["a", "a" * size, "aa"]
 
 
-def test_a_bit_expression_is_never_read_from_its_digits(shop):
-    shop.run("create table t (b bit(12))", "insert into t values (300)")
-    if shop.is_mariadb:
+def test_a_bit_expression_is_never_misread_from_its_digits(shop):
+    shop.run("create table t (b bit(12), yes bit(1), no bit(1))", "insert into t values (300, 1, 0)")
+    shop.run("create view plain as select b from t", "create view computed as select coalesce(b) b from t")
+    for query in ("select (select b from t)", "select coalesce(b) from t", "select * from computed"):
         with pytest.raises(SourceMisconfigured, match=r'Add "\+ 0"'):
-            shop.read(query="select (select b from t) b")
-    assert shop.read(query="select max(b) + 0 b, (select b from t) + 0 c from t").to_pylist() == [{"b": 300, "c": 300}]
+            shop.read(query=query)
+    assert shop.read("plain").to_pylist() == [{"b": 300}]
+    query = "select coalesce(b) + 0 b, coalesce(yes) yes, coalesce(no) no from t"
+    assert shop.read(query=query).to_pylist() == [{"b": 300, "yes": "1", "no": "0"}]
 
 
 def test_text_that_is_not_unicode_is_refused_without_being_quoted(shop):

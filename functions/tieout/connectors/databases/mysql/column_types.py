@@ -76,11 +76,13 @@ def reading_of(column: ResultColumn, *, is_json: bool) -> ColumnReading:
         # The server only estimates the digits of an expression.
         return typed(pa.decimal128(max(digits, column.scale, 1) if all(column.origin) else 38, column.scale))
     if code == FIELD_TYPE.BIT:
-        if column.flags & FLAG.BINARY:
+        if column.length == 1:
+            return text("cell", _one_bit)
+        if not all(column.origin):
             raise SourceMisconfigured(
-                f'"{column.name}" is a BIT expression, which MariaDB may send as bytes or as digits. Add "+ 0" to it.'
+                f'"{column.name}" is a BIT expression, which servers send as bytes or as digits. Add "+ 0" to it.'
             )
-        return text("cell", _bits) if column.length == 1 else typed(pa.uint64(), _bits)
+        return typed(pa.uint64(), _bits)
     decimals = min(column.scale, 6)
     if code in (FIELD_TYPE.DATE, FIELD_TYPE.NEWDATE):
         return text("cell", partial(_dates, width=10))
@@ -100,6 +102,11 @@ def reading_of(column: ResultColumn, *, is_json: bool) -> ColumnReading:
 
 def _numbers(cells: CellReader, dtype: str) -> Any:
     return pa.array(cells.numbers(dtype), mask=cells.is_null)
+
+
+def _one_bit(cells: CellReader) -> Any:
+    """A column's comes as a byte, and an expression's may come as a digit. Both end in the bit itself."""
+    return pc.bit_wise_and(_bits(cells), pa.scalar(1, pa.uint64()))
 
 
 def _bits(cells: CellReader) -> Any:

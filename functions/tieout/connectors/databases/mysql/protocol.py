@@ -6,11 +6,11 @@ to six digits, and they are handed on as bytes, to be decoded a column at a time
 
 import struct
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from pymysql.constants import COMMAND
-from pymysql.err import raise_mysql_exception
+from pymysql.err import OperationalError, raise_mysql_exception
 from pymysql.protocol import FieldDescriptorPacket
 
 HEADER_BYTES = 4
@@ -18,6 +18,7 @@ _BLOCK_BYTES = 2 << 20
 _FULL_PACKET = 0xFFFFFF
 """Both the mask of a header's length, and the length that means that the next packet continues this one."""
 _END, _ERROR = 0xFE, 0xFF
+_ALTERED_SINCE_PREPARED = 1615
 _header_at = struct.Struct("<I").unpack_from
 
 
@@ -71,7 +72,11 @@ class PreparedStatement:
         """Run it, and describe its result. `blocks` then gives the rows."""
         self._connection._read_timeout = longest_silence
         self._connection._execute_command(COMMAND.COM_STMT_EXECUTE, struct.pack("<IBI", self._id, 0, 1))
-        return self._read_columns(self._connection._read_packet().read_length_encoded_integer())
+        columns = self._read_columns(self._connection._read_packet().read_length_encoded_integer())
+        if [it.name for it in columns] != [it.name for it in self.columns]:
+            raise OperationalError(_ALTERED_SINCE_PREPARED, "")
+        # By now an origin may be a temporary table, depending on the plan, and so on the rows.
+        return [replace(it, origin=prepared.origin) for it, prepared in zip(columns, self.columns, strict=True)]
 
     def blocks(self) -> Iterator[RowBlock]:
         data, at = bytearray(), 0
