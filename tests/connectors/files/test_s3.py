@@ -92,9 +92,9 @@ def test_the_fingerprint_shows_a_change_after_the_check(harness):
     harness.deliver("day/one")
     keys = harness.target("day/")
     passed = Run(harness.source, keys).poll().fingerprint
-    assert {passed} == current_fingerprints(keys["path"])
+    assert {passed} == current_fingerprints(keys["path"], DEFAULT_SOURCE, {})
     harness.change("day/one")
-    assert passed not in current_fingerprints(keys["path"])
+    assert passed not in current_fingerprints(keys["path"], DEFAULT_SOURCE, {})
 
 
 def test_another_system_s_files_have_no_fingerprint(harness, moto_url):
