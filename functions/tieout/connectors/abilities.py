@@ -100,7 +100,10 @@ class RowStream:
     """The rows of one snapshot of a database's table or query."""
 
     schema: Any
-    """A pyarrow schema. Values that no Arrow type holds exactly are marked text: see `databases/text_columns.py`."""
+    """A pyarrow schema. Values that no Arrow type holds exactly are marked text: see `databases/text_columns.py`.
+
+    None if only the rows can tell. It is then that of the last batch, and of all that have rows.
+    """
     batches: Iterable[Any]
     """Record batches of a few megabytes at most. They end without an error only if every row has come."""
     expected_rows: int | None = None

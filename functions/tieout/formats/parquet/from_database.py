@@ -28,26 +28,32 @@ def save_rows(rows: RowStream, name: str, destination: str, seconds_left: Callab
         outlet = Outlet(upload)
         # The file is read once, whole. Packing it pays only where it crosses a network.
         compression = "snappy" if "://" in destination else "none"
+        groups = _groups(rows, pace)
+        group = next(groups)
         writer = pq.ParquetWriter(
-            outlet, rows.schema, compression=compression, use_dictionary=False, write_statistics=False
+            outlet, group.schema, compression=compression, use_dictionary=False, write_statistics=False
         )
         cleanup.callback(outlet.discard, writer)
-        for group in _groups(rows, pace):
+        while len(group):
             writer.write_table(group, row_group_size=len(group))
+            group = next(groups)
         writer.close()
         upload.commit()
 
 
 def _groups(rows: RowStream, pace: Pace) -> Iterator[pa.Table]:
+    """The rows in tables of about a row group each, and then an empty table."""
     batches: list[pa.RecordBatch] = []
-    held = 0
+    held, schema = 0, rows.schema
     for batch in rows.batches:
+        schema = batch.schema if rows.schema is None else schema
         pace.advance(len(batch))
         if len(batch):
             batches.append(batch)
             held += batch.nbytes
         if held >= _GROUP_BYTES:
-            yield pa.Table.from_batches(batches, rows.schema)
+            yield pa.Table.from_batches(batches, schema)
             batches, held = [], 0
     if batches:
-        yield pa.Table.from_batches(batches, rows.schema)
+        yield pa.Table.from_batches(batches, schema)
+    yield pa.Table.from_batches([], schema)

@@ -1,27 +1,40 @@
 """The `sqlite` source: a database that is one file, local or on S3."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+from pydantic import Field
+
 from tieout.connectors.abilities import RowStream, Secret
-from tieout.connectors.base import Connector
+from tieout.connectors.base import Connector, Permission
+from tieout.connectors.databases.sqlite.file import NotThere, grants_for, on_disk
 from tieout.connectors.databases.sqlite.session import opened
 
 
 class SqliteConnector(Connector):
-    path: str
+    path: str = Field(min_length=1)
 
-    def check_target(self, target: str) -> None:
-        """Only the database can tell whether a table or query is right."""
+    def idle_settings(self) -> Iterator[str]:
+        for name in ("secret", "endpoint"):
+            if getattr(self, name):
+                yield f'"{name}" has no effect: a SQLite file is read with the credentials of the pipeline itself.'
+
+    def permissions(self, target: str) -> Sequence[Permission]:
+        return grants_for(self.path)
+
+    def read_permissions(self, target: str) -> Sequence[Permission]:
+        return grants_for(self.path)
 
     def first_cell(self, query: str, secret: Secret) -> object:
-        with opened(self.path) as session:
-            row = session.execute(query).fetchone()
-        return row[0] if row else None
+        try:
+            with on_disk(self.path) as file, opened(file, self.path, self.timeout) as session:
+                return session.first_cell(query, self.timeout)
+        except NotThere:
+            return None
 
     @contextmanager
     def read_rows(self, table: str | None, query: str | None, secret: Secret) -> Iterator[RowStream]:
         from tieout.connectors.databases.sqlite.rows import rows_of
 
-        with opened(self.path) as session:
-            yield rows_of(session.execute(query or 'select * from "{}"'.format(str(table).replace('"', '""'))))
+        with on_disk(self.path) as file, opened(file, self.path, self.timeout) as session:
+            yield rows_of(session, session.query_for(table) if table else str(query))
