@@ -38,6 +38,8 @@ class CopyPlan:
     columns: list[PostgresColumn]
     expected_rows: int | None
     warnings: tuple[str, ...]
+    is_steady: bool
+    """True if the server only scans a table, so that it has no reason to fall silent."""
 
 
 def plan_reading(session: PostgresSession, table: str | None, query: str | None) -> CopyPlan:
@@ -70,12 +72,9 @@ def _plan(session: PostgresSession, table: str | None, query: str | None) -> Cop
     names = ", ".join(f"c{place}" for place in range(len(columns)))
     select = f"select {', '.join(it.expression for it in columns)} from {source} as given({names})"
     ((explained,),) = session.rows(f"explain (format json) {select}")  # It also locks the partitions.
-    return CopyPlan(
-        f"copy ({select}) to stdout (format binary)",
-        columns,
-        _expected_rows(json.loads(str(explained))[0]["Plan"]),
-        (_POLICY_APPLIES,) * is_filtered,
-    )
+    rows = _expected_rows(json.loads(str(explained))[0]["Plan"])
+    copy = f"copy ({select}) to stdout (format binary)"
+    return CopyPlan(copy, columns, rows, (_POLICY_APPLIES,) * is_filtered, is_steady=bool(table) and rows is not None)
 
 
 def _expected_rows(plan: dict[str, Any]) -> int | None:

@@ -55,7 +55,7 @@ def stream_rows(session: PostgresSession, plan: CopyPlan) -> RowStream:
 
 def _batches(session: PostgresSession, plan: CopyPlan, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
     skipped = len(_HEADER)  # It comes in the first row's message.
-    for data, sizes in session.copy_out(plan.statement, _BATCH_BYTES):
+    for data, sizes in session.copy_out(plan.statement, _BATCH_BYTES, is_steady=plan.is_steady):
         if sizes and skipped and not data.startswith(_HEADER):
             raise _garbled()
         ends = np.cumsum(np.array(sizes, np.int64))
@@ -108,7 +108,7 @@ def _strings_at(data: bytearray, places: _Numbers, lengths: _Numbers) -> list[pa
     if (bounds[1:] < bounds[:-1]).any() or bounds[-1] > len(data):
         raise _garbled()
     pieces = pa.Array.from_buffers(pa.binary(), len(bounds) - 1, [None, pa.py_buffer(bounds), pa.py_buffer(data)])
-    wanted = pa.py_buffer(np.arange(1, len(bounds), 2, np.int32))
+    wanted = pa.py_buffer(np.arange(1, len(bounds), 2, dtype=np.int32))
     return list(pieces.take(pa.Array.from_buffers(pa.int32(), len(places), [None, wanted])).buffers()[1:])
 
 

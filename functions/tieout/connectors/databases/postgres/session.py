@@ -18,7 +18,8 @@ from tieout.errors import SourceMisconfigured, SourceUnreachable
 
 _GRACE_SECONDS = 1  # For the server to say that time is up, which tells more than its silence.
 _PAUSE_SECONDS = 0.001
-_SILENT_SECONDS = 0.5
+_SILENT_SECONDS = 0.25
+_TIMEOUTS_OF_SILENCE = 3
 # A server that vanishes while it works on a long query is noticed in about a minute.
 _DEFAULTS = {"fallback_application_name": "tieout", "keepalives_idle": "30", "keepalives_interval": "5"}
 
@@ -101,15 +102,15 @@ class PostgresSession:
         cells = ([result.get_value(row, place) for place in range(result.nfields)] for row in range(result.ntuples))
         return [[None if cell is None else cell.decode() for cell in row] for row in cells]
 
-    def copy_out(self, statement: str, batch_bytes: int) -> Iterator[tuple[bytearray, list[int]]]:
+    def copy_out(self, statement: str, batch_bytes: int, *, is_steady: bool) -> Iterator[tuple[bytearray, list[int]]]:
         """The messages of a COPY, joined, with the size of each. Empty ones are given while the server is silent.
 
         Where a batch ends depends only on the messages, and not on when they came.
         """
-        raw = self._raw
+        raw, patience = self._raw, self._timeout * _TIMEOUTS_OF_SILENCE if is_steady else math.inf
         raw.send_query_params(_encoded(statement), None)
         while raw.is_busy():
-            yield from self._await_rows()
+            yield from self._await_rows(patience)
         if (started := raw.get_result()) and started.status != pq.ExecStatus.COPY_OUT:
             self._checked(started)
         receive, data, room = raw.get_copy_data, bytearray(), batch_bytes
@@ -128,17 +129,20 @@ class PostgresSession:
             elif size < 0:
                 break
             elif was_idle:
-                yield from self._await_rows()
+                yield from self._await_rows(patience)
             else:
                 raw.consume_input()
                 was_idle = True
         self._checked(self._result())
         yield data, sizes
 
-    def _await_rows(self) -> Iterator[tuple[bytearray, list[int]]]:
+    def _await_rows(self, patience: float) -> Iterator[tuple[bytearray, list[int]]]:
         # Waking for every 8 kB that the server sends would cost both ends more than the rows do.
         time.sleep(_PAUSE_SECONDS)
-        if not self._selector.select(_SILENT_SECONDS):
+        deadline = time.monotonic() + patience
+        while not self._selector.select(_SILENT_SECONDS):
+            if time.monotonic() > deadline:
+                raise SourceUnreachable(f'No rows came for {patience:g}s. If the server is that slow, raise "timeout".')
             yield bytearray(), []
         self._raw.consume_input()
 
