@@ -63,7 +63,7 @@ class Postgres(ExitStack):
 
     def connect(self, database=DATABASE):
         """A connection of the superuser's that commits each statement."""
-        address = {"host": str(self.folder), "port": self.port, "dbname": database}
+        address = {"host": str(self.folder), "hostaddr": "", "port": self.port, "dbname": database}
         return psycopg.connect(**address, user=OWNER, autocommit=True, client_encoding="UTF8")
 
     def run(self, statements, database=DATABASE):

@@ -11,7 +11,7 @@ pytestmark = pytest.mark.servers
 
 
 def test_it_waits_until_the_load_is_recorded(server):
-    run = Run(source_for(server), {"query": "select count(*) from loads where day <= '{date}';"})
+    run = Run(source_for(server), {"query": "select count(*) from loads where day <= current_date;"})
     assert "does not exist" in run.answer().note and run.answer().kind == "misconfigured"
     server.run("create table loads (day date)")
     assert run.poll().outcome == "wait"

@@ -83,7 +83,7 @@ def test_a_comparison_reads_again_after_its_connection_drops(server):
             wait_until(lambda: sessions(server, "wait_event = 'advisory'"), "the last row")
             (backend,) = sessions(server, "wait_event = 'advisory'")
             server.run(f"select pg_terminate_backend({backend}, 5000)")
-        assert comparing.result().summary.counts.same == 5000
+        assert comparing.result().summary.counts["same"] == 5000
 
 
 def test_a_server_that_falls_silent_in_a_table_is_given_up_on(server, monkeypatch):

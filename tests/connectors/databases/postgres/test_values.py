@@ -111,7 +111,7 @@ def test_a_table_equals_its_own_export(server, everything, tmp_path):
     server.psql(rf"\copy t to '{tmp_path}/t.csv' csv header")
     for sides in [(side(server, table="t"), tmp_path / "t.csv"), (tmp_path / "t.csv", side(server, table="t"))]:
         summary = tieout.compare(*sides, key="id").summary
-        assert (summary.fields, summary.counts.same) == ({}, len(everything))
+        assert (summary.fields, summary.counts["same"]) == ({}, len(everything))
 
 
 def test_it_equals_an_export_from_a_server_in_another_zone(server, everything, tmp_path):
@@ -177,7 +177,7 @@ def test_a_table_equals_its_copy_in_a_lake(server, tmp_path, lake):
     path = tmp_path / ("t.parquet" if lake == "parquet" else "t")
     pq.write_table(copy, path) if lake == "parquet" else write_deltalake(path, copy)
     summary = tieout.compare(side(server, table="t"), path, key="id", on_schema_change="fail").summary
-    assert (summary.fields, summary.counts.same, summary.status) == ({}, 1, "accepted"), summary.over_limit
+    assert (summary.fields, summary.counts["same"], summary.status) == ({}, 1, "accepted"), summary.over_limit
 
 
 def test_a_timestamp_beyond_parquets_range_is_refused_by_name(server):
