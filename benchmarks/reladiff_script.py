@@ -1,4 +1,4 @@
-"""reladiff on tables a and b, with its counts under tieout's names: python -m benchmarks.reladiff_script URL ALGORITHM"""
+"""reladiff on tables a and b, with tieout's names for its counts: python -m benchmarks.reladiff_script URL ALGORITHM"""
 
 import json
 import os

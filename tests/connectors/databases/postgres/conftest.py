@@ -1,4 +1,4 @@
-"""One server for all these tests. Each test starts with an empty `public` schema and no PG* variable but the password."""
+"""One server for all these tests. Each starts with an empty `public` schema, and no PG* variable but the password."""
 
 import os
 

@@ -84,9 +84,21 @@ def test_a_name_is_taken_letter_for_letter_and_then_as_sql(server):
     )
     server.run("create view seen as select 8 as n; create materialized view kept as select 9 as n")
     meanings = {
-        **{"Orders": 0, '"Orders"': 0, "public.Orders": 0, "orders": 1, "ORDERS": 1, "PUBLIC.Plain": 2, "a.b": 3},
-        **{"public.a.b": 3, 'q"; drop table plain; --': 4, "select": 5, "Ünï 1": 6, "My.S.T": 7, '"My.S"."T"': 7},
-        **{"seen": 8, "kept": 9},
+        "Orders": 0,
+        '"Orders"': 0,
+        "public.Orders": 0,
+        "orders": 1,
+        "ORDERS": 1,
+        "PUBLIC.Plain": 2,
+        "a.b": 3,
+        "public.a.b": 3,
+        'q"; drop table plain; --': 4,
+        "select": 5,
+        "Ünï 1": 6,
+        "My.S.T": 7,
+        '"My.S"."T"': 7,
+        "seen": 8,
+        "kept": 9,
     }
     try:
         assert {name: read(server, name)["n"][0].as_py() for name in meanings} == meanings
