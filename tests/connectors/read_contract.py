@@ -1,7 +1,10 @@
 """What every connector that reads files must do. Its harness has `put`."""
 
 import gzip
+import os
 import random
+import socket
+from contextlib import suppress
 
 import pytest
 
@@ -109,3 +112,57 @@ class ReadContract:
             harness.deliver(name)
         with pytest.raises(BadInput, match="is a Delta Lake table"):
             pin(path_of(harness, "t[1]/day=1/"), ReadOptions(), access_of(harness))
+
+    def test_a_pattern_that_reaches_into_lake_tables_is_refused(self, harness):
+        for name in ("t/metadata/v1.metadata.json", "t/data/p.parquet"):
+            harness.deliver(name)
+        with pytest.raises(BadInput, match="is an Iceberg table"):
+            pin(path_of(harness, "*/data/*.parquet"), ReadOptions(), access_of(harness))
+
+
+class Lines:
+    """The connections that Python code makes from here on, which can then be cut as a network would cut them."""
+
+    def __init__(self, monkeypatch):
+        self.made = []
+        connect = socket.socket.connect
+
+        def recorded(line, address):
+            connect(line, address)
+            self.made.append((line.getsockname(), line.getpeername()))
+
+        monkeypatch.setattr(socket.socket, "connect", recorded)
+
+    def cut(self):
+        # By descriptor, since TLS takes a connection over from the object that made it.
+        for number in os.listdir("/dev/fd"):
+            with suppress(OSError), socket.fromfd(int(number), socket.AF_INET, socket.SOCK_STREAM) as line:
+                if (line.getsockname(), line.getpeername()) in self.made:
+                    line.shutdown(socket.SHUT_RDWR)
+
+
+class RemoteReadContract(ReadContract):
+    """For a server, whose files can change and whose connection can drop in the middle of a transfer."""
+
+    def test_a_dropped_connection_is_made_good(self, harness, monkeypatch):
+        content, lines = random.Random(2).randbytes(1_000_003) * 20, Lines(monkeypatch)
+        harness.put("f.bin", content)
+        with access_of(harness).open(*files_of(harness, "f.bin")) as reader:
+            start, before = reader.read(100_001), len(lines.made)
+            lines.cut()
+            is_same = start + reader.readall() == content
+        assert (is_same, len(lines.made) > before) == (True, True)
+
+    def test_a_file_that_changes_during_the_transfer_leaves_no_copy(self, harness, tmp_path):
+        harness.put("f.bin", DATA * 150)
+        (file,), looks = files_of(harness, "f.bin"), []
+
+        def seconds_left():
+            looks.append(None)
+            if len(looks) == 3:  # Two come before the first byte.
+                harness.put("f.bin", DATA[::-1] * 151)
+            return 900
+
+        with pytest.raises(BadInput, match=r"replaced or deleted|still being written"):
+            fetch_files(access_of(harness), [(file, f"{tmp_path}/copies/f.bin")], seconds_left)
+        assert list((tmp_path / "copies").iterdir()) == []

@@ -60,6 +60,9 @@ class BucketHarness(ServiceHarness):
     def deliver(self, name):
         self.service.put(f"/in/{name}")
 
+    def put(self, name, content):
+        self.service.put(f"/in/{name}", content=content)
+
     def change(self, name):
         self.service.put(f"/in/{name}", size=6)
 

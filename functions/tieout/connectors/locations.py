@@ -36,8 +36,9 @@ class FileAccess:
     @cached_property
     def sessions(self) -> SessionPool | None:
         """The logins that all calls here share, if the system has any. They end when this is no longer referred to."""
-        if isinstance(self.connector, OpensSessions) and self.connector != DEFAULT_SOURCE:
-            return SessionPool(self.connector, self.secret)
+        connector: object = self.connector
+        if connector != DEFAULT_SOURCE and isinstance(connector, OpensSessions):
+            return SessionPool(connector, self.secret)
         return None
 
     def stat(self, location: str) -> StoredFile | None:
@@ -115,11 +116,11 @@ class FileAccess:
                 with suppress(SourceMisconfigured, BadInput):
                     yield from islice(self.starting_with(join(name, "")), _FILES_AT_A_GLANCE)
 
-    def _entries(self, pattern: str) -> Iterable[Entry]:
+    def _entries(self, pattern: str) -> Iterator[Entry]:
         """What the connector lists for a pattern, which may be more than it matches."""
         if self.sessions:
             return self.sessions.entries(lambda session: session.list_files(pattern))
-        return self.connector.list_files(pattern, self.secret)
+        return iter(self.connector.list_files(pattern, self.secret))
 
 
 def _files_among(entries: Iterable[Entry], pattern: str) -> Iterator[StoredFile]:

@@ -14,7 +14,7 @@ from pyftpdlib.servers import FTPServer
 
 from tests.connectors.contract import FileContract, Run, expect
 from tests.connectors.files.folders import FolderHarness, changed, login
-from tests.connectors.read_contract import ReadContract
+from tests.connectors.read_contract import RemoteReadContract
 from tieout.connectors.registry import connector_class
 
 PASSWORD = "correct horse"
@@ -74,22 +74,29 @@ def serve(tmp_path, monkeypatch, authority):
         yield start
 
 
-class TestFtp(FileContract, ReadContract):
+class TestFtp(FileContract, RemoteReadContract):
     @pytest.fixture
     def harness(self, serve):
         return serve()
 
 
-class TestFtpWithoutMlst(FileContract, ReadContract):
+class TestFtpWithoutMlst(FileContract):
     @pytest.fixture
     def harness(self, serve):
         return serve(proto_cmds=WITHOUT_FACTS)
 
 
-class TestFtps(FileContract, ReadContract):
+class TestFtps(FileContract):
     @pytest.fixture
     def harness(self, serve):
         return serve("ftps")
+
+
+@pytest.mark.long
+class TestReadingWithTlsOrWithoutMlst(RemoteReadContract):
+    @pytest.fixture(params=[{"kind": "ftps"}, {"proto_cmds": WITHOUT_FACTS}], ids=["TLS", "without MLST"])
+    def harness(self, serve, request):
+        return serve(**request.param)
 
 
 def replying(text):

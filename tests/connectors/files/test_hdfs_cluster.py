@@ -7,8 +7,10 @@ import pytest
 
 from tests.connectors.contract import Harness, PermissionBitsContract, Run, expect
 from tests.connectors.files.folders import changed, login
+from tests.connectors.read_contract import RemoteReadContract, access_of, files_of
 from tests.servers.hadoop import SUPERUSER, Hadoop
 from tieout.connectors.files.hdfs import HdfsConnector
+from tieout.errors import SourceMisconfigured
 
 pytestmark = pytest.mark.servers
 
@@ -22,11 +24,15 @@ class HdfsHarness(Harness):
         return {"path": f"{self.folder}/{name}"}
 
     def deliver(self, name):
+        self.put(name, b"abc")
+
+    def put(self, name, content):
         # This release's DataNode decodes a name twice, so only the NameNode is shown it.
         folder = f"{self.folder}/{name}".rpartition("/")[0]
-        self.hadoop.call("PUT", f"{self.folder}-new", "CREATE", b"abc", permission="644")
+        self.hadoop.call("PUT", f"{self.folder}-new", "CREATE", content, permission="644")
         self.hadoop.call("PUT", folder, "MKDIRS")
-        self.hadoop.call("PUT", f"{self.folder}-new", "RENAME", destination=f"{self.folder}/{name}")
+        path = f"{self.folder}/{name}"
+        self.hadoop.call("PUT", f"{self.folder}-new", "RENAME", destination=path, renameoptions="OVERWRITE")
 
     def change(self, name):
         self.hadoop.call("POST", f"{self.folder}/{name}", "APPEND", b"def")
@@ -59,8 +65,24 @@ def harness(hadoop):
     return HdfsHarness(hadoop)
 
 
-class TestHdfs(PermissionBitsContract):
+class TestHdfs(PermissionBitsContract, RemoteReadContract):
     pass
+
+
+@pytest.mark.parametrize(("name", "twin"), [("a+b", "a b"), ("t=1%3A2", "t=1:2x"), ("a%41", "aA"), ("a b#?&", "a")])
+def test_an_awkward_name_never_gives_another_file_s_bytes(harness, name, twin):
+    harness.put(name, b"right")
+    harness.put(twin.replace(":", ""), b"wrong")
+    with access_of(harness).open(*files_of(harness, name)) as reader:
+        assert reader.readall() == b"right"
+
+
+def test_a_file_that_may_be_listed_but_not_read(harness):
+    harness.deliver("one")
+    harness.restrict("one", 0o600)
+    (file,) = files_of(harness, "one")
+    with pytest.raises(SourceMisconfigured, match="Permission denied"), access_of(harness).open(file) as reader:
+        reader.readall()
 
 
 def test_the_user_may_come_from_a_secret(harness, monkeypatch):

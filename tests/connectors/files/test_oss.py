@@ -1,9 +1,11 @@
 import pytest
 
 from tests.connectors.contract import HOUR, FileContract, Run, expect
+from tests.connectors.read_contract import RemoteReadContract, access_of, files_of
 from tests.connectors.service_contracts import ALIBABA, AccessKeyContract, BucketHarness
 from tests.connectors.standins.oss import BUCKET, OWN_DOMAIN, Oss
 from tests.connectors.standins.server import xml
+from tieout.errors import BadInput, SourceMisconfigured
 
 
 class OssHarness(BucketHarness):
@@ -18,6 +20,26 @@ def harness():
 
 class TestOss(FileContract, AccessKeyContract):
     throttled = (503, "QpsLimitExceeded")
+
+
+@pytest.mark.long
+class TestReadingOss(RemoteReadContract):
+    def test_a_link_is_read_as_its_target(self, harness):
+        harness.put("one", b"prices")
+        harness.service.link("/in/latest", "/in/one")
+        with access_of(harness).open(*files_of(harness, "latest")) as reader:
+            assert reader.readall() == b"prices"
+
+    @pytest.mark.parametrize(
+        ("code", "error", "advice"),
+        [("AccessDenied", SourceMisconfigured, "oss:GetObject"), ("InvalidObjectState", BadInput, "Restore it")],
+    )
+    def test_an_object_that_is_listed_but_refused(self, harness, code, error, advice):
+        harness.deliver("one")
+        refusal = harness.service.error(403, code)
+        harness.service.spoil = lambda request, reply: refusal if request.path.endswith("/one") else reply
+        with pytest.raises(error, match=advice), access_of(harness).open(*files_of(harness, "one")) as reader:
+            reader.readall()
 
 
 def test_a_missing_bucket_is_not_a_missing_file(harness):

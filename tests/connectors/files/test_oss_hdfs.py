@@ -3,6 +3,7 @@ from xml.etree import ElementTree
 import pytest
 
 from tests.connectors.contract import FileContract, Run, expect
+from tests.connectors.read_contract import DATA, RemoteReadContract, access_of, files_of
 from tests.connectors.service_contracts import ALIBABA, REPEATED_HOUR, AccessKeyContract, BucketHarness
 from tests.connectors.standins.oss import BUCKET, OssHdfs
 
@@ -30,6 +31,24 @@ class TestOssHdfs(FileContract, AccessKeyContract):
     @pytest.mark.xfail(strict=True, reason="JindoSDK takes any certificate, as docs/sources.md warns")
     def test_an_untrusted_certificate_is_sent_nothing(self, harness):
         super().test_an_untrusted_certificate_is_sent_nothing(harness)
+
+
+@pytest.mark.long
+class TestReadingOssHdfs(RemoteReadContract):
+    def test_a_dropped_connection_is_made_good(self, harness):
+        """The client's connections are its own, so it is the server that breaks off."""
+        harness.put("f.bin", DATA * 200)
+        broken = []
+
+        def break_off(request, reply):
+            if request.range and request.range.ranges[0][0] and not broken:
+                broken.append(request)
+                reply.response = [reply.data[:1000]]
+            return reply
+
+        harness.service.spoil = break_off
+        with access_of(harness).open(*files_of(harness, "f.bin")) as reader:
+            assert (reader.readall() == DATA * 200, len(broken)) == (True, 1)
 
 
 @pytest.mark.parametrize(

@@ -8,10 +8,11 @@ from moto.core import enable_iam_authentication
 
 from tests.connectors.contract import FileContract, Harness, Run, expect
 from tests.connectors.files.folders import login
-from tests.connectors.read_contract import ReadContract
+from tests.connectors.read_contract import ReadContract, RemoteReadContract, access_of, files_of
 from tieout.checks.poll import current_fingerprints
 from tieout.connectors.files.s3.connector import S3Connector
 from tieout.connectors.registry import DEFAULT_SOURCE
+from tieout.errors import SourceMisconfigured
 
 
 class S3Harness(Harness):
@@ -67,6 +68,21 @@ class TestS3(FileContract, ReadContract):
     pass
 
 
+@pytest.mark.long
+class TestReadingAnotherAccount(RemoteReadContract):
+    @pytest.fixture(autouse=True)
+    def _with_its_own_keys(self, harness, moto_url, monkeypatch):
+        secret = login(monkeypatch, access_key_id="PARTNER", secret_access_key="partner's key")
+        harness.source = S3Connector(type="s3", endpoint=moto_url, secret=secret)
+
+    def test_the_secret_s_keys_must_be_allowed_to_read(self, harness):
+        harness.deliver("one")
+        harness.source = harness.as_user(allowed="s3:ListBucket")
+        (file,) = files_of(harness, "one")
+        with pytest.raises(SourceMisconfigured, match="refused GetObject"), access_of(harness).open(file) as reader:
+            reader.readall()
+
+
 def test_a_missing_bucket_is_not_waited_for(harness):
     assert 'no bucket "nowhere"' in expect("misconfigured", harness.source, {"path": "s3://nowhere/one"})
 
@@ -110,3 +126,11 @@ def test_the_grant_is_a_listing_of_one_prefix(key, prefix):
     (grant,) = DEFAULT_SOURCE.permissions(f"s3://drop/{key}")
     assert grant.actions == ("s3:ListBucket",)
     assert (grant.resources, grant.s3_prefixes) == (("arn:{partition}:s3:::drop",), (prefix,))
+
+
+def test_reading_takes_a_listing_and_the_objects_unless_a_secret_gives_the_keys():
+    listing, reading = S3Connector(type="s3", region="eu-west-2").read_permissions("s3://drop/in/*/a[12].csv")
+    assert (listing.actions, listing.s3_prefixes) == (("s3:ListBucket",), ("in/*",))
+    assert reading.actions == ("s3:GetObject",)
+    assert reading.resources[0] == "arn:{partition}:s3:::drop/in/*/a*.csv"
+    assert S3Connector(type="s3", secret="partner/s3").read_permissions("s3://drop/in/") == ()

@@ -14,7 +14,7 @@ from cryptography.hazmat.primitives.serialization import PrivateFormat
 from tests.connectors.contract import FileContract, expect
 from tests.connectors.files.folders import FolderHarness, changed, login
 from tests.connectors.files.ssh_keys import KeyPair
-from tests.connectors.read_contract import ReadContract
+from tests.connectors.read_contract import RemoteReadContract
 from tieout.connectors.files.sftp.connector import SftpConnector
 
 PASSWORD = "correct horse"
@@ -112,7 +112,7 @@ def answers(kind, harness, **settings):
     return expect(kind, changed(harness.source, **settings), harness.target("ready"))
 
 
-class TestSftp(FileContract, ReadContract):
+class TestSftp(FileContract, RemoteReadContract):
     @pytest.fixture(autouse=True)
     def _start_empty(self, harness):
         (harness.folder / "ready").unlink()

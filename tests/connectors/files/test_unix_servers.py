@@ -1,16 +1,11 @@
 """Debian's FTP and SFTP servers, run without privileges so that file permissions bind them."""
 
-import os
-import shutil
-from contextlib import contextmanager
-
 import pytest
 import trustme
 from cryptography.hazmat.primitives.serialization import PrivateFormat
 
 from tests.connectors.contract import HOUR, PermissionBitsContract, Run, expect
 from tests.connectors.files.folders import (
-    NOBODY,
     FolderHarness,
     LinksContract,
     OddNamesContract,
@@ -19,46 +14,15 @@ from tests.connectors.files.folders import (
     public_folder,
 )
 from tests.connectors.files.ssh_keys import KINDS, KeyPair
-from tests.servers.programs import free_ports, installed, running
+from tests.connectors.read_contract import RemoteReadContract, access_of, files_of
+from tests.servers.programs import free_ports
+from tests.servers.unix import ACCOUNT_FILES, PASSWORD, VENDOR, WITH_ACCOUNT, openssh, unprivileged
 from tieout.connectors.registry import connector_class
+from tieout.engine.read.pinning import pin
+from tieout.errors import SourceMisconfigured
+from tieout.formats.options import ReadOptions
 
 pytestmark = pytest.mark.servers
-
-UID = os.getuid() or NOBODY
-GID = NOBODY if UID == NOBODY else os.getgid()
-PASSWORD = "correct horse"
-PASSWORD_HASH = "$5$tieout$.a6ae4PCu.MZl9PKawoKPTXFIBSec1UfQ8ltvnmPrU7"
-VENDOR = {"user": "vendor", "password": PASSWORD}
-
-# nss_wrapper gives a server an account of its own, so that the machine needs none.
-ACCOUNT_FILES = {
-    "passwd": f"vendor:x:{UID}:{GID}::/:/bin/sh\n",
-    "shadow": f"vendor:{PASSWORD_HASH}:20000:0:99999:7:::\n",
-    "group": f"vendor:x:{GID}:\n",
-}
-WITH_ACCOUNT = {f"NSS_WRAPPER_{name.upper()}": f"HERE/{name}" for name in ACCOUNT_FILES}
-WITH_ACCOUNT["LD_PRELOAD"] = "libnss_wrapper.so"
-
-
-@contextmanager
-def unprivileged(package, arguments, port, files, **environment):
-    """Runs a copy of an unpacked package, since the account may not be able to reach the checkout.
-
-    `files` are written beside it. They and the other texts may name that folder as HERE.
-    """
-    with public_folder() as here:
-        shutil.copytree(installed(package), here, symlinks=True, dirs_exist_ok=True)
-        for name, text in files.items():
-            (here / name).write_text(text.replace("HERE", str(here)))
-            (here / name).chmod(0o600)
-            os.chown(here / name, UID, -1)
-        os.chown(here, UID, -1)
-        environment = {name: text.replace("HERE", str(here)) for name, text in environment.items()}
-        environment["LD_LIBRARY_PATH"] = ":".join(str(folder) for folder in here.glob("**/lib/*-linux-gnu"))
-        account = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.getuid() == 0 else {}
-        command = [argument.replace("HERE", str(here)) for argument in arguments]
-        with running(command, port, here / "log", env=environment, cwd=here, **account):
-            yield
 
 
 def certified():
@@ -78,7 +42,24 @@ def harness(server, monkeypatch):
         yield FolderHarness(source, folder)
 
 
-class UnixServerContract(PermissionBitsContract, LinksContract, OddNamesContract):
+class UnixServerContract(PermissionBitsContract, LinksContract, OddNamesContract, RemoteReadContract):
+    def test_a_file_that_may_be_listed_but_not_read(self, harness):
+        harness.deliver("one")
+        harness.restrict("one", 0)
+        (file,) = files_of(harness, "one")
+        with pytest.raises(SourceMisconfigured, match="refused to send"), access_of(harness).open(file) as reader:
+            reader.readall()
+
+    def test_a_link_in_a_folder_that_cannot_be_listed_from_above_is_read(self, harness):
+        harness.put("box/store/p.parquet", b"prices")
+        (harness.folder / "box/in").mkdir()
+        (harness.folder / "box/in/p.parquet").symlink_to("../store/p.parquet")
+        harness.restrict("box", 0o111)
+        access = access_of(harness)
+        side = pin(f"{harness.folder}/box/in/", ReadOptions(), access)
+        with access.open(*side.files) as reader:
+            assert (reader.readall(), side.warnings) == (b"prices", ())
+
     def test_a_file_whose_name_starts_with_a_dot_is_seen(self, harness):
         harness.deliver("in/prices.csv")
         run = Run(harness.source, harness.target("in/") | {"unchanged_for": "30m", "every": "1h"})
@@ -204,19 +185,8 @@ class TestOpenSsh(UnixServerContract):
     @pytest.fixture(scope="class")
     @classmethod
     def server(cls, host_keys):
-        (port,), user_key = free_ports(1), KeyPair("rsa")
-        options = [
-            f"ListenAddress 127.0.0.1:{port}",
-            "AuthorizedKeysFile HERE/authorized",
-            "StrictModes no",
-            "PidFile none",
-            "Subsystem sftp internal-sftp",
-            *(f"HostKey HERE/{kind}" for kind in host_keys),
-        ]
-        files = {kind: key.private() for kind, key in host_keys.items()}
-        files |= {"authorized": user_key.public, "conf": "\n".join(options)} | ACCOUNT_FILES
-        command = ["HERE/usr/sbin/sshd", "-D", "-e", "-f", "HERE/conf"]
-        with unprivileged("openssh", command, port, files, **WITH_ACCOUNT):
+        user_key = KeyPair("rsa")
+        with openssh(host_keys, user_key) as port:
             settings = {"type": "sftp", "port": port, "host_key": host_keys["ed25519"].public}
             yield settings, {"user": "vendor", "private_key": user_key.private()}
 

@@ -1,6 +1,7 @@
-"""OSS's ListObjectsV2 and HeadObject, and OSS-HDFS's replies as alibabacloud-jindo-gateway reads them."""
+"""OSS's ListObjectsV2, HeadObject and GetObject, and OSS-HDFS's replies as alibabacloud-jindo-gateway reads them."""
 
 import hashlib
+import re
 from datetime import UTC, datetime
 from urllib.parse import quote, unquote
 from xml.etree import ElementTree
@@ -17,10 +18,31 @@ class _Bucket(StandIn):
     def __init__(self):
         super().__init__()
         self.files: dict[str, tuple[int, datetime]] = {}
+        self.contents: dict[str, bytes] = {}
         self.denied = False
 
-    def put(self, path, size=3, modified=None):
-        self.files[path] = size, modified or datetime.now(UTC)
+    def put(self, path, size=3, modified=None, content=None):
+        self.contents[path] = bytes(size) if content is None else content
+        self.files[path] = len(self.contents[path]), modified or datetime.now(UTC)
+
+    def send(self, request, path):
+        """An object, or the range of it that is asked for."""
+        if path not in self.files:
+            return self.error(404, "NoSuchKey")
+        if request.headers.get("If-Match", self.etag(path)) != self.etag(path):
+            return self.error(412, "PreconditionFailed")
+        content = self.contents[path]
+        reply = Response(content, headers={"ETag": self.etag(path)})
+        reply.last_modified = self.files[path][1]
+        if request.range:
+            if not (span := request.range.range_for_length(len(content))):
+                return self.error(416, "InvalidRange")
+            reply.status_code, reply.data = 206, content[slice(*span)]
+            reply.content_range = request.range.make_content_range(len(content))
+        return reply
+
+    def etag(self, path):
+        return f'"{hashlib.md5(self.contents[path]).hexdigest().upper()}"'
 
     def answer(self, request):
         if not is_signed(request):
@@ -43,8 +65,11 @@ class Oss(_Bucket):
     def answer_in_bucket(self, request):
         if self.denied:
             return self.error(403, "AccessDenied")
-        if request.method == "HEAD":
-            return self._head(request.path.removeprefix(f"/{BUCKET}"))
+        path = request.path.removeprefix(f"/{BUCKET}")
+        if path in self.links:
+            return self._follow(request, path)
+        if path.strip("/"):
+            return self.send(request, path)
         if request.args.get("list-type") != "2" or int(request.args.get("max-keys", 100)) > 1000:
             return self.error(400, "InvalidArgument")
         prefix, size = request.args.get("prefix", ""), int(request.args.get("max-keys", 100))
@@ -56,13 +81,11 @@ class Oss(_Bucket):
         head += elements(NextContinuationToken=token) if token else ""
         return xml(f"<ListBucketResult>{head}{''.join(self._object(path, encode) for path in page)}</ListBucketResult>")
 
-    def _head(self, link):
+    def _follow(self, request, link):
         if self.links[link] not in self.files:
             return self.error(404, "SymlinkTargetNotExist")
-        size, modified = self.files[self.links[link]]
-        reply = Response(bytes(size))
-        reply.last_modified = max(modified, self.files[link][1])
-        reply.add_etag()
+        reply = self.send(request, self.links[link])
+        reply.last_modified = max(self.files[path][1] for path in (link, self.links[link]))
         return reply
 
     def _object(self, path, encode):
@@ -70,7 +93,7 @@ class Oss(_Bucket):
         fields = elements(
             Key=encode(path[1:]),
             LastModified=f"{modified:%Y-%m-%dT%H:%M:%S}.000Z",
-            ETag=f'"{hashlib.md5(bytes(size)).hexdigest().upper()}"',
+            ETag=self.etag(path),
             Type="Symlink" if path in self.links else "Normal",
             Size=size,
             StorageClass="Standard",
@@ -82,6 +105,8 @@ class OssHdfs(_Bucket):
     PAGE = 100
 
     def answer_in_bucket(self, request):
+        if block := re.fullmatch(rf"/{BUCKET}/\.dlsdata/(\d+)", request.path):
+            return self.send(request, list(self.files)[int(block[1]) - 1])
         if request.method != "POST" or "dfs" not in request.args:
             return self.error(400, "InvalidArgument")
         call = ElementTree.fromstring(request.data)
@@ -95,6 +120,8 @@ class OssHdfs(_Bucket):
             return self.failure(30001)
         if call.findtext("requestType") == "getFileInfo":
             return xml(f"<response>{self._status(path, '')}</response>")
+        if call.findtext("requestType") == "getBlockLocations":
+            return xml(f"<response>{self._blocks(path)}</response>")
         if path in self.files:
             page, marker = [self._status(path, "")], ""
         else:
@@ -108,6 +135,16 @@ class OssHdfs(_Bucket):
     def failure(self, number):
         """The file system's own failures come inside HTTP 200."""
         return xml(f"<response>{elements(errCode=number, errMsg='It%20failed')}</response>")
+
+    def _blocks(self, path):
+        """Each file is one block, whose number is the file's place among them all."""
+        size, number = self.files[path][0], list(self.files).index(path) + 1
+        extent = elements(poolId="pool", blockId=number, generationStamp=7, numBytes=size)
+        extent += elements(backendType=1, backendLocation=".dlsdata")
+        block = f"<extendedBlock>{extent}</extendedBlock>{elements(offset=0, corrupt=False)}"
+        head = elements(fileLength=size, underConstruction=False, isLastBlockComplete=True, fileId=number)
+        blocks = f"<blocks><block>{block}</block></blocks><lastBlock>{block}</lastBlock>" if size else "<blocks/>"
+        return head + blocks
 
     def _status(self, path, name):
         size, modified = self.files.get(path, (0, datetime(2020, 1, 1, tzinfo=UTC)))

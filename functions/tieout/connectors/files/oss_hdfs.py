@@ -59,6 +59,9 @@ class OssHdfsConnector(BucketConnector, RemoteFiles):
             "timeout.millisecond": milliseconds,
             "connection.timeout.millisecond": milliseconds,
         } | ({"securityToken": key.token} if key.token else {})
+        # Blocks come from plain OSS, whose address the client works out only from one of Alibaba's own.
+        if not (url.hostname or "").endswith(".aliyuncs.com"):
+            options["data.endpoint"] = url.netloc
         config = fs.Config()
         for name, value in options.items():
             config.set(f"fs.oss.{name}", str(value))

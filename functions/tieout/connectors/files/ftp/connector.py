@@ -80,14 +80,9 @@ class FtpConnector(HostConnector, RemoteFiles):
         return Client(self.encoding, timeout=self.timeout.total_seconds())
 
     def _authenticate(self, ftp: ftplib.FTP, secret: Secret) -> None:
-        if self.secret:
-            user, password, origin = secret["user"], secret["password"], f"secret {self.secret}"
-        else:
-            user, password, origin = (
-                secret.get("user") or "anonymous",
-                secret.get("password", ""),
-                "the URL or ~/.netrc",
-            )
+        origin = f"secret {self.secret}" if self.secret else "the URL or ~/.netrc"
+        login = secret if self.secret else {"user": "anonymous", "password": "", **secret}
+        user, password = login["user"], login["password"]
         if re.search(r"[\r\n]", user + password):
             raise SourceMisconfigured(f"The user or password in {origin} holds a line break.")
         try:

@@ -57,7 +57,7 @@ class SftpConnector(HostConnector, RemoteFiles):
     @classmethod
     def address_in(cls, url: str) -> Address:
         parts = parse_url(url)
-        with guarded(cls.model_construct(), {}):
+        with guarded(cls.model_construct(type="sftp", secret=""), {}):
             from tieout.connectors.files.sftp.openssh import address_of
         return address_of(parts)
 
