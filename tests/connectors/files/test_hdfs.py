@@ -6,11 +6,16 @@ import threading
 
 import pytest
 import trustme
+from werkzeug import Response
+from werkzeug.utils import redirect
 
 from tests.connectors.canned import canned
 from tests.connectors.contract import expect
 from tests.connectors.files.folders import login
+from tests.connectors.standins.server import StandIn, json_reply, server_tls
 from tieout.connectors.files.hdfs import HdfsConnector
+from tieout.connectors.locations import FileAccess
+from tieout.errors import SourceMisconfigured, SourceUnreachable
 
 FILE = {"FileStatus": {"type": "FILE", "length": 3, "modificationTime": 1772416800000, "pathSuffix": ""}}
 ONE = {"path": "/one"}
@@ -93,3 +98,47 @@ def test_https_to_a_port_without_tls():
         threading.Thread(target=complain, daemon=True).start()
         source = HdfsConnector(type="hdfs", endpoint=f"https://127.0.0.1:{plain.getsockname()[1]}")
         assert "without TLS" in expect("misconfigured", source, ONE)
+
+
+class Gateway(StandIn):
+    """Describes one file, and sends a request for its bytes on to `datanode`."""
+
+    datanode = None
+
+    def answer(self, request):
+        if request.args["op"] != "OPEN":
+            return json_reply(FILE)
+        return Response(b"abc") if request.path == "/data" else redirect(f"{self.datanode}/data?op=OPEN", 307)
+
+
+def read_through(gateway, scheme="http", **settings):
+    source = HdfsConnector(type="hdfs", endpoint=f"{scheme}://127.0.0.1:{gateway.port}", **settings)
+    access = FileAccess(source, {"user": "me", "password": "pw"})
+    with access.open(access.stat("/one")) as reader:
+        return reader.readall()
+
+
+def test_a_gateway_s_password_follows_a_redirect_only_to_that_gateway():
+    with Gateway() as gateway, Gateway() as elsewhere:
+        for server in (gateway, elsewhere):
+            gateway.datanode = server.url
+            assert read_through(gateway) == b"abc"
+        asked = [request for server in (gateway, elsewhere) for request in server.requests if request.path == "/data"]
+    assert [request.headers.get("Authorization") for request in asked] == ["Basic bWU6cHc=", None]
+
+
+def test_a_transfer_never_falls_back_to_plain_text():
+    authority = trustme.CA()
+    with Gateway(server_tls(authority)) as gateway, Gateway() as plain:
+        gateway.datanode = plain.url
+        with pytest.raises(SourceMisconfigured, match="without TLS"):
+            read_through(gateway, "https", ca_certificate=authority.cert_pem.bytes().decode())
+    assert plain.requests == []
+
+
+def test_a_datanode_that_cannot_be_reached_is_named():
+    with Gateway() as gateway, socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        gateway.datanode = f"http://127.0.0.1:{closed.getsockname()[1]}"
+        with pytest.raises(SourceUnreachable, match=f"named the DataNode {gateway.datanode}, which did not answer"):
+            read_through(gateway)

@@ -40,7 +40,8 @@ def parse_url(url: str) -> ServerUrl:
     login, _, _ = before_path.rpartition("@")
     if ":" in rest.rpartition("@")[0] and "@" in rest[len(before_path) :]:
         # Either a password holds a "/", or the path holds an "@". A wrong guess would show, or send, the password.
-        if _SERVER.fullmatch(rest[len(login) :].removeprefix("@")):
+        *earlier_starts, _ = [0, *(at.end() for at in re.finditer("@", rest))]
+        if any(_SERVER.fullmatch(rest, start) for start in earlier_starts):
             raise BadInput(
                 f'{scheme}://…: it is not clear where the login ends. Write a "/" in the login as %2F, '
                 'and an "@" in the path as %40.'
