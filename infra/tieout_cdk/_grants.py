@@ -11,6 +11,7 @@ from aws_cdk import aws_s3 as s3
 
 from tieout.checks.spec import CheckSpec
 from tieout.connectors.base import Connector, Permission
+from tieout.connectors.files.s3.grants import may_list, may_read, object_arns
 from tieout.connectors.locations import join
 from tieout.connectors.paths import globs
 from tieout.connectors.paths.lake_tables import logs_above
@@ -50,8 +51,8 @@ class Grants:
 
     def to_fetch(self, role: iam.IGrantable) -> None:
         copies = self._folder("runs", "*/_fetched/")
-        listing = replace(_list(copies), s3_prefixes=(f"{copies.split('/', 3)[3]}*",))
-        writing = Permission(("s3:GetObject", "s3:PutObject", "s3:AbortMultipartUpload"), _objects(copies))
+        listing = replace(may_list(copies), s3_prefixes=(f"{copies.split('/', 3)[3]}*",))
+        writing = Permission(("s3:GetObject", "s3:PutObject", "s3:AbortMultipartUpload"), object_arns(copies))
         self._allow(role, [listing, writing])
         self._allow(role, self._of_fetched_sides(lambda source, target: source.read_permissions(target)))
         sources = [self._spec.source_of(side) for side in self._spec.fetched_sides.values()]
@@ -65,7 +66,7 @@ class Grants:
     def to_compare(self, role: iam.IGrantable) -> None:
         inputs = [*self._inputs, *([self._folder("state", "deliveries/")] if self._spec.uses_previous else [])]
         # S3 denies a read of a file that has been deleted, and only a listing tells that from a real denial.
-        self._allow(role, [*map(_list, inputs), *map(_read, inputs), *self._own("runs")])
+        self._allow(role, [*map(may_list, inputs), *map(may_read, inputs), *self._own("runs")])
         self._allow(role, self._read_catalog_tables())
         self._use_key(role)
         self._decrypt_others(role)
@@ -74,15 +75,15 @@ class Grants:
         if keeps_ledger:
             self._allow(role, self._own("state"))
         if self._spec.compare:
-            self._allow(role, [*map(_list, self._inputs), *self._own("runs"), *self._own("results")])
+            self._allow(role, [*map(may_list, self._inputs), *self._own("runs"), *self._own("results")])
             self._allow(role, self._list_table_logs())
             for check in self._spec.check:
                 if self._spec.source_of(check).is_own_storage:
                     self._allow(role, self._probe(check))
         if self._spec.uses_previous:
-            reads = [*map(_read, self._inputs), *self._read_catalog_tables()]
+            reads = [*map(may_read, self._inputs), *self._read_catalog_tables()]
         else:
-            reads = [_read(log) for log in map(_log_of, self._sides) if log]
+            reads = [may_read(log) for log in map(_log_of, self._sides) if log]
         if reads:
             self._allow(role, reads)
             self._decrypt_others(role)
@@ -91,7 +92,7 @@ class Grants:
 
     def to_read_outputs(self, grantee: iam.IGrantable) -> None:
         folders = [self._folder("runs"), self._folder("results")]
-        self._allow(grantee, [*map(_list, folders), *map(_read, folders)])
+        self._allow(grantee, [*map(may_list, folders), *map(may_read, folders)])
         for key in self._keys:
             key.grant_decrypt(grantee)
 
@@ -124,7 +125,7 @@ class Grants:
         """Full access to one of the pipeline's own folders: runs, results or state."""
         folder = self._folder(name)
         actions = ("s3:GetObject", "s3:PutObject", "s3:DeleteObject", "s3:AbortMultipartUpload")
-        return [_list(folder), Permission(actions, _objects(folder))]
+        return [may_list(folder), Permission(actions, object_arns(folder))]
 
     def _list_table_logs(self) -> Iterator[Permission]:
         """Lets the control function see whether a folder of Parquet files is part of a lake table."""
@@ -177,23 +178,6 @@ def _log_of(side: SideSpec) -> str | None:
     if is_iceberg_metadata(side):
         return f"{pattern.rpartition('/')[0]}/"
     return join(pattern, "_delta_log/") if may_be_delta(side) else None
-
-
-def _list(pattern: str) -> Permission:
-    bucket, _, key = pattern.removeprefix("s3://").partition("/")
-    varies = globs.has_wildcards(key) or key.endswith("/")
-    prefixes = (f"{globs.literal_prefix(key)}*",) if varies else (key, f"{key}/*")
-    return Permission(("s3:ListBucket",), (f"arn:{{partition}}:s3:::{bucket}",), prefixes)
-
-
-def _read(pattern: str) -> Permission:
-    return Permission(("s3:GetObject",), _objects(pattern))
-
-
-def _objects(pattern: str) -> tuple[str, ...]:
-    """The ARNs that a path may cover. Both a file and a folder of its name, since only the run can tell which it is."""
-    arn = f"arn:{{partition}}:s3:::{globs.widen(pattern).removeprefix('s3://')}"
-    return (f"{arn}*",) if arn.endswith("/") else (arn,) if arn.endswith("*") else (arn, f"{arn}/*")
 
 
 def _secret_arns(secret: str) -> list[str]:

@@ -1,10 +1,10 @@
 """What every connector that reads files must do. Its harness has `put`."""
 
 import gzip
-import os
 import random
 import socket
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
@@ -135,7 +135,7 @@ class Lines:
 
     def cut(self):
         # By descriptor, since TLS takes a connection over from the object that made it.
-        for number in os.listdir("/dev/fd"):
+        for number in (entry.name for entry in list(Path("/dev/fd").iterdir()) if entry.is_socket()):
             with suppress(OSError), socket.fromfd(int(number), socket.AF_INET, socket.SOCK_STREAM) as line:
                 if (line.getsockname(), line.getpeername()) in self.made:
                     line.shutdown(socket.SHUT_RDWR)

@@ -53,6 +53,11 @@ class FtpSession(TreeSession):
                 f"The server refused to send {file.location} ({error}). Check who may read it."
             ) from None
 
+    def starting_with(self, prefix: str) -> Iterator[Entry]:
+        # Pure-FTPd slows down with each folder that a client fails to enter, and at last hangs up. So ask first.
+        folder = folder_of(prefix).rstrip("/")
+        return super().starting_with(prefix) if not folder or self.stat(folder) else iter(())
+
     def as_listed(self, path: str) -> Entry | None:
         return next((entry for entry in self.children(globs.escape(path), folder_of(path)) if entry.name == path), None)
 
