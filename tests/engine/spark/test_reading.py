@@ -72,3 +72,18 @@ def test_a_task_does_not_open_a_file_to_see_if_it_could_read_it_again(without_sp
     monkeypatch.setattr("tieout.formats.text_chunks.text_start", lambda *_: pytest.fail("opened once more"))
     (tmp_path / name).write_text(text)
     assert without_spark(tmp_path / name, tmp_path / name, key="k", out=tmp_path / "out").counts["same"] == 1
+
+
+def test_a_delta_table_with_deleted_rows_and_changed_columns(on_spark, write, tmp_path):
+    table = HandWritten(tmp_path / "t")
+    columns = column("k", "long", 1), column("added", "string", 2), column("day", "integer", 3)
+    schema = metadata(*columns, partitioned=["day"], settings={"delta.columnMapping.mode": "name"})
+    table.commit(protocol("deletionVectors", "columnMapping"), schema)
+    files = [table.add({"col-1": range(n, 600, 6)}, {"col-3": str(n)}, row_group_size=30) for n in range(6)]
+    table.commit(*(table.with_vector(file, range(5, 100, 10)) for file in files))
+    rows = write("b.csv", "k,added,day\n" + "".join(f"{k},,{k % 6}\n" for k in range(600) if k // 6 % 10 != 5))
+
+    summary = on_spark(str(table.folder), str(rows), key="k", out=str(tmp_path / "out"))
+    assert (summary.counts["same"], summary.differences, len(summary.tables["a"].delete_files)) == (540, 0, 6)
+    empty = on_spark({"path": str(table.folder), "table_version": 0}, str(rows), key="k", out=str(tmp_path / "out"))
+    assert (empty.counts["in_b_only"], empty.schema_changes) == (540, [])
