@@ -5,6 +5,7 @@ from decimal import Decimal
 import pyarrow as pa
 import pytest
 
+from tests.connectors.databases.mysql.shop import READER
 from tieout.connectors.databases.text_columns import MARK
 from tieout.errors import SourceMisconfigured
 
@@ -97,7 +98,8 @@ def test_expressions(shop):
 
 def test_json_is_known_under_another_name_and_other_text_is_not_json(shop):
     shop.run("create table t (doc json, note longtext)", "insert into t values ('[1]', '[1]')")
-    schema = shop.read(query="select doc as note, note as doc from t as other").schema
+    shop.run(f"revoke select on {shop.name}.* from reader", "grant select on t to reader")
+    schema = shop.read(query="select doc as note, note as doc from t as other order by rand()").schema
     assert [kind_of(field) for field in schema] == ["json", pa.string()]
 
 
@@ -123,6 +125,8 @@ def test_text_that_is_not_unicode_is_refused_without_being_quoted(shop):
     with pytest.raises(SourceMisconfigured, match='Column "name" holds') as refusal:
         shop.read("t")
     assert "Ada" not in str(refusal.value)
+    with pytest.raises(SourceMisconfigured, match="not valid Unicode"):
+        shop.source().first_cell("select name from t", READER)
 
 
 def test_repeated_names_are_refused(shop):

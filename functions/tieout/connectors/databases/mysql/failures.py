@@ -54,6 +54,7 @@ _ADVICE = {
     3159: 'It takes only TLS, so "tls" cannot be "off".',
 }
 _NAMES = {number: name for name, number in vars(ER).items() if isinstance(number, int)}
+_TLS_IN_A_URL = "In a URL, name its file with ?ssl-ca=FILE, or encrypt without verifying with ?ssl-mode=REQUIRED."
 _SEE_FOR_YOURSELF = "Run the query in the mysql client to see the server's text, which may quote a row."
 
 
@@ -62,7 +63,10 @@ def sorted_failures(server: str, *, may_quote_rows: bool = False) -> Iterator[No
     try:
         yield
     except pymysql.MySQLError as error:
-        refuse_lasting_tls_fault(server, getattr(error, "original_exception", None), '"port" and "tls"')
+        try:
+            refuse_lasting_tls_fault(server, getattr(error, "original_exception", None), '"port" and "tls"')
+        except SourceMisconfigured as fault:
+            raise SourceMisconfigured(f"{fault} {_TLS_IN_A_URL}") from None
         number, text = error.args[:2] if len(error.args) > 1 and isinstance(error.args[0], int) else (0, "")
         if number == _NO_TLS:
             raise SourceMisconfigured(
@@ -79,6 +83,8 @@ def sorted_failures(server: str, *, may_quote_rows: bool = False) -> Iterator[No
             raise SourceMisconfigured(f"{server} stopped the query with error {_described(number)}") from None
         advice = _ADVICE.get(number, "")
         raise SourceMisconfigured(f"{server} refused: {text.rstrip('.')} (error {number}). {advice}".strip()) from None
+    except UnicodeError:  # Its text quotes the value.
+        raise SourceMisconfigured(f"The query, or a value that {server} gave, is not valid Unicode.") from None
     except OSError as error:
         raise SourceUnreachable(f"{server}: the connection was lost ({error}).") from None
 

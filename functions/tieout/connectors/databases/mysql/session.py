@@ -161,10 +161,11 @@ def _connect(connection: "pymysql.Connection[Any]", source: DatabaseServer) -> N
 
 
 def _tls_context(source: DatabaseServer) -> ssl.SSLContext | None:
-    if source.tls == "verify":
-        return ssl.create_default_context(cadata=source.ca_certificate)
     if source.tls == "off":
         return None
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    context = ssl.create_default_context(cadata=source.ca_certificate)
+    # From Python 3.13 it is set, and refuses certificates that the mysql client takes.
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    if source.tls == "require":
+        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
     return context
