@@ -194,7 +194,7 @@ class States:
 
     def _check_loop(self, function: lambda_.IFunction, index: int) -> sfn.Chain:
         spec = self._spec.check[index]
-        target = f"query on {spec.source}" if spec.query else spec.target.rstrip("/").rpartition("/")[2]
+        target = f"{spec.source} query" if spec.query else spec.target.rstrip("/").rpartition("/")[2]
         what = (spec.name or target or spec.target)[:40]
         payload = self._payload | {"run.$": "$", "index": index}
         look = self._invoke(f"Check {what}", function, payload, [_TIMED_OUT], result_path="$.check")

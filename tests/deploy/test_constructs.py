@@ -190,3 +190,12 @@ def test_every_key_of_a_pipeline_file_is_a_typed_argument():
     assert set(PipelineSpec.model_fields) <= set(PipelineProps.__annotations__)
     assert set(CheckSpec.model_fields) - set(CheckProps.__annotations__) == {"fresh"}
     assert set(CompareSpec.model_fields) - set(CompareProps.__annotations__) == {"keep"}
+
+
+def test_a_query_check_s_states_are_not_named_after_its_sql():
+    stack = new_stack()
+    source = {"type": "mysql", "host": "erp.example.com", "secret": "erp/reader"}
+    check = Check(stack, "Loaded", source=source, query="select 4/2 from loads where day = '{date}'", max_checks=1)
+    names = [it.state_id for it in check.node.find_all() if isinstance(it, sfn.State)]
+    assert "Loaded: Check source query" in names
+    assert not any("loads" in name for name in names)

@@ -101,6 +101,8 @@ def test_json_is_known_under_another_name_and_other_text_is_not_json(shop):
     shop.run(f"revoke select on {shop.name}.* from reader", "grant select on t to reader")
     schema = shop.read(query="select doc as note, note as doc from t as other order by rand()").schema
     assert [kind_of(field) for field in schema] == ["json", pa.string()]
+    shop.run("create view v as select * from t", "grant select on v to reader")
+    assert kind_of(shop.read("v").schema.field("doc")) == (pa.string() if shop.is_mariadb else "json")
 
 
 @pytest.mark.parametrize("size", [2**24 - 8, 2**24 - 7, 2**24 + 5])

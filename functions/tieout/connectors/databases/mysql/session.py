@@ -27,7 +27,7 @@ _READS = re.compile(
 _MODES_THAT_CHANGE_VALUES = {"PAD_CHAR_TO_FULL_LENGTH", "NO_ZERO_DATE", "NO_ZERO_IN_DATE", "TRADITIONAL"}
 _DEPRECATIONS = {1287, 1681}
 _NO_ROW_LIMIT = 2**64 - 1
-_NUMBERS = {code: decode for code, decode in decoders.items() if decode.__name__ in ("int", "float", "Decimal")}
+_NUMBERS: dict[Any, Any] = {code: decode for code, decode in decoders.items() if isinstance(decode, type)}
 
 
 @contextmanager
@@ -78,7 +78,7 @@ class MySqlSession:
         """The rows of one of tieout's own statements."""
         with sorted_failures(self.server), self._connection.cursor() as cursor:
             cursor.execute(statement, values or None)
-            return cursor.fetchall()
+            return list(cursor.fetchall())
 
     def first_cell(self, query: str) -> object:
         # The server's limit is the later one, since it can end a query without an error: SLEEP then gives 1.

@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from pymysql.constants import FIELD_TYPE
+
 from tieout.connectors.databases.mysql.protocol import ResultColumn
 from tieout.connectors.databases.mysql.session import MySqlSession
 from tieout.errors import SourceMisconfigured
@@ -49,18 +51,18 @@ def describe_table(session: MySqlSession, table: str) -> TableFacts:
 
 def json_origins(session: MySqlSession, columns: Sequence[ResultColumn]) -> set[tuple[str, str, str]]:
     """The origins of those that are MariaDB's JSON, which it stores and describes as text with a constraint."""
-    found = set()
-    for database, table in {it.origin[:2] for it in columns if all(it.origin) and session.is_mariadb}:
-        rows = session.ask(
-            "select check_clause from information_schema.check_constraints "
-            "where constraint_schema = %s and table_name = %s",
-            *(database, table),
-        )
-        clauses = {clause for (clause,) in rows}
-        for column in columns:
-            spellings = {f"json_valid({_quoted(column.origin[2], quote)})" for quote in ("`", '"', "")}
-            if column.origin[:2] == (database, table) and clauses & spellings:
-                found.add(column.origin)
+    long_texts = {it.origin for it in columns if it.type_code == FIELD_TYPE.BLOB and all(it.origin)}
+    found: set[tuple[str, str, str]] = set()
+    for database, table in {origin[:2] for origin in long_texts if session.is_mariadb}:
+        try:
+            # Unlike information_schema, this shows constraints to a user who may only select from the table.
+            definition = session.ask(f"show create table {_quoted(database)}.{_quoted(table)}")[0][1]
+        except SourceMisconfigured:  # A view, or a grant on only some columns. They are then read as text.
+            continue
+        for origin in long_texts:
+            clauses = (f"CHECK (json_valid({_quoted(origin[2], quote)}))" for quote in ("`", '"', ""))
+            if origin[:2] == (database, table) and any(clause in definition for clause in clauses):
+                found.add(origin)
     return found
 
 
