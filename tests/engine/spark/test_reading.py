@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.delta import HandWritten, column, metadata, protocol
 from tieout import BadInput
 
 ROWS = "".join(f"{n},v{n}\n" for n in range(100))
