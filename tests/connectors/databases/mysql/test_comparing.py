@@ -108,18 +108,37 @@ def test_what_an_export_spells_in_its_own_way_differs(orders, tmp_path):
     assert differences(orders, exported) == nulls | {"flag": 2, "ratio": 2, "name": 2}
 
 
-def test_it_equals_the_server_s_export(orders):
+def test_it_equals_the_server_s_export_when_that_is_spelled_as_the_manual_says(orders):
     file = orders.server.folder / f"{orders.name}.csv"
+    spelled = {
+        "flag": "flag + 0",
+        "data": "concat('0x', hex(data))",
+        **{name: f"""replace({name}, '"', '""')""" for name in ("name", "doc")},
+    }
+    names = NAMES.split(", ")
+    cells = ", ".join(f"ifnull({spelled.get(name, name)}, '')" for name in names)
     orders.run(
-        "delete from orders where id = 2",
-        "alter table orders drop flag, drop data",
-        """update orders set name = 'a,b\\n\\\\', doc = '[1, 2]'""",
-        f"""select * from orders into outfile '{file}' character set utf8mb4 """
+        r"""update orders set name = '"a",b\n\\' where id = 1""",
+        f"select {cells} from orders into outfile '{file}' character set utf8mb4 "
         """fields terminated by ',' optionally enclosed by '"' escaped by ''""",
     )
-    header = NAMES.replace(" flag,", "").removesuffix(", data").replace(" ", "")
-    file.write_bytes(f"{header}\n".encode() + file.read_bytes())
+    file.write_bytes(f"{','.join(names)}\n".encode() + file.read_bytes())
     assert differences(orders, file) == {}
+
+
+def test_a_pipeline_finds_what_changed_since_last_night(orders, tmp_path):
+    source = "".join(f"{key} = {json.dumps(value)}\n" for key, value in orders.settings().items())
+    (tmp_path / "nightly.toml").write_text(
+        f'[source.erp]\n{source}[compare]\na = "previous"\nb = {{ source = "erp", table = "orders" }}\n'
+        'key = ["id", "day"]\non_schema_change = "fail"'
+    )
+    for day in ("2026-03-01", "2026-03-02"):
+        done = CliRunner().invoke(app, ["run", str(tmp_path / "nightly.toml"), "--date", day, "--home", str(tmp_path)])
+        assert done.exit_code == 0, done.output
+        orders.run("update orders set made = 0 where id = 2")
+    summaries = [json.loads(path.read_text()) for path in tmp_path.glob("runs/**/summary.json")]
+    (second,) = (summary for summary in summaries if summary["date"] == "2026-03-02")
+    assert (second["counts"]["same"], second["fields"]) == (1, {"made": 1})
 
 
 def test_a_dropped_connection_starts_again_from_a_new_snapshot(shop, monkeypatch):
