@@ -1,6 +1,5 @@
 """Iceberg tables in local files, behind a REST catalog."""
 
-import uuid
 from datetime import UTC, date, datetime
 from pathlib import Path
 
@@ -9,13 +8,13 @@ import pytest
 from pyiceberg import transforms
 from pyiceberg.catalog import rest
 from pyiceberg.catalog.memory import InMemoryCatalog
-from pyiceberg.manifest import DataFile, DataFileContent, FileFormat, ManifestContent, ManifestWriterV2
-from pyiceberg.typedef import Record
+from pyiceberg.manifest import DataFileContent, ManifestContent, ManifestWriterV2
 
 from tests.connectors.contract import HOUR, Run, TableContract, expect
 from tests.connectors.service_contracts import PartitionContract, ServiceContract, answer_without_arrow
 from tests.connectors.standins.iceberg_rest import CLIENT, TOKEN, RestCatalog
 from tests.connectors.tables.iceberg_tables import IcebergHarness
+from tests.support.iceberg import list_file
 
 MOMENT = datetime(2026, 3, 2, 6, 30)  # noqa: DTZ001
 MICROSECONDS = int(MOMENT.replace(tzinfo=UTC).timestamp()) * 1_000_000
@@ -34,20 +33,6 @@ class RestHarness(IcebergHarness):
         table = self.catalog.create_table("sales.typed", pa.schema([("column", kind)]))
         table.update_spec().add_field("column", transform, "part").commit()
         list_file(table, [transform.transform(table.schema().find_type("column"))(value)])
-
-
-def list_file(table, partition, content=DataFileContent.DATA):
-    """Commit a file that is never written, for what pyiceberg cannot write. A check opens none."""
-    file = DataFile.from_args(
-        content=content,
-        file_path=f"{table.location()}/data/{uuid.uuid4()}.parquet",
-        file_format=FileFormat.PARQUET,
-        partition=Record(*partition),
-        record_count=1,
-        file_size_in_bytes=3,
-    )
-    with table.transaction() as change, change.update_snapshot().fast_append() as append:
-        append.append_data_file(file)
 
 
 @pytest.fixture

@@ -38,15 +38,20 @@ class Deletes(BaseModel, frozen=True, defer_build=True):
 
     kind: Literal["bitmap", "positions", "equality"]
     file: int | None = None
-    """Which of the snapshot's `delete_files` holds them. None for a bitmap that is `inline`."""
+    """Which of the snapshot's `delete_files` holds a bitmap. None for one that is `inline`."""
     offset: int = 0
     """Where a bitmap starts in that file: at its length, which its magic number, bits and checksum follow."""
     inline: str | None = None
     """A small bitmap, from its magic number on, in base 64."""
     count: int | None = None
-    """How many rows the log says that a bitmap holds."""
+    """How many rows the log says that a bitmap holds. For "equality", how many of `files` apply, from the first."""
+    files: tuple[int, ...] = ()
+    """For "positions" and "equality": which of the snapshot's `delete_files` hold them.
+
+    For "equality" these are all that its partition has, newest first, so that its data files share one index of them.
+    """
     fields: tuple[TableField, ...] = ()
-    """For "equality": the columns on which a row must agree with a row of that file."""
+    """For "equality": the columns on which a row must agree with a row of those files."""
 
 
 class DataFile(BaseModel, frozen=True, defer_build=True):
@@ -61,6 +66,17 @@ class DataFile(BaseModel, frozen=True, defer_build=True):
     """How many rows it holds, deleted ones included, if the log says."""
 
 
+class TextLayout(BaseModel, frozen=True, defer_build=True):
+    """How a Hive SerDe reads a table's text files, in which each line is a row."""
+
+    serde: Literal["lazy", "opencsv", "json"]
+    header_lines: int = 0
+    delimiter: str = ""
+    quote: str = ""
+    escape: str = ""
+    null: str | None = None
+
+
 class Snapshot(BaseModel, frozen=True, defer_build=True):
     kind: Literal["delta", "iceberg", "glue"]
     version: int | None = None
@@ -69,6 +85,8 @@ class Snapshot(BaseModel, frozen=True, defer_build=True):
     data_files: tuple[DataFile, ...] = ()
     """One for each of the side's files, in their order."""
     delete_files: tuple[StoredFile, ...] = ()
+    text: TextLayout | None = None
+    """Set if the data files are text, and not Parquet."""
 
     @property
     def description(self) -> str:

@@ -1,18 +1,24 @@
-"""Partitions of a table in the AWS Glue Data Catalog."""
+"""A table in the AWS Glue Data Catalog."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from datetime import UTC
 from typing import Any, Literal
 
 from tieout.connectors.abilities import Entry, Secret, fingerprint
 from tieout.connectors.aws import source_client, source_explained, source_keys
 from tieout.connectors.base import Permission
+from tieout.connectors.lakes.s3_access import special_access
+from tieout.connectors.lakes.snapshot import PinnedTable
+from tieout.connectors.locations import access_to
 from tieout.connectors.tables import partitions
-from tieout.connectors.tables.glue_catalog import CatalogConnector, bucket_and_folder, is_on_s3, part_of
-from tieout.errors import SourceMisconfigured
+from tieout.connectors.tables.glue_catalog import CatalogConnector, bucket_and_folder, part_of
+from tieout.connectors.tables.glue_formats import layout_of, refuse_other_kinds
+from tieout.connectors.tables.glue_pinning import pin_folders
+from tieout.errors import BadInput, SourceMisconfigured
 
-_ADVICE = "The check needs glue:GetTable, GetPartition and GetPartitions, and any Lake Formation grant on the table."
+_ADVICE = "This needs glue:GetTable, GetPartition and GetPartitions, and any Lake Formation grant on the table."
 
 
 class GlueConnector(CatalogConnector):
@@ -29,10 +35,13 @@ class GlueConnector(CatalogConnector):
         if self.secret:
             return ()
         grants = [self.glue_permission(target, "glue:GetTable", "glue:GetPartition", "glue:GetPartitions")]
-        if self.location:
-            bucket, folder = bucket_and_folder(self.location)
-            grants.append(Permission(("s3:ListBucket",), (f"arn:{{partition}}:s3:::{bucket}",), (f"{folder}*",)))
-        return grants
+        return [*grants, self.may_list_files()] if self.location else grants
+
+    def read_permissions(self, target: str) -> Sequence[Permission]:
+        return self.permissions(target)
+
+    def in_place_permissions(self, target: str) -> Sequence[Permission]:
+        return () if self.secret else (self.may_list_files(), self.may_get_files())
 
     def list_partitions(self, table: str, spec: Mapping[str, str], secret: Secret) -> Sequence[Entry]:
         what, keys = f"Glue table {table}", source_keys(self, secret)
@@ -40,29 +49,47 @@ class GlueConnector(CatalogConnector):
             glue = source_client(self, "glue", keys, self.region, self.endpoint)
             definition = self.glue_table(glue, table)
             _refuse_unregistered_partitions(what, definition.get("Parameters", {}))
-            types = {key["Name"]: key.get("Type", "") for key in definition.get("PartitionKeys", [])}
-            wanted = partitions.wanted_values(what, list(types), spec)
-            place = {**self.glue_place(table), "TableName": partitions.database_and_table(table)[1]}
-            integers = partitions.integer_columns(types)
-            is_whole = len(wanted) == len(types)
-            found = _exact_partition(glue, place, wanted) if is_whole else []
-            if not found and (integers or not is_whole):
-                found = _search(glue, place, wanted, integers)
+            found = self._partitions(glue, table, definition, spec)
             s3 = source_client(self, "s3", keys, self.region, None) if self.location and found else None
-        entries = []
-        for partition in found:
-            values = dict(zip(types, partition["Values"], strict=False))
-            if partitions.agrees(values, wanted, integers):
-                name = partitions.partition_name(values)
-                entries.append(self._with_files(s3, name, partition) if s3 else Entry(name))
-        return entries
+        return [self._with_files(s3, name, partition) if s3 else Entry(name) for name, partition in found]
+
+    def pin_table(self, table: str, partition: Mapping[str, str], version: int | None, secret: Secret) -> PinnedTable:
+        what, keys = f"Glue table {table}", source_keys(self, secret)
+        with source_explained(what, _ADVICE):
+            glue = source_client(self, "glue", keys, self.region, self.endpoint)
+            definition = self.glue_table(glue, table)
+            refuse_other_kinds(what, definition)
+            if version is not None:
+                raise BadInput(f"{what} keeps no earlier versions of its rows. Leave out `table_version`.")
+            is_text = layout_of(what, definition.get("StorageDescriptor", {}), definition.get("Parameters", {}))
+            has_partitions = partition or definition.get("PartitionKeys")
+            found = self._partitions(glue, table, definition, partition, bool(is_text)) if has_partitions else []
+        if partition and not found:
+            raise partitions.no_such_partition(what, partition)
+        access = special_access(self, keys, self.region)
+        pinned = pin_folders(what, definition, [it for _, it in found], access or access_to("s3://"), self.covers)
+        return replace(pinned, access=access)
+
+    def _partitions(
+        self, glue: Any, table: str, definition: Any, spec: Mapping[str, str], with_columns: bool = False
+    ) -> list[tuple[str, Any]]:
+        """The partitions that agree with `spec`, each with its name."""
+        types = {key["Name"]: key.get("Type", "") for key in definition.get("PartitionKeys", [])}
+        wanted = partitions.wanted_values(f"Glue table {table}", list(types), spec)
+        place = {**self.glue_place(table), "TableName": partitions.database_and_table(table)[1]}
+        integers = partitions.integer_columns(types)
+        is_whole = len(wanted) == len(types)
+        found = _exact_partition(glue, place, wanted) if is_whole else []
+        if not found and (integers or not is_whole):
+            found = _search(glue, {**place, "ExcludeColumnSchema": not with_columns}, wanted, integers)
+        named = ((dict(zip(types, partition["Values"], strict=False)), partition) for partition in found)
+        return [(partitions.partition_name(of), it) for of, it in named if partitions.agrees(of, wanted, integers)]
 
     def _with_files(self, s3: Any, name: str, partition: Any) -> Entry:
         """The partition's entry, with the size, time and digest of its files on S3."""
         location = partition.get("StorageDescriptor", {}).get("Location", "")
         bucket, folder = bucket_and_folder(location)
-        granted = "/".join(bucket_and_folder(self.location or ""))
-        if not is_on_s3(location) or not f"{bucket}/{folder}".startswith(granted):
+        if not self.covers(location):
             raise SourceMisconfigured(
                 f'The partition {name} is at "{location}", outside the source\'s `location`, {self.location}.'
             )
@@ -96,11 +123,11 @@ def _exact_partition(glue: Any, place: Mapping[str, str], wanted: Mapping[str, s
         return []
 
 
-def _search(glue: Any, place: Mapping[str, str], wanted: Mapping[str, str], integers: Collection[str]) -> list[Any]:
+def _search(glue: Any, place: Mapping[str, Any], wanted: Mapping[str, str], integers: Collection[str]) -> list[Any]:
     """The wanted partitions, and perhaps more. Values that Glue's filter cannot safely take are left out of it."""
 
     def listing(**filters: str) -> list[Any]:
-        pages = glue.get_paginator("get_partitions").paginate(**place, ExcludeColumnSchema=True, **filters)
+        pages = glue.get_paginator("get_partitions").paginate(**place, **filters)
         return [partition for page in pages for partition in part_of(page, "Partitions")]
 
     expression = " AND ".join(

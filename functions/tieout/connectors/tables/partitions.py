@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from datetime import date
 
-from tieout.errors import SourceMisconfigured, did_you_mean
+from tieout.errors import BadInput, SourceMisconfigured, did_you_mean
 
 
 def parse_partition(value: object) -> object:
@@ -24,7 +24,7 @@ def parse_partition(value: object) -> object:
 def wanted_values(table: str, columns: Sequence[str], spec: Mapping[str, str]) -> dict[str, str]:
     """The spec in the table's own spelling and order. A spec that could never match is refused, not waited for."""
     if not columns:
-        raise SourceMisconfigured(f"{table} is not partitioned. Only a partitioned table can be checked.")
+        raise SourceMisconfigured(f"{table} is not partitioned, so it has no `partition` to check or to read.")
     spelling = {column.casefold(): column for column in columns} | {column: column for column in columns}
     values = {}
     for name, value in spec.items():
@@ -57,6 +57,12 @@ def plain_integer(text: str) -> str:
 
 def partition_name(partition: Mapping[str, str]) -> str:
     return "/".join(f"{column}={value}" for column, value in partition.items())
+
+
+def no_such_partition(table: str, spec: Mapping[str, str]) -> BadInput:
+    return BadInput(
+        f"{table} has no partition {partition_name(spec)}. Check the value, or wait for it with a [[check]]."
+    )
 
 
 def database_and_table(name: str) -> tuple[str, str]:

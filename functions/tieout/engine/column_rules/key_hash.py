@@ -1,6 +1,5 @@
 """Hashes each row's key. Keys that match get the same hash, and so do a few that do not."""
 
-import zlib
 from base64 import b64encode
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -8,7 +7,6 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from tieout.comparison.keys import SideName
 from tieout.comparison.paths import FieldPath
@@ -19,6 +17,7 @@ from tieout.comparison.values.spelling import COMMA_NUMBER, NUMBER
 from tieout.engine.column_rules.text_rules import MOMENT_OR_SPAN, case_folded, may_be_dates, plain_digits, trimmed
 from tieout.formats.columnar.arrow_values import as_doubles, is_text
 from tieout.formats.columnar.column import Column, Tag, distinct, is_textual
+from tieout.formats.columnar.hashes import Hashes, combined, text_hashes
 from tieout.formats.columnar.marks import has_marks, mark_of
 from tieout.formats.columnar.shapes import CsvShape, JsonShape, Shape, TableShape
 from tieout.formats.columnar.typed_column import TypedColumn
@@ -30,32 +29,19 @@ from tieout.formats.columnar.vectors import (
     first_bytes,
     matching,
     patched,
-    spans,
     take,
     text_array,
 )
 from tieout.formats.json.column import JsonColumn
 
-Hashes = NDArray[np.uint64]
-
-_LONGEST_BY_WORDS = 256
-_LOW_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], np.uint64)
-_ODD = np.uint64(0x9E3779B97F4A7C15)
 _STARTS_A_VALUE = byte_set(b'0123456789+-.{["\\ \t\r\ntTfFnNiIxX')
 _MAY_BE_HEX = byte_set(b"0\\xX")
 _SPELLS_A_VALUE = rf'(?i)^(?:(?:{NUMBER}|true|false|t|f|null|{MOMENT_OR_SPAN}|{INTERVAL}|{HEX})\s*$|[\s{{\["])'
 
 
-def mixed(numbers: Hashes) -> Hashes:
-    """The numbers scrambled so that every bit depends on every other. This is SplitMix64's last step."""
-    numbers = (numbers ^ (numbers >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    numbers = (numbers ^ (numbers >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return numbers ^ (numbers >> np.uint64(31))
-
-
 def coarse_hashes(columns: Sequence[Column], rules: Rules, side: SideName) -> Hashes:
     """Key hashes that are the same in every process, whatever types either side has. Spark deals rows by these."""
-    return _combined([_by_text(column, rules, side, loose=True) for column in columns])
+    return combined([_by_text(column, rules, side, loose=True) for column in columns])
 
 
 class KeyHasher:
@@ -68,14 +54,7 @@ class KeyHasher:
         ]
 
     def __call__(self, columns: Sequence[Column], side: SideName) -> Hashes:
-        return _combined([hasher(column, side=side) for hasher, column in zip(self._hashers, columns, strict=True)])
-
-
-def _combined(by_field: Sequence[Hashes]) -> Hashes:
-    hashes = mixed(by_field[0])
-    for of_field in by_field[1:]:
-        hashes = mixed(hashes * _ODD + of_field)
-    return hashes
+        return combined([hasher(column, side=side) for hasher, column in zip(self._hashers, columns, strict=True)])
 
 
 def _hasher(rules: Rules, shapes: Sequence[Shape], paths: Sequence[FieldPath]) -> Callable[..., Hashes]:
@@ -116,7 +95,7 @@ def _by_bits(column: TypedColumn, side: SideName) -> Hashes:
 def _by_text(column: Column, rules: Rules, side: SideName, loose: bool) -> Hashes:
     """Hash each value's canonical text. With `loose`, text hashes like the value that it spells, so "007" like 7."""
     if isinstance(column, JsonColumn) and plain_digits(column.array).all():
-        return _text_hashes(column.array)  # JSON allows no leading zeros, so these are already canonical.
+        return text_hashes(column.array)  # JSON allows no leading zeros, so these are already canonical.
     tags = column.tags()
     textual = is_textual(tags)
     settled = tags <= Tag.NULL
@@ -142,7 +121,7 @@ def _by_text(column: Column, rules: Rules, side: SideName, loose: bool) -> Hashe
     rest = np.flatnonzero(~settled)
     if len(rest):
         texts = patched(texts, rest, _coarse_texts(column.subset(rest), rules, side, loose))
-    return _text_hashes(texts)
+    return text_hashes(texts)
 
 
 def _hex_as_base64(texts: pa.Array, textual: Mask, rules: Rules) -> pa.Array:
@@ -180,25 +159,3 @@ def _coarse_texts(column: Column, rules: Rules, side: SideName, loose: bool) -> 
 
     first, codes = distinct(column)
     return take(text_array(map(coarse, column.take(first).values())), codes)
-
-
-def _text_hashes(texts: pa.Array) -> Hashes:
-    """Hash all the texts together, eight bytes at a time. Long ones are hashed one by one."""
-    data, offsets = spans(texts)
-    padded = np.append(data, np.zeros(8, np.uint8))
-    words = np.ndarray((len(data) + 1,), "<u8", padded, strides=(1,))
-    left = np.diff(offsets)
-    hashes = left.astype(np.uint64)
-    for row in np.flatnonzero(left > _LONGEST_BY_WORDS):
-        hashes[row] ^= zlib.crc32(data[offsets[row] : offsets[row + 1]].data) << 32
-    rows = np.flatnonzero((left > 0) & (left <= _LONGEST_BY_WORDS))
-    places, left, state = offsets[rows], left[rows], hashes[rows]
-    while len(rows):
-        state = (state * _ODD ^ (words[places] & _LOW_BYTES[np.minimum(left, 8)])) * _ODD
-        state ^= state >> np.uint64(32)
-        places, left = places + 8, left - 8
-        if left.min() <= 0:
-            hashes[rows] = state
-            more = np.flatnonzero(left > 0)
-            rows, places, left, state = rows[more], places[more], left[more], state[more]
-    return hashes

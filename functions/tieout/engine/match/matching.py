@@ -7,7 +7,6 @@ import numpy as np
 import pyarrow as pa
 
 from tieout.comparison.keys import SIDES
-from tieout.engine.column_rules.key_hash import Hashes, mixed
 from tieout.engine.match.frequent_key import pair_frequent_key
 from tieout.engine.match.key_rows import KeyRows, Matches
 from tieout.engine.match.pairing import pair_bucket
@@ -16,6 +15,7 @@ from tieout.engine.runtime.budget import MOST_PILES
 from tieout.engine.runtime.shuffle import Pile, RowRanges, Shuffle
 from tieout.engine.runtime.spill import Kept
 from tieout.engine.runtime.workspace import Workspace
+from tieout.formats.columnar.hashes import Hashes, mixed
 from tieout.formats.columnar.vectors import Indices, flags
 
 _PAIR_BYTES = 16

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from tieout.comparison.rules import Rules
-from tieout.engine.column_rules.key_hash import Hashes
 from tieout.engine.column_rules.value_check import ValueCheck
 from tieout.engine.match.key_rows import KeyRows, Matches
+from tieout.formats.columnar.hashes import Hashes
 from tieout.formats.columnar.vectors import Indices, Mask
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from tieout.comparison.values.display import count_of
 from tieout.connectors.abilities import StoredFile
 from tieout.connectors.lakes.delta.table import delta_log_of, pin_delta
+from tieout.connectors.lakes.iceberg.by_path import ENDINGS, is_table_metadata, pin_by_path
 from tieout.connectors.lakes.snapshot import PinnedTable
 from tieout.connectors.locations import FileAccess, access_to
 from tieout.connectors.paths import globs
@@ -32,6 +33,9 @@ def pin(path: str, read: ReadOptions, access: FileAccess | None = None, table_ve
     selection, listing = access.select(path)
     if not read.format and any(name.startswith(log) for name in listing):
         return table_side(path, pin_delta(access, path, table_version), read)
+    first = listing[selection.files[0]]
+    if path.endswith(ENDINGS) and read.format not in ("json", "jsonl") and is_table_metadata(access, first):
+        return table_side(path, pin_by_path(path, [listing[it] for it in selection.files], access, table_version), read)
     names, warnings = selection.files, list(_passed_over(path, selection, listing))
     tables = list(tables_among(names, listing))
     if read.format:

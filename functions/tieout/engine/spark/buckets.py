@@ -14,7 +14,7 @@ from tieout.comparison.notes import Notes
 from tieout.comparison.options import MAX_SAMPLES
 from tieout.comparison.rules import Rules
 from tieout.comparison.summary import Tally
-from tieout.engine.column_rules.key_hash import coarse_hashes, mixed
+from tieout.engine.column_rules.key_hash import coarse_hashes
 from tieout.engine.read.side_reader import SideReader
 from tieout.engine.read.trailer_keys import key_columns, with_keys
 from tieout.engine.runtime.shuffle import combined
@@ -23,6 +23,7 @@ from tieout.engine.split import split
 from tieout.engine.task import Task
 from tieout.formats.blocks import Block, Blocks, FailedRow, Reading
 from tieout.formats.columnar.column import Column
+from tieout.formats.columnar.hashes import mixed
 from tieout.formats.columnar.shapes import Shape
 from tieout.formats.columnar.vectors import Indices, take
 from tieout.formats.parts import Part

@@ -17,8 +17,10 @@ from tieout.formats.header_names import name_columns
 from tieout.formats.parquet.blocks import StoredRows, group_sizes, stored_rows
 from tieout.formats.parquet.layout import parquet_layout
 from tieout.formats.parts import USUAL_COMPRESSION, Opening, Part
+from tieout.formats.registry import detect_compression
 from tieout.formats.snapshot.column_types import schema_of
 from tieout.formats.snapshot.deletes import deletes_of
+from tieout.formats.snapshot.hive_text import text_blocks
 from tieout.formats.snapshot.projection import Projection, has_field_ids
 from tieout.formats.snapshot.table_file import DeletedRows, TableFile
 
@@ -39,10 +41,26 @@ def part_without_rows(shape: TableShape, name: str) -> Part:
 def open_table_file(table_file: TableFile, shape: TableShape, opening: Opening) -> Part:
     """The table's log gives the columns, so as a rule the file is not touched until its rows are read."""
     file, int96_unit, warnings = table_file.file, "us", list[str]()
-    if any(field.type.endswith("_ns") for field in _at_any_depth(table_file.fields)):
+    if table_file.text:
+        expected_bytes = file.size * (USUAL_COMPRESSION if detect_compression(file.location) else 1)
+        lines = partial(text_blocks, table_file, table_file.text, opening)
+        return Part(file.location, shape, lines, expected_bytes=expected_bytes)
+    if table_file.kind == "glue":
+        warnings = list(_beyond_the_catalog(table_file))
+    elif any(field.type.endswith("_ns") for field in _at_any_depth(table_file.fields)):
         _, int96_unit, warnings = parquet_layout(file)
     blocks = partial(_read, table_file, opening, int96_unit)
     return Part(file.location, shape, blocks, warnings, partial(group_sizes, file), file.size * USUAL_COMPRESSION)
+
+
+def _beyond_the_catalog(table_file: TableFile) -> Iterator[str]:
+    """Warnings of what a file has and Glue's table lacks. They name no file, since thousands may have the same."""
+    schema, int96_unit, warnings = parquet_layout(table_file.file)
+    known = {field.name.lower() for field in table_file.fields}
+    for name in (name for name in schema.names if name.lower() not in known):
+        yield f'Files of a Glue table have a column "{name}" that the catalog lacks. As in Athena, it is not read.'
+    if int96_unit == "ns" or warnings:
+        yield "Files of a Glue table have timestamps with nanoseconds. They are compared to the microsecond."
 
 
 def _no_blocks(_: Shape, __: Reading) -> Blocks:
@@ -69,7 +87,7 @@ def _read(table_file: TableFile, opening: Opening, int96_unit: str, shape: Shape
         for stored in batches:
             if projection is None:
                 projection = _projection_of(table_file, stored.batch.schema)
-                deletes = deletes_of(table_file, stored.file_rows, opening)
+                deletes = deletes_of(table_file, stored, opening)
             for piece in _in_pieces(stored, reading.block_bytes // (projection.added_row_bytes + 1) + 1):
                 yield partial(block, projection, deletes, piece)
 

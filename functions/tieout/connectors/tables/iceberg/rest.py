@@ -13,6 +13,8 @@ from tieout.errors import SourceMisconfigured
 if TYPE_CHECKING:
     from tieout.connectors.tables.iceberg.connector import IcebergConnector
 
+RESTRICTED = "read-restrictions"
+"""Is among a table's settings if the catalog wants its readers to filter rows or mask columns."""
 _ADVICE = "Check the table's name, `endpoint`, `warehouse`, `prefix` and the secret."
 
 
@@ -69,6 +71,8 @@ def load_table(
     for grant in sorted(loaded.get("storage-credentials") or [], key=lambda grant: len(grant["prefix"])):
         if (loaded.get("metadata-location") or "").startswith(grant["prefix"]):
             config |= grant["config"]
+    if any((loaded.get("read-restrictions") or {}).values()):
+        config[RESTRICTED] = "true"
     return loaded["metadata"], config
 
 
