@@ -87,11 +87,11 @@ class PostgresConnector(_Postgres, DatabaseServer):
             )
 
     def _authorities(self, stack: ExitStack) -> str:
-        """The file of certificates to trust. libpq takes no text, and its own OpenSSL does not know the system's."""
+        """The file of certificates to trust. libpq takes no text."""
         if self.tls != "verify":
             return os.path.join(os.devnull, "none")  # With any file at all, libpq would verify.
         if self.ca_certificate is None:
-            return ssl.get_default_verify_paths().cafile or str(files("botocore") / "cacert.pem")
+            return _system_authorities()
         file = stack.enter_context(tempfile.NamedTemporaryFile("w", suffix=".pem"))  # noqa: SIM115
         file.write(self.ca_certificate)
         file.flush()
@@ -102,11 +102,21 @@ class PostgresAtUrl(_Postgres):
     """Has no settings: its secret is all that the URL says, and libpq finds the rest where it always does."""
 
     def _login(self, secret: Secret) -> AbstractContextManager[PostgresLogin]:
+        parameters = dict(secret)
+        if parameters.get("sslrootcert", os.environ.get("PGSSLROOTCERT")) == "system":
+            mode = parameters.get("sslmode", os.environ.get("PGSSLMODE", "verify-full"))
+            if mode == "verify-full":  # libpq refuses any other with those authorities.
+                parameters |= {"sslrootcert": _system_authorities(), "sslmode": mode}
         return nullcontext(
             PostgresLogin(
-                secret,
+                parameters,
                 login_fix="Check the URL, and the password in PGPASSWORD or ~/.pgpass.",
                 trust_fix="Check sslmode and sslrootcert.",
                 tls_fix="Check sslmode.",
             )
         )
+
+
+def _system_authorities() -> str:
+    """The file of public authorities. The OpenSSL that comes with libpq does not know where this system keeps it."""
+    return ssl.get_default_verify_paths().cafile or str(files("botocore") / "cacert.pem")

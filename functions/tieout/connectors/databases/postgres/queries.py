@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from decimal import Decimal
 
-from tieout.connectors.databases.postgres.failures import state_of
+from tieout.connectors.databases.postgres.failures import failure_of, state_of
 from tieout.connectors.databases.postgres.session import PostgresSession, has_failed
 from tieout.errors import SourceMisconfigured
 
@@ -33,6 +33,8 @@ def subquery(session: PostgresSession, query: str) -> tuple[str, list[tuple[str,
             "A query is one SELECT that gives at least one column. The transaction is read-only, "
             "so it may change nothing, in a WITH clause either."
         )
+    if has_failed(nested):
+        raise failure_of(nested, has_run=False)
     return bracketed, columns
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from tieout.connectors.abilities import RowStream
@@ -108,8 +109,9 @@ def _strings_at(data: bytearray, places: _Numbers, lengths: _Numbers) -> list[pa
     if (bounds[1:] < bounds[:-1]).any() or bounds[-1] > len(data):
         raise _garbled()
     pieces = pa.Array.from_buffers(pa.binary(), len(bounds) - 1, [None, pa.py_buffer(bounds), pa.py_buffer(data)])
-    wanted = pa.py_buffer(np.arange(1, len(bounds), 2, dtype=np.int32))
-    return list(pieces.take(pa.Array.from_buffers(pa.int32(), len(places), [None, wanted])).buffers()[1:])
+    odd = np.arange(1, len(bounds), 2, dtype=np.int32)
+    wanted = pa.Array.from_buffers(pa.int32(), len(odd), [None, pa.py_buffer(odd)])
+    return list(pc.take(pieces, wanted, boundscheck=False).buffers()[1:])
 
 
 def _from_1970(counts: _Numbers, column: PostgresColumn) -> _Numbers:
