@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import tieout
+from tests.support.database_values import MARKED, PLAIN
 from tests.support.datasets import Dataset, random_case, read_rows
 from tests.support.files import encoded
 from tests.support.tools import ROOT
@@ -288,3 +289,11 @@ def test_the_guards_see_the_last_slice_of_a_file(agree, file):
 def test_an_option_that_would_do_nothing_is_refused(agree, file, options):
     a = file("a.jsonl", encoded("jsonl", [{"k": k, "at": "2026-03-02T12:00:00"} for k in range(100)]))
     assert agree(a, a, key="k", **options) is None
+
+
+@pytest.mark.parametrize("names", [("number", "csv"), ("json", "text"), ("cell", "moment"), ("mixed", "numbers")])
+def test_a_database_s_marked_columns_as_keys_and_as_values(names, agree, tmp_path):
+    columns = [(MARKED | PLAIN)[name] for name in names]
+    a, b = (column.write(tmp_path / side, column.values) for side, column in zip("ab", columns, strict=True))
+    assert agree(a, b, key="v", skip="n", matches="all").counts["same"]
+    assert agree(a, b, key="n", resolve="both").counts["different"]
