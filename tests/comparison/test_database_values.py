@@ -12,6 +12,7 @@ import pytest
 
 import tieout
 from tests.support.database_values import MARKED, marked
+from tieout.comparison.keys import Keys
 from tieout.comparison.rules import Rules
 
 _ID = UUID("0ad9e1c0-0000-4000-8000-00000000beef")
@@ -174,6 +175,7 @@ def test_a_wrong_mark_is_refused(mark, message):
         ("dated", "2026-03-02 08:30:00", _INSTANT, datetime(2026, 3, 2, 8, 30, tzinfo=UTC)),
         ("dated", str(_ID), pa.uuid(), _ID.bytes),
         ("mixed", "1.0", pa.int64(), 1),
+        ("cell", '{a,"b \\"c",NULL,""}', pa.list_(pa.string()), ["a", 'b "c', None, ""]),
         ("json", '{"a": [1, " "]}', pa.string(), '{"a":[1," "]}'),
     ],
     ids=str,
@@ -181,3 +183,6 @@ def test_a_wrong_mark_is_refused(mark, message):
 def test_common_equal_values_are_settled_by_whole_columns(monkeypatch, mark, text, form, value):
     monkeypatch.setattr(Rules, "field_equal", lambda *_: pytest.fail("a value went to the rules"))
     assert same(table(mark, text, None), table(form, value, None)) == [0, 1]
+    if mark != "json" and "{" not in text and len(text) < 40:
+        monkeypatch.setattr(Keys, "coarse", lambda *_: pytest.fail("a key went to the rules"))
+        assert tieout.compare(table(mark, text), table(form, value), "v").summary.counts["same"] == 1

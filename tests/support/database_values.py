@@ -21,7 +21,7 @@ _TEXTS = [
     *("2026-03-02 12:00:00.001", "0000-00-00 00:00:00", "0000-00-00 00:00:00.000", "3 days", "-1 days +02:00:00"),
     *('{"a":1,"b":[1.0]}', '{"b": [1], "a": 1}', "[1 2]", "[12]", "[1, 2]", "{}", "[]", "{1,2}", "{1.50,NULL}"),
     *('{"a b","c\\"d",""}', '{"NULL"}', "{NULL}", "{{1,2},{3,4}}", "\\x00ff", "0x00FF", "AP8=", "\\x", str(_ID)),
-    *(f"{_LONG}.10", "12345.5000000000000"),
+    *(f"{_LONG}.10", "12345.5000000000000", "-0.050", "-5e-2", "-0.0", "{t,f}", "{1,NULL}", "{null}"),
 ]
 
 
@@ -73,7 +73,20 @@ _DOCUMENTS = ["null", "1", " 1.0 ", '"1"', '"ox"', '""', "true", "[]", "{}", "[1
 MARKED = {
     "number": Values(
         marked("number"),
-        _numbers("1.50", "1.5", "1", "10", "10.0", "0.000", "12345.5", "NaN", "-Infinity", f"{_LONG}.1", f"{_LONG}.2"),
+        _numbers(
+            "1.50",
+            "1.5",
+            "1",
+            "10",
+            "10.0",
+            "0.000",
+            "-0.05",
+            "12345.5",
+            "NaN",
+            "-Infinity",
+            f"{_LONG}.1",
+            f"{_LONG}.2",
+        ),
     ),
     "json": Values(marked("json"), [*map(Json, [*_DOCUMENTS, '{"b":[1.0],"a":1}', '["a b"]', '["ab"]']), None]),
     "cell": Values(marked("cell"), [*map(Marked, _TEXTS), None]),
@@ -100,7 +113,8 @@ PLAIN = {
     "binary": Values(pa.binary(), [b"\0\xff", b"", b"ox", None]),
     "duration": Values(pa.duration("us"), [timedelta(3), timedelta(hours=-22), timedelta(0), None]),
     "integers": Values(pa.list_(pa.int64()), [[1, 2], [2, 1], [12], [], [None], None]),
-    "doubles": Values(pa.list_(pa.float64()), [[1.5, None], [1.5]]),
+    "doubles": Values(pa.list_(pa.float64()), [[1.5, None], [1.0, None], [10.0, None], [1.5]]),
+    "booleans": Values(pa.list_(pa.bool_()), [[True, False], [True, None], [True, True]]),
     "texts": Values(pa.list_(pa.string()), [["a b", 'c"d', ""], ["NULL"], [None], [""], ["1", "2"]]),
     "grid": Values(pa.list_(pa.list_(pa.int64())), [[[1, 2], [3, 4]], [[1, 2]], [[12]]]),
     "struct": Values(pa.struct([("a", pa.int64()), ("b", pa.list_(pa.int64()))]), [{"a": 1, "b": [1]}, None]),

@@ -90,7 +90,7 @@ def spelled_array(text):
     if not re.fullmatch(rf"\{{(?:{item}(?:,{item})*)?\}}", text):
         return None
     return [
-        None if it == "NULL" else Untyped(next(csv.reader([it], escapechar="\\", doublequote=False))[0])
+        None if it.upper() == "NULL" else Untyped(next(csv.reader([it], escapechar="\\", doublequote=False))[0])
         for it in re.findall(item, text)
     ]
 

@@ -1,6 +1,5 @@
 """Hashes each row's key. Keys that match get the same hash, and so do a few that do not."""
 
-from base64 import b64encode
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -14,6 +13,7 @@ from tieout.comparison.rules import Rules
 from tieout.comparison.values.exports import HEX, INTERVAL
 from tieout.comparison.values.kinds import MISSING
 from tieout.comparison.values.spelling import COMMA_NUMBER, NUMBER
+from tieout.engine.column_rules.coarse_texts import hex_as_base64, of_decimals, of_moments
 from tieout.engine.column_rules.text_rules import MOMENT_OR_SPAN, case_folded, may_be_dates, plain_digits, trimmed
 from tieout.formats.columnar.arrow_values import as_doubles, is_text
 from tieout.formats.columnar.column import Column, Tag, distinct, is_textual
@@ -22,9 +22,7 @@ from tieout.formats.columnar.marks import has_marks, mark_of
 from tieout.formats.columnar.shapes import CsvShape, JsonShape, Shape, TableShape
 from tieout.formats.columnar.typed_column import TypedColumn
 from tieout.formats.columnar.vectors import (
-    TEXT,
     Indices,
-    Mask,
     byte_set,
     first_bytes,
     matching,
@@ -35,7 +33,6 @@ from tieout.formats.columnar.vectors import (
 from tieout.formats.json.column import JsonColumn
 
 _STARTS_A_VALUE = byte_set(b'0123456789+-.{["\\ \t\r\ntTfFnNiIxX')
-_MAY_BE_HEX = byte_set(b"0\\xX")
 _SPELLS_A_VALUE = rf'(?i)^(?:(?:{NUMBER}|true|false|t|f|null|{MOMENT_OR_SPAN}|{INTERVAL}|{HEX})\s*$|[\s{{\["])'
 
 
@@ -98,17 +95,16 @@ def _by_text(column: Column, rules: Rules, side: SideName, loose: bool) -> Hashe
         return text_hashes(column.array)  # JSON allows no leading zeros, so these are already canonical.
     tags = column.tags()
     textual = is_textual(tags)
-    settled = tags <= Tag.NULL
+    settled, respelled = tags <= Tag.NULL, np.zeros(len(column), np.bool_)
     texts = pa.repeat(text_array([""])[0], len(column))
     if (textual | (tags == Tag.NUMBER)).any():
         texts = case_folded(trimmed(column.texts(), rules.options), rules.options)
         if loose:
-            texts = _hex_as_base64(texts, textual, rules)
+            texts = hex_as_base64(texts, textual, rules.options)
         else:
             settled |= textual
         integers = np.flatnonzero(~settled & (tags <= Tag.NUMBER) & plain_digits(texts))
         if loose:
-            respelled = np.zeros(len(column), np.bool_)
             for notation in rules.notations:
                 respelled |= may_be_dates(texts, notation.date_format)
                 if notation.decimal == ",":
@@ -118,19 +114,16 @@ def _by_text(column: Column, rules: Rules, side: SideName, loose: bool) -> Hashe
             settled[_ordinary(texts, np.flatnonzero(textual & ~settled & ~respelled))] = True
         settled[integers] = True
         texts = _without_zeros(texts, integers)
+        if len(rows := np.flatnonzero(~settled & (tags <= Tag.NUMBER) & ~(respelled & textual))):
+            found, coarse = of_decimals(take(texts, rows))
+            texts, settled[rows[found]] = patched(texts, rows[found], coarse), True
+    if len(rows := np.flatnonzero(~settled & (tags <= Tag.TIMESTAMP) & ~(respelled & textual))):
+        found, coarse = of_moments(column.subset(rows), rules.options)
+        texts, settled[rows[found]] = patched(texts, rows[found], coarse), True
     rest = np.flatnonzero(~settled)
     if len(rest):
         texts = patched(texts, rest, _coarse_texts(column.subset(rest), rules, side, loose))
     return text_hashes(texts)
-
-
-def _hex_as_base64(texts: pa.Array, textual: Mask, rules: Rules) -> pa.Array:
-    """The texts with binary data in the spelling that the rules' coarse texts start from."""
-    rows = np.flatnonzero(textual & _MAY_BE_HEX[first_bytes(texts)])
-    rows = rows[matching(take(texts, rows), f"^(?:{HEX})$")]
-    digits = pc.ascii_rtrim(pc.binary_replace_slice(take(texts, rows), 0, 2, ""), "'").to_pylist()
-    encoded = pa.array(map(b64encode, map(bytes.fromhex, digits)), TEXT)
-    return patched(texts, rows, case_folded(encoded, rules.options))
 
 
 def _without_zeros(texts: pa.Array, integers: Indices) -> pa.Array:

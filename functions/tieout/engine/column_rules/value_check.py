@@ -13,13 +13,13 @@ from tieout.comparison.rules import Rules
 from tieout.comparison.tolerance import Tolerance
 from tieout.comparison.values.spelling import COMMA_NUMBER, GROUPED, Notation
 from tieout.engine.column_rules.number_check import Numbers, same_digits, within
+from tieout.engine.column_rules.structure_check import holds_lists, same_array, same_document
 from tieout.engine.column_rules.text_rules import POINT_NUMBER, case_folded, may_be_dates, may_be_times, trimmed
 from tieout.engine.column_rules.time_check import Times, times_within
 from tieout.formats.columnar.column import Column, PickledColumn, Tag, distinct, is_textual
 from tieout.formats.columnar.marked_columns import DocumentColumn, MarkedCellColumn
 from tieout.formats.columnar.typed_column import TypedColumn, tag_of
 from tieout.formats.columnar.vectors import Bytes, Indices, Mask, flags, lengths, matching, patched, take
-from tieout.formats.json.column import without_spaces
 
 _CLOCK = r"^[1-9]\d{3}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[1-3]\d)[T ](?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:\.\d{1,6})?"
 _MOMENT_FORMS = (
@@ -95,8 +95,11 @@ class ValueCheck:
 
     def _prove(self, x: Column, y: Column) -> tuple[Mask, Mask]:
         """Where the values are surely equal, and where they surely differ."""
-        if isinstance(x, DocumentColumn) or isinstance(y, DocumentColumn):
-            return _by_document_text(x, y)
+        for ours, theirs in ((x, y), (y, x)):
+            if isinstance(ours, DocumentColumn):
+                return same_document(ours, theirs), np.zeros(len(x), np.bool_)
+            if holds_lists(ours):
+                return same_array(ours, theirs), np.zeros(len(x), np.bool_)
         if not (self.tolerance and self.tolerance.is_duration):
             return self._by_spelling(x, y)
         equal, different = self._by_duration(x, y, self.tolerance)
@@ -225,23 +228,6 @@ class ValueCheck:
         if (self.tolerance or x.marked_cells or y.marked_cells) and just_text.any():
             just_text &= ~(may_be_times(x.texts) & may_be_times(y.texts))
         return equal, different | just_text
-
-
-def _by_document_text(x: Column, y: Column) -> tuple[Mask, Mask]:
-    """As `_prove`, where either holds JSON documents. One is equal to its own text, with or without its spaces."""
-    documents, other = (x, y) if isinstance(x, DocumentColumn) else (y, x)
-    tags = other.tags()
-    both = isinstance(other, DocumentColumn)
-    spelled = tags != Tag.NULL if both else is_textual(tags)
-    equal = np.zeros(len(x), np.bool_)
-    rows = np.flatnonzero(spelled & (documents.tags() != Tag.NULL))
-    if len(rows):
-        ours, theirs = documents.subset(rows).texts(), other.subset(rows).texts()
-        equal[rows] = flags(pc.equal(ours, theirs))
-        if not equal[rows].all():
-            ours, theirs = without_spaces(ours), without_spaces(theirs) if both else theirs
-            equal[rows] |= ours is not None and theirs is not None and flags(pc.equal(ours, theirs))
-    return equal, np.zeros(len(x), np.bool_)
 
 
 def _may_be_redated(texts: pa.Array, notation: Notation) -> Mask:
