@@ -137,6 +137,6 @@ def _search(glue: Any, place: Mapping[str, Any], wanted: Mapping[str, str], inte
     )
     try:
         return listing(Expression=expression) if expression else listing()
-    except glue.exceptions.InvalidInputException:
-        # Glue cannot filter on a column named like an SQL word, such as "key", nor on every type.
+    except (glue.exceptions.InvalidInputException, glue.exceptions.InvalidStateException):
+        # Glue cannot filter on a column named like an SQL word, such as "key", nor on every type, nor past a null.
         return listing()

@@ -17,9 +17,11 @@ _TEXT_INPUT = "org.apache.hadoop.mapred.TextInputFormat"
 _FOR_THE_SERDE = (
     *("skip.", "field.delim", "escape.delim", "line.delim", "serialization.", "separatorChar", "quoteChar"),
     *("escapeChar", "timestamp.formats", "textinputformat.", "parquet.column.index", "has_encrypted_data"),
-    *("case.insensitive", "mapping.", "dots.in.keys", "ignore.malformed", "hive.lazysimple."),
+    *("case.insensitive", "mapping.", "dots.in.keys", "hive.lazysimple."),
 )
 _WITHOUT_EFFECT = {
+    "ignore.malformed.json",  # Such a line stops the run either way.
+    *("field.delim", "escape.delim", "serialization.null.format"),  # On any SerDe but LazySimpleSerDe.
     *("path", "paths", "parquet.compression", "compression", "serialization.format", "mergeSchema"),
     *("collection.delim", "colelction.delim", "mapkey.delim"),  # Nested columns of delimited text are refused.
 }
@@ -32,7 +34,6 @@ _DEFAULTS = {
     "serialization.encoding": "utf-8",
     "case.insensitive": "true",
     "dots.in.keys": "false",
-    "ignore.malformed.json": "false",
 }
 
 
@@ -63,40 +64,51 @@ def refuse_other_kinds(what: str, definition: Mapping[str, Any]) -> None:
 def layout_of(what: str, storage: Mapping[str, Any], table_parameters: Mapping[str, str]) -> TextLayout | None:
     """How a table's or a partition's text files are laid out. None for Parquet."""
     serde, input_format = storage.get("SerdeInfo", {}).get("SerializationLibrary"), storage.get("InputFormat", "")
-    settings = {name: value for name, value in table_parameters.items() if name.startswith(_FOR_THE_SERDE)}
-    settings = storage.get("SerdeInfo", {}).get("Parameters", {}) | settings
     if serde not in (*_PARQUET_SERDES, _LAZY_SERDE, _CSV_SERDE, *_JSON_SERDES):
-        raise BadInput(f"{what} has the SerDe {serde or 'of no format'}, which is not supported. {_BY_PATH}")
+        raise BadInput(f"{what} has the SerDe {serde or '(none)'}, which is not supported. {_BY_PATH}")
     if not ("Parquet" in input_format if serde in _PARQUET_SERDES else input_format == _TEXT_INPUT):
-        raise BadInput(f"{what} has the input format {input_format or 'of nothing'}, not supported. {_BY_PATH}")
+        raise BadInput(f"{what} has the input format {input_format or '(none)'}, which is not supported. {_BY_PATH}")
+    settings = storage["SerdeInfo"].get("Parameters", {}) | _for_the_serde(table_parameters)
+    for name, value in _for_the_serde(storage.get("Parameters", {})).items():
+        if settings.get(name, _DEFAULTS.get(name)) != value:
+            raise BadInput(f"{what} has {name} = {value!r} only in its storage descriptor. Set it on the table too.")
 
-    def character(name: str, default: str) -> str:
-        value = settings.pop(name, default)
-        if len(value) != 1 or not value.isascii() or value in "\r\n\0" or value.isalnum():
-            raise _unsupported_setting(what, name, value)
-        return str(value)
-
-    layout = None
-    if serde not in _PARQUET_SERDES:
-        skipped = settings.pop("skip.header.line.count", "0")
-        if not (skipped.isascii() and skipped.isdigit()) or (serde in _JSON_SERDES and int(skipped)):
-            raise _unsupported_setting(what, "skip.header.line.count", skipped)
-        layout = TextLayout(serde="json", header_lines=int(skipped))
-    if layout and serde == _LAZY_SERDE:
-        older = settings.get("serialization.format", "1")  # It stands in for field.delim, and may be a byte's number.
-        delimiter = character("field.delim", chr(int(older)) if older.isdigit() and int(older) < 128 else older)
-        changes = {"serde": "lazy", "delimiter": delimiter, "null": settings.pop("serialization.null.format", "\\N")}
-        escape = character("escape.delim", "") if "escape.delim" in settings else ""
-        layout = layout.model_copy(update=changes | {"escape": escape})
-    if layout and serde == _CSV_SERDE:
-        marks = character("separatorChar", ","), character("quoteChar", '"'), character("escapeChar", "\\")
-        layout = layout.model_copy(
-            update={"serde": "opencsv", **dict(zip(("delimiter", "quote", "escape"), marks, strict=True))}
-        )
+    layout = None if serde in _PARQUET_SERDES else _text_layout(what, serde, settings)
     for name, value in settings.items():
         if name not in _WITHOUT_EFFECT and value.lower() != _DEFAULTS.get(name):
             raise _unsupported_setting(what, name, value)
     return layout
+
+
+def _for_the_serde(parameters: Mapping[str, str]) -> dict[str, str]:
+    return {name: value for name, value in parameters.items() if name.startswith(_FOR_THE_SERDE)}
+
+
+def _text_layout(what: str, serde: str, settings: dict[str, str]) -> TextLayout:
+    """Takes the settings that it applies out of `settings`."""
+
+    def mark(name: str, default: str) -> str:
+        value = settings.pop(name, default)
+        if len(value) != 1 or not value.isascii() or value in "\r\n\0" or value.isalnum():
+            raise _unsupported_setting(what, name, value)
+        return value
+
+    if serde in _JSON_SERDES:
+        return TextLayout(serde="json")
+    skipped = settings.pop("skip.header.line.count", "0")
+    if not (skipped.isascii() and skipped.isdigit()):
+        raise _unsupported_setting(what, "skip.header.line.count", skipped)
+    if serde == _CSV_SERDE:
+        delimiter, quote, escape = mark("separatorChar", ","), mark("quoteChar", '"'), mark("escapeChar", "\\")
+        return TextLayout(serde="opencsv", header_lines=int(skipped), delimiter=delimiter, quote=quote, escape=escape)
+    older = settings.get("serialization.format", "1")  # It stands in for field.delim, and may be a byte's number.
+    return TextLayout(
+        serde="lazy",
+        header_lines=int(skipped),
+        delimiter=mark("field.delim", chr(int(older)) if older.isdecimal() and int(older) < 128 else older),
+        escape=mark("escape.delim", "") if "escape.delim" in settings else "",
+        null=settings.pop("serialization.null.format", "\\N"),
+    )
 
 
 def _unsupported_setting(what: str, name: str, value: str) -> BadInput:

@@ -21,7 +21,7 @@ def hive_column(what: str, name: str, declared: str) -> TableField:
         return _field(name, declared)
     except ValueError:
         raise BadInput(
-            f'{what}: the column "{name}" has the type {declared or "of nothing"}, which is not supported. '
+            f'{what}: the column "{name}" has the type {declared or "(none)"}, which is not supported. '
             "Export the table with that column as text."
         ) from None
 

@@ -136,7 +136,8 @@ def _versions(what: str, files: Sequence[LoggedFile], storage: TableStorage) -> 
         seen.add(file.location)
     found: Mapping[str, StoredFile] = storage.versions([file.location for file in files])
     for file in files:
-        if (stored := found[file.location]).size != file.size:
+        stored = found[file.location]
+        if stored.size != file.size and file.file_format == "parquet":  # A deletion vector has its checksum.
             raise BadInput(
                 f"{stored.location}: it has {stored.size:,} bytes, and the table's manifest says {file.size:,}. "
                 "It is not the file that was committed. Restore it, or repair the table."
