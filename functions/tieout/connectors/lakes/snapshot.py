@@ -7,6 +7,7 @@ Values are text, as in Iceberg's JSON: ISO 8601 for dates and times, in UTC if a
 "false"; hexadecimal for bytes; and JSON for a nested value.
 """
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -15,6 +16,8 @@ from pydantic import BaseModel
 
 from tieout.connectors.abilities import StoredFile
 from tieout.connectors.locations import FileAccess
+
+ZONE_OF_A_TIME = re.compile(r"[ T].*(?:Z|[+-]\d\d(?::?\d\d)?)$")
 
 
 class TableField(BaseModel, frozen=True, defer_build=True):

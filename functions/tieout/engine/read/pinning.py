@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from tieout.comparison.values.display import count_of
 from tieout.connectors.abilities import StoredFile
@@ -23,7 +24,7 @@ _SCRATCH = re.compile(r"(?<![^/])(?:\.|_(?:temporary|tmp|scratch|\w*staging|delt
 
 
 def pin(path: str, read: ReadOptions, access: FileAccess | None = None, table_version: int | None = None) -> Side:
-    """The side at a file, folder or pattern. Raises BadInput if reading it as plain parts would give a wrong answer."""
+    """The side at a file, folder, pattern or lake table. Raises BadInput if reading it would give a wrong answer."""
     access = access or access_to(path)
     log = delta_log_of(path)
     # A table's folder can be far too large to list, so its log is looked for first, unless the name is a file's.
@@ -31,11 +32,30 @@ def pin(path: str, read: ReadOptions, access: FileAccess | None = None, table_ve
     if not read.format and is_likely_folder and next(access.starting_with(log), None):
         return table_side(path, pin_delta(access, path, table_version), read)
     selection, listing = access.select(path)
-    if not read.format and any(name.startswith(log) for name in listing):
+    is_delta = any(name.startswith(log) for name in listing)
+    if is_delta and not read.format:
         return table_side(path, pin_delta(access, path, table_version), read)
     first = listing[selection.files[0]]
     if path.endswith(ENDINGS) and read.format not in ("json", "jsonl") and is_table_metadata(access, first):
         return table_side(path, pin_by_path(path, [listing[it] for it in selection.files], access, table_version), read)
+    side = _plain_side(path, read, access, selection, listing)
+    if table_version is not None:
+        fix = "With `format`, a folder is read as plain files, so leave one out" if is_delta else "Leave it out"
+        raise BadInput(
+            f"{path}: `table_version` is only for a Delta table's folder, or an Iceberg table's metadata file. {fix}."
+        )
+    if is_delta:  # One --format sets both sides', so it may have been meant for the other.
+        warning = (
+            f"{path}: this is a Delta table, but with `format` its log is not read, so deleted and replaced rows are "
+            "compared too. Leave `format` out, or set it for just the other side."
+        )
+        return replace(side, warnings=(*side.warnings, warning))
+    return side
+
+
+def _plain_side(
+    path: str, read: ReadOptions, access: FileAccess, selection: Selection, listing: Mapping[str, StoredFile]
+) -> Side:
     names, warnings = selection.files, list(_passed_over(path, selection, listing))
     tables = list(tables_among(names, listing))
     if read.format:
@@ -46,11 +66,6 @@ def pin(path: str, read: ReadOptions, access: FileAccess | None = None, table_ve
     elif names != [path] and any(format_of_name(name) == "parquet" for name in names):
         warnings += _refuse_table_above(access, path, selection)
 
-    if table_version is not None:
-        fix = "With `format`, a folder is read as plain files, so leave one out" if read.format else "Leave it out"
-        raise BadInput(
-            f"{path}: `table_version` is only for a Delta table's folder, or an Iceberg table's metadata file. {fix}."
-        )
     files = tuple(listing[name] for name in names)
     if names != [path]:
         _refuse_broken_parts(files, read)

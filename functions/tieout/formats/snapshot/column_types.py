@@ -10,7 +10,7 @@ from uuid import UUID
 import numpy as np
 import pyarrow as pa
 
-from tieout.connectors.lakes.snapshot import TableField
+from tieout.connectors.lakes.snapshot import ZONE_OF_A_TIME, TableField
 from tieout.errors import BadInput
 
 _PLAIN_TYPES = {
@@ -33,7 +33,6 @@ _PLAIN_TYPES = {
 }
 _DECIMAL = re.compile(r"decimal\(([1-9]|[12]\d|3[0-8]), *(\d\d?)\)")
 _FIXED = re.compile(r"fixed\[(\d+)\]")
-_OFFSET = re.compile(r"[ T].*(?:Z|[+-]\d\d(?::?\d\d)?)$")
 
 
 def schema_of(fields: Sequence[TableField], place: str) -> pa.Schema:
@@ -89,7 +88,7 @@ def _parsed(value: Any, field: TableField, kind: pa.DataType) -> pa.Array:
         return pa.array([Decimal(text)], kind)
     if pa.types.is_time(kind):
         return pa.array([f"1970-01-01T{text}"]).cast(pa.timestamp("us")).cast(kind)
-    if pa.types.is_timestamp(kind) and kind.tz and not _OFFSET.search(text):
+    if pa.types.is_timestamp(kind) and kind.tz and not ZONE_OF_A_TIME.search(text):
         return pa.array([text]).cast(pa.timestamp(kind.unit)).cast(kind)
     return pa.array([text]).cast(kind)
 

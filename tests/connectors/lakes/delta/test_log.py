@@ -188,7 +188,9 @@ def test_paths_are_uris_and_one_file_has_many(table, keys, tmp_path, monkeypatch
 
 def test_format_reads_the_bare_files_and_table_version_needs_a_table(table, files):
     bare = {"path": table.folder, "format": "parquet"}
-    assert len(tieout.compare(bare, [], "k").in_a_only) == 4
+    summary = tieout.compare(bare, [], "k").summary
+    assert (summary.rows["a"], summary.tables) == (4, {})
+    assert any("with `format` its log is not read" in it for it in summary.warnings)
     for side in (bare, {"path": table.folder / files[0]["add"]["path"]}):
         with pytest.raises(tieout.BadInput, match="`table_version` is only for"):
             tieout.compare(side | {"table_version": 0}, [], "k")

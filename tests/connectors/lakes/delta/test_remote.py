@@ -59,7 +59,8 @@ def test_only_the_end_of_the_log_is_listed_and_read_and_files_are_listed_togethe
 
 
 def test_a_listing_of_mostly_old_files_is_given_up(table, s3, bucket, requests, keys, monkeypatch):
-    monkeypatch.setattr("tieout.connectors.lakes.versions._PAGE", -95)
+    monkeypatch.setattr("tieout.connectors.lakes.versions._PAGE", 5)
+    monkeypatch.setattr("tieout.connectors.lakes.versions._LISTED_FOR_EACH_WANTED", 0)
     files = [table.add({"k": [k]}) for k in range(10)]
     table.commit(*START, files[0], files[9])
     assert keys(path=table.upload(s3, bucket), alone=True) == [0, 9]

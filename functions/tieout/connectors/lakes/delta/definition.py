@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from tieout.connectors.lakes.snapshot import TableField
+from tieout.connectors.lakes.snapshot import ZONE_OF_A_TIME, TableField
 from tieout.errors import BadInput
 
 _NEWEST_READER = 3
@@ -31,7 +31,6 @@ _WIDENINGS = re.compile(
     rf"byte>short|(byte|short)>integer|(byte|short|integer)>(long|double)|float>double|date>timestamp_ntz|"
     rf"(byte|short|integer|long|{_DECIMAL})>{_DECIMAL}"
 )
-_WITH_ZONE = re.compile(r"[ T].*(?:Z|[+-]\d\d(?::?\d\d)?)$")
 _ESCAPED_BYTES = re.compile(r"(?:\\u00[0-9A-Fa-f]{2})+")
 
 
@@ -77,7 +76,7 @@ class DeltaDefinition:
     def _spelled(self, value: str | None, field: TableField) -> str | None:
         if not value:
             return None
-        if field.type == "timestamptz" and not _WITH_ZONE.search(value):
+        if field.type == "timestamptz" and not ZONE_OF_A_TIME.search(value):
             self._without_zone.add(field.name)
         if field.type == "binary":  # Spark writes the bytes as they are, and deltalake spells out an escape for each.
             return value.replace("\\u00", "") if _ESCAPED_BYTES.fullmatch(value) else value.encode().hex()
