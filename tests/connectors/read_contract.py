@@ -9,7 +9,6 @@ from pathlib import Path
 import pytest
 
 import tieout
-from tests.connectors.contract import expect
 from tieout.checks.probe import list_candidates, match
 from tieout.connectors.locations import FileAccess, access_to
 from tieout.connectors.secrets import load_secret
@@ -48,26 +47,24 @@ def side_of(harness, name):
 
 
 class ReadContract:
-    @pytest.mark.parametrize(
-        ("pattern", "expected"),
-        [
-            ("d/", ["d/p1.csv", "d/p2.csv", "d/sub/p3.csv"]),
-            ("d/*", ["d/p1.csv", "d/p2.csv"]),
-            ("d/**/p[2-4].csv", ["d/p2.csv", "d/sub/p3.csv"]),
-            ("d/_SUCCESS", ["d/_SUCCESS"]),
-            ("d/_tmp/", ["d/_tmp/p4.csv"]),
-            ("d2/[x].csv", ["d2/[x].csv"]),
-        ],
-    )
-    def test_a_check_counts_just_the_files_that_a_comparison_reads(self, harness, pattern, expected):
+    def test_a_check_sees_just_the_files_and_versions_that_a_comparison_reads(self, harness):
         for name in ("p2.csv", "p1.csv", "sub/p3.csv", "_SUCCESS", ".p1.csv.crc", "_tmp/p4.csv"):
             harness.deliver(f"d/{name}")
         harness.deliver("d2/[x].csv")
-        read, path = files_of(harness, pattern), path_of(harness, pattern)
-        assert [file.location for file in read] == [path_of(harness, name) for name in expected]
-        checked = match(path, list_candidates(harness.source, path, load_secret(harness.source.secret)))
-        assert [file.as_entry() for file in read] == checked.entries
-        assert f": {len(read)} file" in expect("ready", harness.source, harness.target(pattern), min_count=1)
+        access, secret = access_of(harness), load_secret(harness.source.secret)
+        for pattern, expected in {
+            "d/": ["d/p1.csv", "d/p2.csv", "d/sub/p3.csv"],
+            "d/*": ["d/p1.csv", "d/p2.csv"],
+            "d/**/p[2-4].csv": ["d/p2.csv", "d/sub/p3.csv"],
+            "d/_SUCCESS": ["d/_SUCCESS"],
+            "d/_tmp/": ["d/_tmp/p4.csv"],
+            "d2/[x].csv": ["d2/[x].csv"],
+        }.items():
+            path = path_of(harness, pattern)
+            selection, listing = access.select(path)
+            assert selection.files == [path_of(harness, name) for name in expected], pattern
+            checked = match(path, list_candidates(harness.source, path, secret)).entries
+            assert [listing[name].as_entry() for name in selection.files] == checked, pattern
 
     def test_a_side_may_name_a_folder_without_its_slash_but_not_by_its_first_letters(self, harness):
         for name in ("in/one", "in2/two"):

@@ -41,6 +41,15 @@ class FileAccess:
             return SessionPool(connector, self.secret)
         return None
 
+    def lanes(self, wanted: int) -> int:
+        """How many threads may use this at once: as many as are wanted, unless the server takes fewer logins."""
+        return self.sessions.widen(wanted) if self.sessions and wanted > 1 else wanted
+
+    def hang_up(self) -> None:
+        """End the logins that are not in use. Later calls log in again."""
+        if self.sessions:
+            self.sessions.hang_up()
+
     def stat(self, location: str) -> StoredFile | None:
         return self.sessions.stat(location) if self.sessions else self.connector.stat_file(location, self.secret)
 

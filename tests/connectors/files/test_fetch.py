@@ -79,6 +79,15 @@ def test_many_files_take_few_logins_and_do_with_one(serve, fetch, allowed, expec
     assert (fetch(harness, "in/"), len(logins)) == (contents, expected)
 
 
+def test_a_reader_that_seeks_near_the_end_keeps_its_login(sftp):
+    sftp.put("f", DATA)
+    access = access_of(sftp)
+    with access.open(access.stat(path_of(sftp, "f"))) as reader:
+        for offset in (200_000, 100_000, 0):
+            assert (reader.seek(offset), reader.read(9)) == (offset, DATA[offset : offset + 9])
+    assert len(sftp.passwords_seen) == 1
+
+
 def test_a_login_that_timed_out_while_idle_is_replaced(sftp):
     access = access_of(sftp)
     file = access.stat(path_of(sftp, "ready"))

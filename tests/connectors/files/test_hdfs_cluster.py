@@ -10,7 +10,7 @@ from tests.connectors.files.folders import changed, login
 from tests.connectors.read_contract import RemoteReadContract, access_of, files_of
 from tests.servers.hadoop import SUPERUSER, Hadoop
 from tieout.connectors.files.hdfs import HdfsConnector
-from tieout.errors import SourceMisconfigured
+from tieout.errors import BadInput, SourceMisconfigured
 
 pytestmark = pytest.mark.servers
 
@@ -69,12 +69,14 @@ class TestHdfs(PermissionBitsContract, RemoteReadContract):
     pass
 
 
-@pytest.mark.parametrize(("name", "twin"), [("a+b", "a b"), ("t=1%3A2", "t=1:2x"), ("a%41", "aA"), ("a b#?&", "a")])
-def test_an_awkward_name_never_gives_another_file_s_bytes(harness, name, twin):
-    harness.put(name, b"right")
-    harness.put(twin.replace(":", ""), b"wrong")
-    with access_of(harness).open(*files_of(harness, name)) as reader:
-        assert reader.readall() == b"right"
+def test_an_awkward_name_never_gives_another_file_s_bytes(harness):
+    for name in ("t=1%3A2/a+b #?&é", "100%", "+é", "a%41"):
+        harness.put(name, b"right")
+        with access_of(harness).open(*files_of(harness, name)) as reader:
+            assert reader.readall() == b"right"
+    harness.put("aA", b"wrong")
+    with pytest.raises(BadInput, match="Rename one"), access_of(harness).open(*files_of(harness, "a%41")) as reader:
+        reader.readall()
 
 
 def test_a_file_that_may_be_listed_but_not_read(harness):

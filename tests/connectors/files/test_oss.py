@@ -1,3 +1,5 @@
+import gzip
+
 import pytest
 
 from tests.connectors.contract import HOUR, FileContract, Run, expect
@@ -29,6 +31,17 @@ class TestReadingOss(RemoteReadContract):
         harness.service.link("/in/latest", "/in/one")
         with access_of(harness).open(*files_of(harness, "latest")) as reader:
             assert reader.readall() == b"prices"
+
+    def test_an_object_that_is_marked_as_gzip_comes_as_it_is_stored(self, harness):
+        def marked(request, reply):
+            if request.path.endswith(".gz"):
+                reply.content_encoding = "gzip"
+            return reply
+
+        harness.service.spoil, content = marked, gzip.compress(b"id\n1\n" * 99)
+        harness.put("f.csv.gz", content)
+        with access_of(harness).open(*files_of(harness, "f.csv.gz")) as reader:
+            assert reader.readall() == content
 
     @pytest.mark.parametrize(
         ("code", "error", "advice"),

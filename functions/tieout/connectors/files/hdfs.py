@@ -4,10 +4,11 @@ import json
 import re
 import ssl
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any
-from urllib.parse import quote, urlencode, urljoin, urlsplit
+from urllib.parse import quote, unquote, unquote_plus, urlencode, urljoin, urlsplit
 
 import urllib3
 from pydantic import field_validator
@@ -17,7 +18,7 @@ from tieout.connectors.files.remote.connector import RemoteFiles
 from tieout.connectors.files.remote.session import CHUNK_SIZE, Chunks, TreeSession
 from tieout.connectors.network import Certificate, refuse_lasting_tls_fault
 from tieout.connectors.paths.tree import require_absolute
-from tieout.errors import SourceMisconfigured, SourceUnreachable
+from tieout.errors import BadInput, SourceMisconfigured, SourceUnreachable
 
 # These come with status 403, as a denial does.
 _TRY_ELSEWHERE = ("StandbyException", "RetriableException", "SafeModeException", "ObserverRetryOnActiveException")
@@ -81,6 +82,7 @@ class _NameNodes(TreeSession):
         return [_entry(folder + it["pathSuffix"], it) for it in listing["FileStatus"] if it["pathSuffix"]]
 
     def read_from(self, file: StoredFile, offset: int) -> Chunks:
+        self._refuse_ambiguous_name(file.location)
         reply = self._on_the_active(self._open, file.location, op="OPEN", offset=str(offset))
         if reply is None:
             raise changed_while_read(file)
@@ -93,6 +95,15 @@ class _NameNodes(TreeSession):
 
     def close(self) -> None:
         self._http.clear()
+
+    def _refuse_ambiguous_name(self, path: str) -> None:
+        """Some releases decode a name twice when they send a file, and so would send "aA" for "a%41"."""
+        for twin in sorted({unquote(path), unquote_plus(path)} - {path}):
+            is_there = False
+            with suppress(SourceMisconfigured):  # It is no valid name, or is closed to the DataNode too.
+                is_there = self.stat(twin) is not None
+            if is_there:
+                raise BadInput(f"{path}: some releases of Hadoop send {twin} when asked for it. Rename one of them.")
 
     def _get(self, path: str, operation: str, key: str) -> Any:
         return self._on_the_active(partial(self._ask, key), path, op=operation)
@@ -128,9 +139,13 @@ class _NameNodes(TreeSession):
                 raise SourceMisconfigured(
                     f"{namenode} sent the request on to {server}, without TLS. Set dfs.http.policy to HTTPS_ONLY."
                 )
+            headers = self._headers if server == origin else {}  # A gateway's password is for the gateway alone.
+            parts = urlsplit(url)
             try:
-                # A gateway's password is for the gateway alone.
-                reply = self._send(server, url, self._headers if server == origin else {}, is_long=True)
+                reply = self._send(server, url, headers, is_long=True)
+                name = unquote(parts.path)
+                if reply.status in (400, 404) and {"%", "+"} & set(name):  # This DataNode decodes such a name twice.
+                    reply = self._send(server, parts._replace(path=quote(quote(name))).geturl(), headers, is_long=True)
             except SourceUnreachable as error:
                 raise SourceUnreachable(f"named the DataNode {server}, which {error}") from None
         if reply.status != 200:

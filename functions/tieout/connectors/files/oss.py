@@ -40,22 +40,24 @@ class OssConnector(BucketConnector, RemoteFiles):
         import alibabacloud_oss_v2 as oss
 
         key, seconds = self.access_key(secret), self.timeout.total_seconds()
+        http = oss.transport.RequestsHttpClient(connect_timeout=seconds, readwrite_timeout=seconds)
+        http.open()
+        http.session.hooks["response"].append(_keep_as_stored)
         config = oss.Config(
             region=self.region,
             endpoint=self.endpoint,
             use_cname=self.use_cname,
             credentials_provider=oss.credentials.StaticCredentialsProvider(*key),
-            connect_timeout=seconds,
-            readwrite_timeout=seconds,
+            http_client=http,
             retryer=oss.retry.NopRetryer(),
         )
         with _explained(f"oss://{self.bucket}/", _ADVICE):
-            return _OssSession(oss.Client(config), self.bucket)
+            return _OssSession(oss.Client(config), http, self.bucket)
 
 
 class _OssSession(FileSession):
-    def __init__(self, client: Any, bucket: str) -> None:
-        self._client, self._bucket = client, bucket
+    def __init__(self, client: Any, http: Any, bucket: str) -> None:
+        self._client, self._http, self._bucket = client, http, bucket
 
     def list_files(self, pattern: str) -> Iterator[Entry]:
         return self._list(globs.literal_prefix(pattern), pattern)
@@ -89,7 +91,7 @@ class _OssSession(FileSession):
                 yield from body.iter_bytes(block_size=CHUNK_SIZE)
 
     def close(self) -> None:
-        """The client has no way to close its connections. They go when it does."""
+        self._http.close()
 
     def _list(self, prefix: str, pattern: str, page_size: int = 1000) -> Iterator[Entry]:
         import alibabacloud_oss_v2 as oss
@@ -118,6 +120,11 @@ class _OssSession(FileSession):
                 return None
             raise
         return Entry(f"/{key}", target.content_length, target.last_modified, target.etag)
+
+
+def _keep_as_stored(reply: Any, **_: Any) -> None:
+    """Stop the client from unpacking an object that was uploaded with a Content-Encoding."""
+    reply.raw.headers.pop("Content-Encoding", None)
 
 
 @contextmanager

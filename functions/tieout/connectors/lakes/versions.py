@@ -25,7 +25,8 @@ def side_by_side(access: FileAccess, request: Callable[[Item], Result], items: S
     if isinstance(access.connector, LocalConnector) or len(items) < 2:
         yield from map(request, items)
         return
-    workers = _REQUESTS_TO_A_BUCKET if isinstance(access.connector, WritesFiles) else _REQUESTS_TO_A_SERVER
+    most = _REQUESTS_TO_A_BUCKET if isinstance(access.connector, WritesFiles) else _REQUESTS_TO_A_SERVER
+    workers = access.lanes(min(most, len(items)))
     with ThreadPoolExecutor(workers) as pool:
         for start in range(0, len(items), workers * _ROUNDS_HELD):
             yield from pool.map(request, items[start : start + workers * _ROUNDS_HELD])

@@ -48,8 +48,7 @@ def fetch_files(access: FileAccess, copies: Sequence[Copy], seconds_left: Callab
             raise _Abandoned
         pace.advance(size)
 
-    wanted = min(_MOST_LOGINS, 1 + len(missing) // _FILES_PER_LOGIN)
-    lanes = access.sessions.widen(wanted) if access.sessions and wanted > 1 else wanted
+    lanes = access.lanes(min(_MOST_LOGINS, 1 + len(missing) // _FILES_PER_LOGIN))
     if lanes == 1:
         for file, destination in missing:
             _copy(access, file, destination, advance, _PARTS_AT_ONCE)

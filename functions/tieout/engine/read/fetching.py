@@ -64,6 +64,7 @@ def fetch(
             side = pin(wanted.target, wanted.read, access, wanted.table_version)
             for file in side.files:  # Nothing is copied that could not then be read.
                 detect_format(file.location, side.read)
+            access.hang_up()  # `confirm` may log in too, and some accounts are allowed one login at a time.
             confirm(side)
             return _copied(side, access, folder, prefix_for(origin.label, wanted.target), seconds_left)
     except (BadInput, SourceMisconfigured, SourceUnreachable) as error:

@@ -3,12 +3,13 @@
 import codecs
 import ftplib
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, suppress
 from datetime import UTC, datetime, tzinfo
 
 from tieout.connectors.abilities import Entry, StoredFile, changed_while_read
 from tieout.connectors.files.ftp.clients import Client
+from tieout.connectors.files.ftp.facts import Facts, is_a_link, may_be_a_link, parse_line, parse_size
 from tieout.connectors.files.remote.session import Chunks, TreeSession
 from tieout.connectors.paths import globs
 from tieout.connectors.paths.tree import could_matter, folder_of
@@ -19,10 +20,6 @@ _DENIED = re.compile(r"denied|no access|permission|privilege|not allowed|not per
 # vsftpd and Pure-FTPd end a listing with 226, for success, even when they could not read the folder or left names out.
 _UNREAD = re.compile(r"failed to open|unable to read|out of memory", re.IGNORECASE)
 _CUT_SHORT = re.compile(r"truncat|incomplete|too many (?:files|entries|matches)", re.IGNORECASE)
-_LONGEST_LINK = 4096
-
-Facts = Mapping[str, str]
-"""What MLST or MLSD says of a name, in lower case: its "type", "size", "modify" and so on."""
 
 
 class FtpSession(TreeSession):
@@ -77,10 +74,10 @@ class FtpSession(TreeSession):
                 # Describing a file takes round trips, and a folder may hold years of them.
                 yield entry or Entry(path)
             elif entry:
-                yield self._behind_any_link(entry) if _may_be_a_link(facts, folder_mode) else entry
+                yield self._behind_any_link(entry) if may_be_a_link(facts, folder_mode) else entry
             elif entry := self._ask_piecemeal(path):
                 yield entry
-            elif not _is_a_link(facts) and name in self._list(folder):
+            elif not is_a_link(facts) and name in self._list(folder):
                 raise _closed(path)
 
     def _describe(self, path: str) -> Entry | None:
@@ -89,9 +86,9 @@ class FtpSession(TreeSession):
             if reply is None:
                 return None
             for line in reply.split("\n")[1:-1]:
-                facts = _parse_line(line.lstrip())[1]
+                facts = parse_line(line.lstrip())[1]
                 if entry := self._from_facts(path, facts):
-                    return self._behind_any_link(entry) if _may_be_a_link(facts, folder_mode=None) else entry
+                    return self._behind_any_link(entry) if may_be_a_link(facts, folder_mode=None) else entry
         return self._ask_piecemeal(path)
 
     def _behind_any_link(self, listed: Entry) -> Entry:
@@ -100,7 +97,7 @@ class FtpSession(TreeSession):
         size, modified = (self._ask(command, listed.name, optional=True) for command in ("SIZE", "MDTM"))
         return Entry.without_etag(
             listed.name,
-            _parse_size(size[4:]) if size else listed.size,
+            parse_size(size[4:]) if size else listed.size,
             self._parse_time(modified[4:]) if modified else listed.modified,
         )
 
@@ -109,7 +106,7 @@ class FtpSession(TreeSession):
         self._ftp.voidcmd("TYPE I")  # Sizes are refused in text mode, to which every listing switches.
         if size := self._ask("SIZE", path):
             modified = self._ask("MDTM", path, optional=True) or ""
-            return Entry.without_etag(path, _parse_size(size[4:]), self._parse_time(modified[4:]))
+            return Entry.without_etag(path, parse_size(size[4:]), self._parse_time(modified[4:]))
         return Entry(f"{path}/") if self._ask("CWD", path) else None
 
     def _confirm_absent(self, path: str) -> None:
@@ -128,7 +125,7 @@ class FtpSession(TreeSession):
             self._last_searched = folder, listing
         facts = self._last_searched[1].get(path[len(folder) :])
         # Asked again, since it may have arrived this instant, or have gone since that listing.
-        if facts is None or _is_a_link(facts) or self._describe(path):
+        if facts is None or is_a_link(facts) or self._describe(path):
             return
         if path[len(folder) :] in self._list(folder):
             raise _closed(path)
@@ -151,7 +148,7 @@ class FtpSession(TreeSession):
         """The facts of each name in the current folder. The folder itself is ".", if the server lists it."""
         # No path is sent, because servers read wildcards and a leading "-" in one.
         if self._has_facts:
-            listed = [_parse_line(line) for line in self._lines("MLSD", folder)]
+            listed = [parse_line(line) for line in self._lines("MLSD", folder)]
         else:
             listed = [(name, {}) for name in self._names(folder)]
         named = {
@@ -209,7 +206,7 @@ class FtpSession(TreeSession):
         if facts.get("type") in ("dir", "cdir", "pdir"):
             return Entry(f"{path}/")
         if facts.get("type") == "file":
-            size, modified = _parse_size(facts.get("size", "")), self._parse_time(facts.get("modify", ""))
+            size, modified = parse_size(facts.get("size", "")), self._parse_time(facts.get("modify", ""))
             return Entry.without_etag(path, size, modified)
         return None
 
@@ -220,32 +217,6 @@ class FtpSession(TreeSession):
             return local.astimezone(UTC)
         except (ValueError, OverflowError):
             return None
-
-
-def _parse_line(line: str) -> tuple[str, dict[str, str]]:
-    # A link's type can name its target, spaces and all. The last fact ends in ";", though not on every server.
-    facts, _, name = line.partition("; " if re.match(r"\S*slink:", line, re.IGNORECASE) else " ")
-    return name, {key: value for key, _, value in (fact.partition("=") for fact in facts.lower().split(";"))}
-
-
-def _is_a_link(facts: Facts) -> bool:
-    return facts.get("type", "").startswith(("os.unix=slink", "os.unix=symlink"))
-
-
-def _may_be_a_link(facts: Facts, folder_mode: str | None) -> bool:
-    """Whether a "file" could be a link, which ProFTPD can describe as a file with the link's own size and time.
-
-    Asking about every file would be slow. A link is no longer than a path, and its mode is 0777, unless the server
-    shows one made-up mode for everything, the folder included.
-    """
-    mode, size = facts.get("unix.mode"), _parse_size(facts.get("size", "")) or 0
-    if facts.get("type") != "file" or mode is None or size > _LONGEST_LINK:
-        return False
-    return mode.endswith("777") or folder_mode in (None, mode)
-
-
-def _parse_size(text: str) -> int | None:
-    return int(text) if text.strip().isdecimal() else None
 
 
 def _closed(path: str) -> SourceMisconfigured:

@@ -51,6 +51,10 @@ class SessionPool:
                 self._idle.append(self._connector.log_in(self._secret))
         return max(1, min(len(self._idle), wanted))
 
+    def hang_up(self) -> None:
+        """End the idle sessions. Later uses log in again."""
+        _close_all(self._idle)
+
     def entries(self, look: Callable[[FileSession], Iterator[Entry]]) -> Iterator[Entry]:
         """What `look` lists. It has a second try, since a server hangs up on a session that has been idle."""
         seen = set()
@@ -63,7 +67,7 @@ class SessionPool:
                             yield entry
                 return
             except SourceUnreachable:
-                _close_all(self._idle)
+                self.hang_up()
                 if is_last_try:
                     raise
 

@@ -6,6 +6,7 @@ byte, and the last bytes are handed over only once that look has passed.
 
 import io
 import os
+from collections import deque
 from contextlib import closing
 from time import sleep
 from typing import TYPE_CHECKING
@@ -71,9 +72,17 @@ class ResumingReader(io.RawIOBase):
             self._chunks.close()
         self._chunks, self._held = None, memoryview(b"")
 
+    def _leave_transfer(self) -> None:
+        """A transfer that is broken off costs its login, so one that is nearly over is read to its end."""
+        try:
+            if self._chunks and self._file.size - self._held_from <= _LONGEST_SKIP:
+                deque(self._chunks, maxlen=0)
+        finally:
+            self._stop()
+
     def _at_position(self) -> memoryview:
         if not self._chunks or not 0 <= self._position - self._held_from <= len(self._held) + _LONGEST_SKIP:
-            self._stop()
+            self._leave_transfer()
             self._chunks, self._held_from = self._resuming(self._position), self._position
         try:
             while self._position >= self._held_from + len(self._held):
