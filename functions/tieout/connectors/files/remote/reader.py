@@ -4,14 +4,13 @@ These servers cannot be asked for a given version. So the file is looked at befo
 byte, and the last bytes are handed over only once that look has passed.
 """
 
-import io
-import os
 from collections import deque
 from contextlib import closing
 from time import sleep
 from typing import TYPE_CHECKING
 
 from tieout.connectors.abilities import Entry, StoredFile, changed_while_read
+from tieout.connectors.files.pieces import PieceReader
 from tieout.connectors.files.remote.pool import SessionPool
 from tieout.connectors.files.remote.session import Chunks, FileSession
 from tieout.errors import BadInput, SourceUnreachable
@@ -29,39 +28,19 @@ class _EndedEarly(Exception):
     """The server ended a transfer as if it were whole. FTP servers do so when only the data connection is lost."""
 
 
-class ResumingReader(io.RawIOBase):
+class ResumingReader(PieceReader):
     def __init__(self, sessions: SessionPool, file: StoredFile) -> None:
-        self._sessions, self._file = sessions, file
+        super().__init__(file)
+        self._sessions = sessions
         self._version: Entry = file.as_entry()
-        self._position = 0
         self._chunks: Chunks | None = None
         self._held, self._held_from = memoryview(b""), 0
         self._is_whole = False
 
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        self._position = offset + (0, self._position, self._file.size)[whence]
-        return self._position
-
     def readinto(self, buffer: "WriteableBuffer") -> int:
-        """Fills the buffer unless the file ends first, since Parquet readers take a short read for the end."""
-        if not self._file.size and not self._is_whole:
+        if not self._file.size and not self._is_whole:  # An empty file has no piece, and may have changed too.
             list(self._resuming(0))
-        target, filled = memoryview(buffer).cast("B"), 0
-        while filled < len(target) and self._position < self._file.size:
-            taken = self._at_position()[: len(target) - filled]
-            target[filled : filled + len(taken)] = taken
-            filled += len(taken)
-            self._position += len(taken)
-        return filled
-
-    def readall(self) -> bytes:
-        return self.read(max(self._file.size - self._position, 1)) or b""
+        return super().readinto(buffer)
 
     def close(self) -> None:
         self._stop()

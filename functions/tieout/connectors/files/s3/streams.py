@@ -1,7 +1,5 @@
 """Streams to and from S3. Threads fetch ranges ahead of the reader, and send parts while the writer goes on."""
 
-import io
-import os
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -12,12 +10,12 @@ from botocore.exceptions import ClientError, IncompleteReadError, ReadTimeoutErr
 
 from tieout.connectors.abilities import StoredFile, changed_while_read
 from tieout.connectors.aws import code_of
+from tieout.connectors.files.pieces import PieceReader
 from tieout.connectors.files.s3.client import explained, is_denied, object_at
 from tieout.connectors.storage import unfinished
 from tieout.errors import TieoutError
 
 if TYPE_CHECKING:
-    from _typeshed import WriteableBuffer
     from mypy_boto3_s3 import S3Client
     from mypy_boto3_s3.type_defs import CompletedPartTypeDef
 
@@ -29,39 +27,22 @@ _BODY_TRIES = 3
 _PARTS_PER_SIZE = 2000
 
 
-class S3Reader(io.RawIOBase):
+class S3Reader(PieceReader):
     def __init__(self, client: "S3Client", file: StoredFile, concurrency: int, is_gone: Callable[[], bool]) -> None:
-        self._client, self._file, self._is_gone = client, file, is_gone
+        super().__init__(file)
+        self._client, self._is_gone = client, is_gone
         self._window = min(concurrency, _MOST_IN_FLIGHT)
         self._pool = ThreadPoolExecutor(self._window)
         self._ranges: dict[int, Future[bytes]] = {}
-        self._position = 0
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        self._position = offset + (0, self._position, self._file.size)[whence]
-        return self._position
-
-    def readinto(self, buffer: "WriteableBuffer") -> int:
-        """Fills the buffer unless the file ends first, since Parquet readers take a short read for the end."""
-        target, filled = memoryview(buffer).cast("B"), 0
-        while filled < len(target) and self._position < self._file.size:
-            index, offset = divmod(self._position, RANGE_SIZE)
-            taken = memoryview(self._range(index))[offset : offset + len(target) - filled]
-            target[filled : filled + len(taken)] = taken
-            filled += len(taken)
-            self._position += len(taken)
-        return filled
 
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)
         self._ranges.clear()
         super().close()
+
+    def _at_position(self) -> memoryview:
+        index, offset = divmod(self._position, RANGE_SIZE)
+        return memoryview(self._range(index))[offset:]
 
     def _range(self, index: int) -> bytes:
         # A reader that only looks at a file's head or footer should not pay for reading ahead.
