@@ -209,4 +209,4 @@ def test_wide_rows_come_in_small_batches(server):
     query = "select repeat('x', 1000000) as wide from generate_series(1, 20)"
     with source_for(server).read_rows(None, query, server.secret) as rows:
         sizes = [batch.nbytes for batch in rows.batches]
-    assert sum(sizes) > 20_000_000 and max(sizes) < 4_000_000
+    assert sum(sizes) > 20_000_000 and max(sizes) < 6_000_000

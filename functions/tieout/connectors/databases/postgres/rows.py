@@ -19,7 +19,7 @@ from tieout.connectors.databases.postgres.session import PostgresSession
 from tieout.connectors.databases.text_columns import marked
 from tieout.errors import BadInput, SourceUnreachable
 
-_BATCH_BYTES = 2 << 20
+_BATCH_BYTES = 4 << 20
 _HEADER = b"PGCOPY\n\xff\r\n\0" + bytes(8)
 _TRAILER_BYTES = _COUNT_BYTES = 2
 _LENGTH_BYTES = 4
@@ -59,7 +59,7 @@ def _batches(session: PostgresSession, plan: CopyPlan, schema: pa.Schema) -> Ite
     for data, sizes in session.copy_out(plan.statement, _BATCH_BYTES, is_steady=plan.is_steady):
         if sizes and skipped and not data.startswith(_HEADER):
             raise _garbled()
-        ends = np.cumsum(np.array(sizes, np.int64))
+        ends = np.cumsum(np.fromiter(sizes, np.int64, len(sizes)))
         starts = np.concatenate(([skipped], ends))[:-1]
         skipped = 0 if sizes else skipped
         if sizes and ends[-1] - starts[-1] == _TRAILER_BYTES:
@@ -72,7 +72,8 @@ def _columns(data: bytearray, starts: _Numbers, ends: _Numbers, columns: list[Po
     places = starts + _COUNT_BYTES
     for column in columns:
         kind, sent_as = _FORMS[column.form]
-        lengths = _numbers_at(data, places, ">i4")
+        fields = _fields_at(data, places, sent_as)
+        lengths = fields["length"].astype(np.int32)
         places += _LENGTH_BYTES
         nulls = lengths < 0
         if has_nulls := nulls.any():
@@ -81,7 +82,7 @@ def _columns(data: bytearray, starts: _Numbers, ends: _Numbers, columns: list[Po
         if sent_as is None:
             buffers = _strings_at(data, places, lengths)
         else:
-            values = _numbers_at(data, places, sent_as)
+            values = fields["value"].astype(sent_as.removeprefix(">"))
             if has_nulls:
                 values[nulls] = 0
             if column.form in _EPOCHS:
@@ -93,11 +94,12 @@ def _columns(data: bytearray, starts: _Numbers, ends: _Numbers, columns: list[Po
         raise _garbled()
 
 
-def _numbers_at(data: bytearray, places: _Numbers, sent_as: str) -> _Numbers:
-    kind = np.dtype(sent_as)
-    at_every_byte: _Numbers = np.ndarray(len(data) - kind.itemsize + 1, kind, data, strides=(1,))
+def _fields_at(data: bytearray, places: _Numbers, sent_as: str | None) -> _Numbers:
+    """The "length" at each place, and for a type of a fixed width, the "value" that would follow it."""
+    kind = np.dtype([("length", ">i4"), ("value", sent_as or "V0")])
+    at_every_byte: _Numbers = np.ndarray(len(data) - kind.itemsize + 1, f"S{kind.itemsize}", data, strides=(1,))
     try:
-        return at_every_byte[places].astype(kind.newbyteorder("="))
+        return at_every_byte[places].view(kind)
     except IndexError:
         raise _garbled() from None
 

@@ -52,11 +52,21 @@ class PinnedReader(io.RawIOBase):
     def readinto(self, buffer: "WriteableBuffer") -> int:
         with explained(self._file.location):
             count = self._raw.readinto(buffer) or 0
-        # After the read, so that bytes from a newer version are never handed over.
+        self._require_unchanged()
+        return count
+
+    def read(self, size: int = -1) -> bytes:
+        """The inherited one would fill a buffer and then copy it."""
+        with explained(self._file.location):
+            data = self._raw.read(size)
+        self._require_unchanged()
+        return data
+
+    def _require_unchanged(self) -> None:
+        """Called after each read, so that bytes from a newer version are never handed over."""
         current = LocalStore().stat(self._file.location)
         if current is None or current.etag != self._file.etag:
             raise changed_while_read(self._file)
-        return count
 
     def close(self) -> None:
         if hasattr(self, "_raw"):
