@@ -49,6 +49,9 @@ def test_a_partition(table):
     with pytest.raises(tieout.BadInput, match="no earlier versions"):
         table.rows(table_version=1)
 
+    table.register(["2026-03-02", "6"], "day=2026-03-03/hour=1")
+    assert [row["id"] for row in table.rows(partition="day=2026-03-02/hour=6")] == [1, 3]
+
 
 @pytest.mark.long
 def test_a_partition_without_rows_is_warned_of(table):

@@ -27,6 +27,9 @@ def test_lazy_text_goes_by_position_and_has_no_quotes(bucket):
     expected = [row(1, '"a', Decimal("1.50"), True), row(2), row(3, "")]
     assert table.rows() == [it | {"day": date(2026, 3, 2)} for it in expected]
 
+    table.put("1/only-a-header", b"id|name\r4|rows that would pass for the header")
+    with pytest.raises(tieout.BadInput, match="line 1: it has a carriage return"):
+        table.rows()
     table.register(["2026-03-03"], "2", Columns=declared({"name": "string", "id": "int"}))
     with pytest.raises(tieout.BadInput, match="other columns than the table"):
         table.rows()

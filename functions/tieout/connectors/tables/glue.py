@@ -14,7 +14,7 @@ from tieout.connectors.lakes.snapshot import PinnedTable
 from tieout.connectors.locations import access_to
 from tieout.connectors.tables import partitions
 from tieout.connectors.tables.glue_catalog import CatalogConnector, bucket_and_folder, part_of
-from tieout.connectors.tables.glue_formats import layout_of, refuse_other_kinds
+from tieout.connectors.tables.glue_formats import refuse_other_kinds
 from tieout.connectors.tables.glue_pinning import pin_folders
 from tieout.errors import BadInput, SourceMisconfigured
 
@@ -61,9 +61,8 @@ class GlueConnector(CatalogConnector):
             refuse_other_kinds(what, definition)
             if version is not None:
                 raise BadInput(f"{what} keeps no earlier versions of its rows. Leave out `table_version`.")
-            is_text = layout_of(what, definition.get("StorageDescriptor", {}), definition.get("Parameters", {}))
             has_partitions = partition or definition.get("PartitionKeys")
-            found = self._partitions(glue, table, definition, partition, bool(is_text)) if has_partitions else []
+            found = self._partitions(glue, table, definition, partition, is_side=True) if has_partitions else []
         if partition and not found:
             raise partitions.no_such_partition(what, partition)
         access = special_access(self, keys, self.region)
@@ -71,17 +70,18 @@ class GlueConnector(CatalogConnector):
         return replace(pinned, access=access)
 
     def _partitions(
-        self, glue: Any, table: str, definition: Any, spec: Mapping[str, str], with_columns: bool = False
+        self, glue: Any, table: str, definition: Any, spec: Mapping[str, str], is_side: bool = False
     ) -> list[tuple[str, Any]]:
         """The partitions that agree with `spec`, each with its name."""
         types = {key["Name"]: key.get("Type", "") for key in definition.get("PartitionKeys", [])}
         wanted = partitions.wanted_values(f"Glue table {table}", list(types), spec)
         place = {**self.glue_place(table), "TableName": partitions.database_and_table(table)[1]}
         integers = partitions.integer_columns(types)
-        is_whole = len(wanted) == len(types)
+        # A side needs all the rows, and 06 and 6 may both be registered.
+        is_whole = len(wanted) == len(types) and not (is_side and integers)
         found = _exact_partition(glue, place, wanted) if is_whole else []
         if not found and (integers or not is_whole):
-            found = _search(glue, {**place, "ExcludeColumnSchema": not with_columns}, wanted, integers)
+            found = _search(glue, {**place, "ExcludeColumnSchema": not is_side}, wanted, integers)
         named = ((dict(zip(types, partition["Values"], strict=False)), partition) for partition in found)
         return [(partitions.partition_name(of), it) for of, it in named if partitions.agrees(of, wanted, integers)]
 

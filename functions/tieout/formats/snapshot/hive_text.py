@@ -51,10 +51,9 @@ def text_blocks(table_file: TableFile, layout: TextLayout, opening: Opening, sha
     left = file.size
     with open_text(file, ReadOptions(), opening.requests) as text:
         for chunk in text_chunks(text, reading, lambda _: None, lambda chunk: len(chunk.breaks)):
-            if chunk.first_line + len(chunk.breaks) - 1 > layout.header_lines:
-                share = min(left, len(chunk.data))
-                left -= share
-                yield partial(block, chunk, share)
+            share = min(left, len(chunk.data))
+            left -= share
+            yield partial(block, chunk, share)
 
 
 class _TextLines:
@@ -65,7 +64,7 @@ class _TextLines:
         self._location, self._first_line = location, chunk.first_line
         if (chunk.data == ord("\r")).any():
             self._refuse(matching(lines, r"\r[^\n]"), "it has a carriage return with no line feed")
-        skipped = max(0, header_lines + 1 - chunk.first_line)
+        skipped = min(max(0, header_lines + 1 - chunk.first_line), len(lines))
         self._lines, self._first_line = pc.ascii_rtrim(lines.slice(skipped), "\r\n"), chunk.first_line + skipped
 
     def from_cells(self, fields: Sequence[TableField], layout: TextLayout) -> list[pa.Array]:
