@@ -122,8 +122,10 @@ class Keys:
                     return self.coarse(value)
             if (nanos := exports.read_interval(text)) is not None:
                 return f"@{nanos}"
-            if (value := self._read_json(text)) is not MISSING or (value := exports.read_array(text)) is not None:
-                return self.coarse(value)
+            if (content := self._read_json(text)) is not MISSING:
+                return self.coarse(content)
+            if (items := exports.read_array(text)) is not None:
+                return self.coarse(items)
         for notation in self._special_notations:
             if isinstance(respelled := notation.respell(text), Respelled) and respelled != text:
                 return self._coarse_text(respelled)

@@ -220,6 +220,7 @@ def test_a_side_is_one_snapshot_while_another_process_writes(make):
     assert source(side).first_cell("select min(v) from t", {}) == 1
 
 
+@pytest.mark.long
 def test_a_locked_database_may_be_tried_again(make):
     side = make()
     with closing(sqlite3.connect(side["path"])) as writer:
@@ -228,6 +229,7 @@ def test_a_locked_database_may_be_tried_again(make):
             source(side, timeout="1s").first_cell("select 1", {})
 
 
+@pytest.mark.long
 def test_a_check_gives_up_on_a_slow_query(make):
     with pytest.raises(SourceUnreachable, match="took over 1s"):
         source(make(), timeout="1s").first_cell(f"{_COUNT_TO.format(-1)} select count(*) from n", {})
@@ -243,8 +245,9 @@ def test_a_side_without_end_stops_when_time_runs_out(make, tmp_path):
 def test_a_missing_or_empty_file_is_not_yet_for_a_check_and_an_error_for_a_side(make, tmp_path):
     side = make() | {"path": str(tmp_path / "shp.db")}
     assert source(side).first_cell("select 1", {}) is None
-    with pytest.raises(BadInput, match=r'no such file\. Did you mean "shop.db"'):
+    with pytest.raises(BadInput, match=r'no such file\. Did you mean "shop.db"') as failure:
         rows_of(side)
+    assert failure.type is BadInput  # Its name is what Step Functions catches.
     assert not (tmp_path / "shp.db").exists()
     (tmp_path / "shp.db").touch()
     assert source(side).first_cell("select 1", {}) is None

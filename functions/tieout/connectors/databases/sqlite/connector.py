@@ -9,6 +9,7 @@ from tieout.connectors.abilities import RowStream, Secret
 from tieout.connectors.base import Connector, Permission
 from tieout.connectors.databases.sqlite.file import NotThere, grants_for, on_disk
 from tieout.connectors.databases.sqlite.session import opened
+from tieout.errors import BadInput
 
 
 class SqliteConnector(Connector):
@@ -36,5 +37,8 @@ class SqliteConnector(Connector):
     def read_rows(self, table: str | None, query: str | None, secret: Secret) -> Iterator[RowStream]:
         from tieout.connectors.databases.sqlite.rows import rows_of
 
-        with on_disk(self.path) as file, opened(file, self.path, self.timeout) as session:
-            yield rows_of(session, session.query_for(table) if table else str(query))
+        try:
+            with on_disk(self.path) as file, opened(file, self.path, self.timeout) as session:
+                yield rows_of(session, session.query_for(table) if table else str(query))
+        except NotThere as missing:
+            raise BadInput(str(missing)) from None

@@ -18,7 +18,7 @@ LOG_ENDINGS = ("-wal", "-journal")
 _REQUESTS_AT_ONCE = 4
 
 
-class NotThere(BadInput):
+class NotThere(Exception):
     """The file is missing or has no bytes, so a check may still wait for it."""
 
 
