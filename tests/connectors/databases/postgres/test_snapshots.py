@@ -104,7 +104,7 @@ def test_a_query_that_outlasts_the_time_says_so_and_is_cancelled(server, tmp_pat
     seconds = iter([100, 100, 0])
     with (
         pytest.raises(TooLarge, match="time ran out"),
-        source_for(server).read_rows(None, "select 1 as n from pg_sleep(600)", server.secret) as rows,
+        source_for(server).read_rows(None, "select 1::int8 as n from pg_sleep(600)", server.secret) as rows,
     ):
         save_rows(rows, "slow", str(tmp_path / "t.parquet"), lambda: next(seconds))
     wait_until(lambda: not sessions(server), "the query to end", seconds=20)

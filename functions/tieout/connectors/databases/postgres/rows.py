@@ -23,7 +23,7 @@ _BATCH_BYTES = 4 << 20
 _HEADER = b"PGCOPY\n\xff\r\n\0" + bytes(8)
 _TRAILER_BYTES = _COUNT_BYTES = 2
 _LENGTH_BYTES = 4
-_WIDEST_BYTES = 8
+_WIDEST_FIELD_BYTES = _LENGTH_BYTES + 8
 _DAYS_TO_2000 = 10_957
 _MICROS_TO_2000 = _DAYS_TO_2000 * 86_400 * 10**6
 # Arrow's type, and for those of a fixed width, how they are sent.
@@ -64,7 +64,7 @@ def _batches(session: PostgresSession, plan: CopyPlan, schema: pa.Schema) -> Ite
         skipped = 0 if sizes else skipped
         if sizes and ends[-1] - starts[-1] == _TRAILER_BYTES:
             starts, ends = starts[:-1], ends[:-1]
-        data += bytes(_WIDEST_BYTES)  # So that a value can be read where the last field is null.
+        data += bytes(_WIDEST_FIELD_BYTES)  # So that a whole field can be read where the last is null, or there is none.
         yield pa.RecordBatch.from_arrays(list(_columns(data, starts, ends, plan.columns)), schema=schema)
 
 
