@@ -8,6 +8,7 @@ import pytest
 
 import tieout
 from tests.connectors.tables.glue_tables import JSON, LAZY, OPEN_CSV, GlueTable, declared
+from tests.engine.spark.conftest import OneProcessCluster
 
 pytestmark = pytest.mark.long
 
@@ -35,10 +36,13 @@ def test_lazy_text_goes_by_position_and_has_no_quotes(bucket):
         table.rows()
 
 
-def test_open_csv(bucket):
+def test_open_csv_in_both_engines(bucket, tmp_path, monkeypatch):
     table = GlueTable(bucket, COLUMNS, serde=OPEN_CSV)
     table.put("a.csv", '"1","a,""é""",2,false\n2,""\n'.encode())
     assert table.rows() == [row(1, 'a,"é"', Decimal(2), False), row(2, "")]
+
+    monkeypatch.setattr("tieout.engine.spark.driver.Cluster", OneProcessCluster)
+    assert tieout.compare(table.side(), table.side(), "id", engine="spark", out=tmp_path).summary.counts["same"] == 2
 
 
 def test_json_keys_are_matched_in_any_case(bucket):
