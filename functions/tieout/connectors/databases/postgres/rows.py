@@ -64,7 +64,7 @@ def _batches(session: PostgresSession, plan: CopyPlan, schema: pa.Schema) -> Ite
         skipped = 0 if sizes else skipped
         if sizes and ends[-1] - starts[-1] == _TRAILER_BYTES:
             starts, ends = starts[:-1], ends[:-1]
-        data += bytes(_WIDEST_FIELD_BYTES)  # So that a whole field can be read where the last is null, or there is none.
+        data += bytes(_WIDEST_FIELD_BYTES)  # So that a whole field can be read past a last null, or no rows.
         yield pa.RecordBatch.from_arrays(list(_columns(data, starts, ends, plan.columns)), schema=schema)
 
 
