@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from tieout.connectors.abilities import ReadsRows
+from tieout.connectors.lakes.iceberg.by_path import ENDINGS
 from tieout.connectors.paths import globs
 from tieout.formats.registry import format_of_name
 from tieout.pipeline.spec import templates
@@ -36,7 +37,7 @@ def may_be_delta(side: SideSpec) -> bool:
 
 
 def is_iceberg_metadata(side: SideSpec) -> bool:
-    return not side.format and (side.path or "").endswith(".metadata.json")
+    return side.format not in ("json", "jsonl") and (side.path or "").endswith(ENDINGS)
 
 
 def libraries_to_pin(sides: Iterable[SideSpec]) -> Libraries:

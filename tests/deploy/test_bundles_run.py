@@ -3,7 +3,9 @@
 import ast
 import os
 import re
+import sqlite3
 import tempfile
+from contextlib import closing
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -13,8 +15,10 @@ import pyarrow.parquet as pq
 import pytest
 from aws_cdk.aws_lambda import Architecture, Runtime
 
+from tests.servers.programs import free_ports
 from tests.support.bundles import HERE, bundle, processors, unzipped_size
 from tests.support.tools import lambda_python, output_of
+from tieout.connectors.abilities import ReadsRows
 from tieout.connectors.registry import CONNECTORS, connector_class
 from tieout.errors import TooLarge
 from tieout_cdk._code.functions import known_extras, platform_for
@@ -23,6 +27,7 @@ from tieout_cdk._code.wheels import find_python
 pytestmark = pytest.mark.servers
 
 LAMBDA_LIMIT = 250 * 1024 * 1024
+DATABASES = [kind for kind in CONNECTORS if issubclass(connector_class(kind), ReadsRows)]
 
 
 @pytest.fixture(autouse=True)
@@ -52,7 +57,7 @@ def imports_of(module):
                 yield ast.unparse(node)
 
 
-@pytest.mark.parametrize("kind", CONNECTORS)
+@pytest.mark.parametrize("kind", [kind for kind in CONNECTORS if kind not in DATABASES])
 def test_a_bundle_with_a_source_imports_its_client_and_fits(kind, tmp_path):
     source = connector_class(kind)
     extras = [source.extra] if source.extra else []
@@ -60,11 +65,72 @@ def test_a_bundle_with_a_source_imports_its_client_and_fits(kind, tmp_path):
     if architecture != HERE:
         pytest.skip(f"This client is built only for {architecture}.")
     archive = bundle(extras=extras, architecture=architecture, runtime=runtime)
-    statements = ["import tieout.handlers.check", *imports_of(source.__module__), "print('imported')"]
+    statements = ["from tieout.handlers import check, fetch", *imports_of(source.__module__), "print('imported')"]
 
     assert run_in(archive, tmp_path, "\n".join(statements), runtime) == "imported\n"
     assert unzipped_size(archive) < LAMBDA_LIMIT
     assert not [name for name in archive.namelist() if name.startswith(("pyarrow", "numpy"))]
+
+
+@pytest.mark.parametrize("kind", DATABASES)
+def test_a_query_check_gets_as_far_as_its_database_without_pyarrow(kind, tmp_path):
+    source = connector_class(kind)
+    archive = bundle(extras=[source.extra] if source.extra else [], architecture=HERE)
+    with closing(sqlite3.connect(tmp_path / "empty.db")) as database:
+        database.execute("create table loads (day)")
+    place = {"path": "empty.db"} if kind == "sqlite" else {"host": "127.0.0.1", "port": free_ports(1)[0]}
+    code = f"""
+import tieout.handlers.check
+from {source.__module__} import {source.__name__} as Source
+try:
+    print(Source(type={kind!r}, secret="login", **{place!r}).first_cell("select 7", dict(user="me", password="word")))
+except tieout.errors.SourceUnreachable:
+    print("nothing listens")
+"""
+    assert run_in(archive, tmp_path, code) == ("7\n" if kind == "sqlite" else "nothing listens\n")
+    assert not [name for name in archive.namelist() if name.startswith(("pyarrow", "numpy"))]
+
+
+def test_the_largest_fetch_bundle_fits_and_imports_its_clients(monkeypatch, tmp_path):
+    """Two sides need two clients at most. It fits only without bytecode, which would take a minute to find out."""
+    monkeypatch.setattr("tieout_cdk._code.functions.find_python", lambda _: None)
+    archive = bundle(compare=True, extras=["iceberg", "postgres"], architecture=HERE)
+    connectors = [connector_class(kind).__module__ for kind in ("iceberg", "postgres", "sqlite")]
+    statements = [statement for module in connectors for statement in imports_of(module)]
+    statements += ["import tieout.handlers.fetch, tieout.formats.parquet.from_database, zstandard", "print('imported')"]
+
+    assert run_in(archive, tmp_path, "\n".join(statements)) == "imported\n"
+    assert unzipped_size(archive) < LAMBDA_LIMIT
+
+
+def test_lake_tables_are_pinned_with_the_control_functions_libraries_and_read_with_the_compare_functions(tmp_path):
+    from deltalake import DeltaTable, write_deltalake
+    from pyiceberg.catalog.sql import SqlCatalog
+
+    rows = pa.table({"id": [1, 2], "day": ["mon", "tue"]})
+    write_deltalake(tmp_path / "delta", rows, partition_by="day")
+    DeltaTable(tmp_path / "delta").create_checkpoint()
+    catalog = SqlCatalog("lake", uri="sqlite://", warehouse=f"file://{tmp_path}")
+    catalog.create_namespace("shop")
+    table = catalog.create_table("shop.orders", rows.schema)
+    table.append(rows)
+    pinning = f"""
+import pickle, tieout.handlers.control
+from tieout.engine.read.pinning import pin
+from tieout.formats.options import ReadOptions
+open("iceberg", "wb").write(pickle.dumps(pin({table.metadata_location.removeprefix("file://")!r}, ReadOptions())))
+"""
+    comparing = """
+import pickle, tieout.handlers.compare
+from tieout.comparison.options import CompareOptions
+from tieout.engine.job import run_comparison
+from tieout.engine.read.pinning import pin
+from tieout.formats.options import ReadOptions
+sides = pin("delta", ReadOptions()), pickle.load(open("iceberg", "rb"))
+print(run_comparison(*sides, CompareOptions(key="id"), "out").counts["same"])
+"""
+    run_in(bundle(extras=["iceberg"], architecture=HERE), tmp_path, pinning)
+    assert run_in(bundle(compare=True, architecture=HERE), tmp_path, comparing) == "2\n"
 
 
 def test_without_its_extra_a_client_is_missing(tmp_path):

@@ -24,6 +24,9 @@ SOURCES = {
     "theirs": {"type": "s3", "secret": "theirs"},
     "vendor": {"type": "sftp", "host": "files.example.com", "host_key": "ssh-ed25519 AAAA1", "secret": "vendor"},
     "till": {"type": "sqlite", "path": "till.db"},
+    "erp": {"type": "postgres", "host": "erp.example.com", "secret": "erp"},
+    "hive": {"type": "glue", "location": "s3://lake/"},
+    "ice": {"type": "iceberg", "location": "s3://lake/"},
     "stream": {"type": "kafka", "endpoint": "broker.example.com:9092", "topics": ["orders"], "secret": "stream"},
 }
 NONE, ARROW = Libraries(), Libraries(arrow=True)
@@ -43,10 +46,14 @@ def needing(*extras, arrow=False):
         ({"path": "lake/orders.parquet", "table_version": 3}, NONE, ARROW),
         ({"source": "own", "path": "s3://lake/orders/"}, NONE, ARROW),
         ("lake/orders/metadata/v3.metadata.json", NONE, needing("iceberg")),
+        ({"path": "in/export.metadata.json", "format": "json"}, NONE, NONE),
         ({"source": "theirs", "path": "s3://lake/orders.csv"}, NONE, NONE),
         ({"source": "theirs", "path": "s3://lake/orders/metadata/v3.metadata.json"}, needing("iceberg"), NONE),
         ({"source": "vendor", "path": "/out/{date}.csv"}, needing("sftp"), NONE),
         ({"source": "vendor", "path": "/out/orders"}, needing("sftp", arrow=True), NONE),
+        ({"source": "erp", "table": "orders"}, needing("postgres", arrow=True), NONE),
+        ({"source": "hive", "table": "shop.orders"}, NONE, NONE),
+        ({"source": "ice", "table": "shop.orders"}, needing("iceberg"), NONE),
         ({"source": "till", "query": "select * from 'a.csv'"}, ARROW, NONE),
     ],
     ids=str,
@@ -174,6 +181,7 @@ def test_compare_takes_a_source_inline_with_tokens_in_it(cloud, vendor):
     [
         ({"source": SOURCES["vendor"] | {"secret": "env:LOGIN"}, "path": "/a.csv"}, "only in local runs"),
         ({"source": "vendor", "path": "/a.csv"}, 'a source is a table with a "type"'),
+        ({"source": {"type": "glue"}, "table": "shop.orders"}, "compare.b: a deployed pipeline needs to be granted"),
         ({"source": SOURCES["stream"], "table": "orders"}, "tieout cannot read"),
         ({"source": {"type": "sqlite", "path": "/var/till.db"}, "table": "t"}, "here and when deployed"),
     ],

@@ -30,6 +30,8 @@ _UNUSED = re.compile(
     | pyarrow/(include|includes|src)/.*
     | pyarrow/[^/]*(flight|gcs|azure|hdfs|s3|cpp_tests)[^/]*\.so.*
     | pyarrow/libarrow_python\w*\.so(\.\d+\.\d+\.\d+)?$  # Copies of the one that is linked, which ends in .so.N
+    | zstandard/_cffi\..*  # A second backend, for PyPy
+    | (hive_metastore|fb303)/.*  # pyiceberg's client for Hive catalogs
     """,
     re.VERBOSE,
 )
