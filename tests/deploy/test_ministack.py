@@ -1,17 +1,13 @@
 """Real `cdk bootstrap` and `cdk deploy` against ministack, whose functions run from the uploaded bundles."""
 
 import json
-import os
-import shlex
 import shutil
-import sys
 
 import boto3
 import pytest
 
-from tests.support.bundles import HERE
-from tests.support.ministack import eventually, ministack
-from tests.support.tools import NODE_TOOLS, ROOT, lambda_python, output_of
+from tests.support.ministack import cdk, deployed, eventually, result_of, start
+from tests.support.tools import ROOT
 
 pytestmark = pytest.mark.servers
 
@@ -33,47 +29,19 @@ sqs = "released"
 """
 
 
-def cdk(project, *arguments):
-    return output_of(NODE_TOOLS / "cdk", "--no-notices", "--context", f"architecture={HERE}", *arguments, cwd=project)
-
-
 @pytest.fixture(scope="module")
 def project(tmp_path_factory, ftp):
     """A folder from which the sample pipeline, and one that checks an FTP server, have been deployed."""
     project = tmp_path_factory.mktemp("project")
     pipelines = shutil.copytree(ROOT / "infra" / "pipelines", project / "infra" / "pipelines")
     (pipelines / "export.toml").write_text(FTP_PIPELINE.format(port=ftp.port))
-    settings = json.loads((ROOT / "cdk.json").read_text()) | {"app": f"{shlex.quote(sys.executable)} -m tieout_cdk"}
-    (project / "cdk.json").write_text(json.dumps(settings))
-
-    with ministack(tmp_path_factory.mktemp("ministack")) as url, pytest.MonkeyPatch.context() as patch:
-        patch.setenv("AWS_ENDPOINT_URL", url)
-        patch.setenv("CDK_S3_FORCE_PATH_STYLE", "true")
-        patch.setenv("CDK_HOME", str(project / "home"))
-        patch.setenv("PATH", str(lambda_python().parent), prepend=os.pathsep)
-        cdk(project, "bootstrap")
-        cdk(project, "deploy", "--require-approval=never", "--outputs-file=outputs.json")
+    with deployed(project, tmp_path_factory.mktemp("ministack")):
         yield project
-    shutil.rmtree(project)
 
 
 @pytest.fixture
 def outputs(project):
     return json.loads((project / "outputs.json").read_text())["tieout"]
-
-
-def start(console_link, day):
-    machine = console_link.rpartition("/")[2]
-    started = boto3.client("stepfunctions").start_execution(stateMachineArn=machine, input=json.dumps({"date": day}))
-    return started["executionArn"]
-
-
-def result_of(execution):
-    states = boto3.client("stepfunctions")
-    eventually(lambda: states.describe_execution(executionArn=execution)["status"] != "RUNNING")
-    ended = states.describe_execution(executionArn=execution)
-    assert ended["status"] == "SUCCEEDED", ended
-    return json.loads(ended["output"])
 
 
 def test_a_dropped_file_is_compared_with_the_last_one(outputs):

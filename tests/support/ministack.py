@@ -1,12 +1,20 @@
 """ministack, the AWS emulator that takes a real `cdk deploy`, as a server on loopback."""
 
+import json
 import os
+import shlex
+import shutil
 import socket
 import subprocess
+import sys
 import time
 from contextlib import contextmanager
 
-from tests.support.tools import ROOT
+import boto3
+import pytest
+
+from tests.support.bundles import HERE
+from tests.support.tools import NODE_TOOLS, ROOT, lambda_python, output_of
 
 
 def eventually(look, seconds=600):
@@ -47,3 +55,41 @@ def ministack(folder):
     finally:
         server.terminate()
         server.wait()
+
+
+def cdk(project, *arguments):
+    return output_of(NODE_TOOLS / "cdk", "--no-notices", "--context", f"architecture={HERE}", *arguments, cwd=project)
+
+
+@contextmanager
+def deployed(project, scratch):
+    """Deploys a folder's infra/pipelines/ on a new ministack, points every AWS client there, and gives the outputs."""
+    settings = json.loads((ROOT / "cdk.json").read_text()) | {"app": f"{shlex.quote(sys.executable)} -m tieout_cdk"}
+    (project / "cdk.json").write_text(json.dumps(settings))
+    with ministack(scratch) as url, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("AWS_ENDPOINT_URL", url)
+        patch.setenv("CDK_S3_FORCE_PATH_STYLE", "true")
+        patch.setenv("CDK_HOME", str(project / "home"))
+        patch.setenv("PATH", str(lambda_python().parent), prepend=os.pathsep)
+        cdk(project, "bootstrap")
+        cdk(project, "deploy", "--require-approval=never", "--outputs-file=outputs.json")
+        yield json.loads((project / "outputs.json").read_text())["tieout"]
+    shutil.rmtree(project)
+
+
+def start(console_link, day):
+    machine = console_link.rpartition("/")[2]
+    started = boto3.client("stepfunctions").start_execution(stateMachineArn=machine, input=json.dumps({"date": day}))
+    return started["executionArn"]
+
+
+def ending_of(execution):
+    states = boto3.client("stepfunctions")
+    eventually(lambda: states.describe_execution(executionArn=execution)["status"] != "RUNNING")
+    return states.describe_execution(executionArn=execution)
+
+
+def result_of(execution):
+    ended = ending_of(execution)
+    assert ended["status"] == "SUCCEEDED", ended
+    return json.loads(ended["output"])
