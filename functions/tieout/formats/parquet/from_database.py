@@ -11,7 +11,8 @@ from tieout.connectors.locations import store_for
 from tieout.connectors.storage.pace import Pace
 from tieout.formats.parquet.encoder import Outlet
 
-_GROUP_BYTES = 16 << 20
+_GROUP_BYTES = 7 << 20
+_COLUMNS_PER_STEP, _MOST_STEPS = 100, 5
 _PARTS_AT_ONCE = 2
 _FIX = "Read fewer rows or columns with a query, or export the table to S3 and compare those files."
 
@@ -23,6 +24,7 @@ def save_rows(rows: RowStream, name: str, destination: str, seconds_left: Callab
     """
     pace = Pace(name, rows.expected_rows, seconds_left, _FIX)
     with ExitStack() as cleanup:
+        cleanup.callback(pa.default_memory_pool().release_unused)  # The comparison that follows counts on that memory.
         upload = store_for(destination).create(destination, concurrency=_PARTS_AT_ONCE)
         cleanup.callback(upload.abort)
         outlet = Outlet(upload)
@@ -51,9 +53,14 @@ def _groups(rows: RowStream, pace: Pace) -> Iterator[pa.Table]:
         if len(batch):
             batches.append(batch)
             held += batch.nbytes
-        if held >= _GROUP_BYTES:
+        if held >= _group_bytes(batch.num_columns):
             yield pa.Table.from_batches(batches, schema)
             batches, held = [], 0
     if batches:
         yield pa.Table.from_batches(batches, schema)
     yield pa.Table.from_batches([], schema)
+
+
+def _group_bytes(columns: int) -> int:
+    """More for a wide table, since the footer stays in memory, and has an entry for each column of each group."""
+    return _GROUP_BYTES * min(1 + columns // _COLUMNS_PER_STEP, _MOST_STEPS)
