@@ -30,7 +30,8 @@ class PostgresLogin:
     def refusal(self, message: str) -> TieoutError:
         """The error for a connection that failed with this message. With several hosts, it covers them all."""
         attempts = message.partition("All failures were:")[2] or _PREAMBLE.sub("", message)
-        text = " ".join(attempts.split()).strip("- .")
+        lines = dict.fromkeys(attempts.splitlines())  # It may have tried both with TLS and without.
+        text = " ".join(" ".join(lines).split()).strip("- .")
         if _UNTRUSTED.search(text):
             return SourceMisconfigured(f"The server's certificate is not trusted ({text}). {self.trust_fix}")
         if "server does not support SSL" in text:
