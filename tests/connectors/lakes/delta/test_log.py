@@ -116,7 +116,10 @@ def test_a_commit_that_a_listing_passed_over_is_looked_for_again(table, files, k
     assert keys(alone=True) == [1, 2, 3]
 
 
-@pytest.mark.parametrize("content", ["", '{"add": {"path": "private', "[1]", '{"add": {"size": 1}}', "\udcff"])
+@pytest.mark.parametrize(
+    "content",
+    ["", '{"add": {"path": "private', "[1]", '{"add": {"size": 1}}', '{"add": {"path": "x", "size": 1e999}}', "\udcff"],
+)
 def test_a_damaged_commit_is_refused(table, files, keys, content):
     (table.log / f"{2:020}.json").write_text(content, errors="surrogateescape")
     with pytest.raises(tieout.BadInput, match=r"02\.json: this part of a Delta table's log is cut short or corrupt"):

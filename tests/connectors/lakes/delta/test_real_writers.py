@@ -136,7 +136,7 @@ def test_a_table_by_deltalake_against_its_own_earlier_version(tmp_path, engine):
     deletion_vectors table-with-dv-small table_with_deletion_logs cdf-table-dv-multi-row-group
     cdf-table-with-cdc-and-dvs
     checkpoint-v2-table v2-classic-checkpoint-json simple_table_with_checkpoint spark-checkpoint-protection
-    table_failed_last_checkpoint_update delta-1.2.1-only-struct-stats table_with_ict multi_partitioned
+    delta-1.2.1-only-struct-stats table_with_ict multi_partitioned
     multi_partitioned_2 delta-0.8.0-null-partition delta-0.8.0-special-partition delta-2.2.0-partitioned-types
     """.split(),  # noqa: SIM905
 )

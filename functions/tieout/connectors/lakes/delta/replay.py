@@ -82,7 +82,7 @@ def understood(place: str) -> Iterator[None]:
     """Turns the errors of reading something that does not follow the protocol into BadInput."""
     try:
         yield
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+    except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError):
         raise BadInput(
             f"{place}: this part of a Delta table's log is cut short or corrupt. Get a whole copy of the table."
         ) from None

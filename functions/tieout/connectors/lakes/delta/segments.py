@@ -64,7 +64,7 @@ def _last_checkpoint(access: FileAccess, folder: str) -> int | None:
     try:
         file = access.stat(f"{folder}{LOG}_last_checkpoint")
         return int(json.loads(whole(access, file))["version"]) if file else None
-    except (BadInput, ValueError, LookupError, TypeError):
+    except (BadInput, ValueError, LookupError, TypeError, OverflowError):
         return None
 
 
