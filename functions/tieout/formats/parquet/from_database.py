@@ -11,8 +11,8 @@ from tieout.connectors.locations import store_for
 from tieout.connectors.storage.pace import Pace
 from tieout.formats.parquet.encoder import Outlet
 
-_GROUP_BYTES = 7 << 20
-_COLUMNS_PER_STEP, _MOST_STEPS = 100, 5
+_GROUP_BYTES = 12 << 20
+_COLUMNS_PER_STEP, _MOST_STEPS = 100, 4
 _PARTS_AT_ONCE = 2
 _FIX = "Read fewer rows or columns with a query, or export the table to S3 and compare those files."
 
@@ -38,6 +38,7 @@ def save_rows(rows: RowStream, name: str, destination: str, seconds_left: Callab
         cleanup.callback(outlet.discard, writer)
         while len(group):
             writer.write_table(group, row_group_size=len(group))
+            del group  # Or two would be held while the next is read.
             group = next(groups)
         writer.close()
         upload.commit()
