@@ -36,7 +36,7 @@ class Grants:
         self._settings, self._spec = settings, settings.spec
         self._bucket = bucket
         self._sides = stored_sides(self._spec)
-        self._inputs = list(map(_files_of, self._sides))
+        self._inputs = [_files_of(side, _pattern(side.target)) for side in self._sides]
         # A bucket that the app defines may have another key than the one given.
         self._keys = [it for it in (key, bucket.encryption_key if bucket else None) if it]
 
@@ -111,7 +111,8 @@ class Grants:
         permissions: list[Permission] = []
         for name, side in self._spec.fetched_sides.items():
             try:
-                permissions += ask(_located(self._spec.source_of(side)), templates.as_glob(side.target))
+                target = _files_of(side, templates.as_glob(side.target))
+                permissions += ask(_located(self._spec.source_of(side)), target)
             except ValueError as error:
                 raise BadInput(f"{self._settings.origin}: compare.{name}: {error}") from None
         return permissions
@@ -166,17 +167,18 @@ def _located(source: Connector) -> Connector:
     return source.model_copy(update={"path": _pattern(path)}) if path else source
 
 
-def _files_of(side: SideSpec) -> str:
-    """The pattern of all that a side's path stands for. For Iceberg's metadata, that is its table's folder."""
-    pattern = _pattern(side.target)
-    return f"{pattern.rpartition('/')[0].removesuffix('/metadata')}/" if is_iceberg_metadata(side) else pattern
+def _files_of(side: SideSpec, pattern: str) -> str:
+    """All that a side with this pattern stands for. For a file in Iceberg's metadata/, that is its table's folder."""
+    folder = pattern.rpartition("/")[0]
+    return folder.removesuffix("metadata") if is_iceberg_metadata(side) and folder.endswith("/metadata") else pattern
 
 
 def _log_of(side: SideSpec) -> str | None:
     """The folder that says which files are in the side, if it is or may be a lake table."""
     pattern = _pattern(side.target)
     if is_iceberg_metadata(side):
-        return f"{pattern.rpartition('/')[0]}/"
+        table = _files_of(side, pattern)
+        return pattern if table == pattern else f"{table}metadata/"  # Only its content tells what a lone file is.
     return join(pattern, "_delta_log/") if may_be_delta(side) else None
 
 

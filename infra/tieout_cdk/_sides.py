@@ -6,8 +6,7 @@ from datetime import UTC, datetime
 
 from tieout.connectors.abilities import ReadsRows
 from tieout.connectors.lakes.iceberg.by_path import ENDINGS
-from tieout.connectors.paths import globs
-from tieout.formats.registry import format_of_name
+from tieout.engine.read.pinning import looks_like_folder
 from tieout.pipeline.spec import templates
 from tieout.pipeline.spec.compare_table import SideSpec
 from tieout.pipeline.spec.model import PipelineSpec
@@ -33,7 +32,7 @@ def may_be_delta(side: SideSpec) -> bool:
     if not side.path or side.format or is_iceberg_metadata(side):
         return False
     path = templates.render(side.path, datetime.fromtimestamp(0, UTC))
-    return side.table_version is not None or not (globs.has_wildcards(path) or format_of_name(path))
+    return side.table_version is not None or looks_like_folder(path)
 
 
 def is_iceberg_metadata(side: SideSpec) -> bool:

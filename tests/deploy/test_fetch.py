@@ -100,6 +100,26 @@ def test_each_function_gets_its_own_libraries_and_secrets(monkeypatch):
     }
 
 
+def test_a_metadata_file_brings_its_tables_folder_only_if_it_lies_in_one():
+    stack = new_stack()
+    table = {
+        "source": {"type": "s3", "endpoint": "https://s3.example.com"},
+        "path": "s3://lake/t/metadata/v1.metadata.json",
+    }
+    compare = Compare(stack, "Agree", a="s3://drop/export.metadata.json", b=table, key="id")
+    sfn.StateMachine(stack, "Machine", definition_body=sfn.DefinitionBody.from_chainable(compare))
+    deployment = Deployment(synthesize(stack))
+
+    def readers(key):
+        roles = {name: role_of(deployment.one(FUNCTION, f"{name}Function")) for name in ("Control", "Fetch", "Compare")}
+        reads = {name: Access(role, "s3:GetObject", f"arn:aws:s3:::{key}") for name, role in roles.items()}
+        return [name for name, access in reads.items() if Policies(deployment).allow(access)]
+
+    assert readers("drop/export.metadata.json") == ["Control", "Compare"]
+    assert readers("drop/salaries.csv") == readers("lake/t2/data/0.parquet") == []
+    assert readers("lake/t/data/0.parquet") == readers("lake/t/metadata/snap-1.avro") == ["Fetch"]
+
+
 @pytest.fixture
 def vendor(cloud, ftp):
     """The source of an FTP server that has prices.csv, and whose login is in Secrets Manager."""

@@ -63,9 +63,10 @@ def function_code(
         # Bytecode only speeds up the start, and what deploys from one machine should deploy from any.
         path, asset_hash = _bundle(parts, replace(target, interpreter=None))
     if (size := _unzipped_size(path)) >= LAMBDA_LIMIT:
+        lighter = " Or set `format` on each side of plain files, which may leave out pyarrow." if compare else ""
         raise TooLarge(
             f"A function with {', '.join(parts)} would be {format_size(size)} unzipped, and Lambda allows "
-            f"{format_size(LAMBDA_LIMIT)}. Split these kinds of source between pipelines."
+            f"{format_size(LAMBDA_LIMIT)}. Split these kinds of source between pipelines.{lighter}"
         )
     return lambda_.Code.from_asset(str(path), asset_hash=asset_hash)
 

@@ -16,6 +16,7 @@ import pytest
 import tieout
 from tests.servers.programs import installed
 from tieout.connectors.databases.sqlite.connector import SqliteConnector
+from tieout.connectors.databases.sqlite.file import on_disk
 from tieout.errors import BadInput, SourceMisconfigured, SourceUnreachable, TooLarge
 from tieout.formats.parquet.from_database import save_rows
 
@@ -317,3 +318,17 @@ def test_a_table_equals_the_export_of_the_sqlite3_command(make, tmp_path):
     assert tieout.compare(side, export, "id").summary.counts["same"] == 4
     run(side["path"], "update t set r = 0.10000000001, data = x'0b' where id = 4")
     assert tieout.compare(side, export, "id").summary.fields == {"r": 1, "data": 1}
+
+
+def test_the_copy_that_a_killed_function_left_makes_way_for_the_next(make, s3, bucket, tmp_path, monkeypatch):
+    s3.upload_file(make(_ONE_ROW)["path"], bucket, "shop.db")
+    disk = tmp_path / "disk"
+    disk.mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(disk))
+    with on_disk(f"s3://{bucket}/shop.db") as copy:
+        content = copy.read_bytes()
+    copy.parent.mkdir()
+    copy.write_bytes(content)
+
+    with on_disk(f"s3://{bucket}/shop.db") as second:
+        assert list(disk.rglob("*.db")) == [second]

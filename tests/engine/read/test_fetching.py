@@ -1,6 +1,7 @@
 """Fetching a side, whatever its system: retries, stopping, and what is left behind."""
 
 import threading
+import time
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -71,3 +72,19 @@ def test_one_failure_stops_the_other_job():
     with pytest.raises(tieout.BadInput):
         at_once([endless, failing])
     assert ended.wait(10)
+
+
+def test_a_function_waits_for_the_other_job_to_hang_up_before_lambda_freezes_it(monkeypatch):
+    monkeypatch.setattr("tieout.engine.read.fetching._SECONDS_TO_STOP", 0)
+    hung_up = threading.Event()
+
+    def slow(_):
+        time.sleep(0.1)
+        hung_up.set()
+
+    def failing(_):
+        raise SourceUnreachable("no")
+
+    with pytest.raises(SourceUnreachable):
+        at_once([slow, failing], seconds_left=lambda: 800)
+    assert hung_up.is_set()

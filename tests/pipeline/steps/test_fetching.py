@@ -3,8 +3,10 @@
 import json
 from pathlib import Path
 
+import pyarrow as pa
 import pytest
 
+from tests.support.examples import upload
 from tests.support.pipelines import as_csv, four_counts
 from tests.support.sqlite_files import save_prices
 from tieout.pipeline.hosts import local
@@ -144,3 +146,21 @@ def test_a_side_that_its_source_cannot_read_is_refused_when_the_file_is_loaded(t
     done = tieout("validate p.toml")
     assert done.status == 2
     assert message in done.err
+
+
+@pytest.mark.parametrize("is_fetched", [False, True])
+def test_a_delta_table_named_like_a_file_needs_its_slash_here_as_it_does_deployed(run, vendor, bucket, is_fetched):
+    from deltalake import write_deltalake
+
+    write_deltalake("prices.parquet", pa.table({"sku": ["a", "b"]}))
+    upload(Path("prices.parquet"), f"s3://{bucket}/prices.parquet")
+    source = Path("p.toml").read_text().partition("[[check]]")[0]
+    side = f'source = "vendor", path = "s3://{bucket}/' if is_fetched else 'path = "'
+
+    def result(ending):
+        compare = f'a = "previous"\nb = {{ {side}prices.parquet{ending}" }}\nkey = "sku"'
+        Path("p.toml").write_text(f"{source}[compare]\n{compare}")
+        return run(2)
+
+    assert 'named like a file. End the side\'s path with "/"' in result("")["cause"]
+    assert four_counts(result("/")) == (0, 0, 0, 2)

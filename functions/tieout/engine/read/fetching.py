@@ -25,6 +25,7 @@ SecondsLeft = Callable[[], float]
 
 _TRIES = 3
 _SECONDS_TO_STOP = 1.5
+_SECONDS_TO_STOP_IN_A_FUNCTION = 60
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class Origin:
     secret: Secret = field(repr=False)
     label: str
     """The source's name, or its URL with no password."""
+    in_pipeline: bool = False
 
     @property
     def name(self) -> str:
@@ -61,7 +63,7 @@ def fetch(
                 return _copied(side, table.access, folder, "", seconds_left) if table.access else side
             assert isinstance(source, ReadsFiles)
             access = FileAccess(source, origin.secret)
-            side = pin(wanted.target, wanted.read, access, wanted.table_version)
+            side = pin(wanted.target, wanted.read, access, wanted.table_version, in_pipeline=origin.in_pipeline)
             for file in side.files:  # Nothing is copied that could not then be read.
                 detect_format(file.location, side.read)
             access.hang_up()  # `confirm` may log in too, and some accounts are allowed one login at a time.
@@ -109,8 +111,10 @@ def at_once(jobs: Sequence[Callable[[SecondsLeft], T]], seconds_left: SecondsLef
                 raise error
     finally:
         stopped.set()
+        # Lambda freezes what is left running, and a frozen read keeps its transaction and its locks on the server.
+        patience = min(_SECONDS_TO_STOP_IN_A_FUNCTION, seconds_left() / 2) if seconds_left else _SECONDS_TO_STOP
         for thread in filter(threading.Thread.is_alive, threads):
-            thread.join(_SECONDS_TO_STOP / len(threads))
+            thread.join(patience / len(threads))
     return [results[index] for index in range(len(jobs))]
 
 

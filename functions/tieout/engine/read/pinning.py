@@ -23,17 +23,35 @@ from tieout.formats.registry import FORMATS, detect_compression, detect_format, 
 _SCRATCH = re.compile(r"(?<![^/])(?:\.|_(?:temporary|tmp|scratch|\w*staging|delta_log|change_data)[^/]*/)", re.I)
 
 
-def pin(path: str, read: ReadOptions, access: FileAccess | None = None, table_version: int | None = None) -> Side:
-    """The side at a file, folder, pattern or lake table. Raises BadInput if reading it would give a wrong answer."""
+def looks_like_folder(path: str) -> bool:
+    return not (format_of_name(path) or globs.has_wildcards(path))
+
+
+def pin(
+    path: str,
+    read: ReadOptions,
+    access: FileAccess | None = None,
+    table_version: int | None = None,
+    *,
+    in_pipeline: bool = False,
+) -> Side:
+    """The side at a file, folder, pattern or lake table. Raises BadInput if reading it would give a wrong answer.
+
+    A pipeline's functions get their libraries and grants by the look of its paths, so there a table must look like one.
+    """
     access = access or access_to(path)
     log = delta_log_of(path)
     # A table's folder can be far too large to list, so its log is looked for first, unless the name is a file's.
-    is_likely_folder = not (format_of_name(path) or globs.has_wildcards(path))
-    if not read.format and is_likely_folder and next(access.starting_with(log), None):
+    if not read.format and looks_like_folder(path) and next(access.starting_with(log), None):
         return table_side(path, pin_delta(access, path, table_version), read)
     selection, listing = access.select(path)
     is_delta = any(name.startswith(log) for name in listing)
     if is_delta and not read.format:
+        if in_pipeline and table_version is None:
+            raise BadInput(
+                f"{path}: this is a Delta table's folder, but it is named like a file. End the side's path with \"/\", "
+                "and deploy again if the pipeline is deployed."
+            )
         return table_side(path, pin_delta(access, path, table_version), read)
     first = listing[selection.files[0]]
     if path.endswith(ENDINGS) and read.format not in ("json", "jsonl") and is_table_metadata(access, first):

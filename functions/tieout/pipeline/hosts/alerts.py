@@ -22,7 +22,7 @@ _ADVICE = {
     "SourceMisconfigured": "Fix the access and redrive. If the pipeline file is wrong, deploy a fix and run: {start}",
     "OverLimit": "Read the report. If the changes are real, let them through with: {start} --accept",
     "BadInput": "When the input is fixed, start a new run with: {start}",
-    "TooLarge": "Raise the setting that the cause names, deploy, and run: {start}",
+    "TooLarge": "Do what the cause says, deploy any change to the pipeline file, and run: {start}",
     "DownstreamFailed": "Fix that step and redrive the execution, before the next run if you can.",
     "OutOfTurn": "The cause says whether to redrive or to run: {start}",
 }

@@ -34,7 +34,7 @@ def pinned_side(context: Context, ledger: Ledger, run: Run, name: str) -> Stored
     """
     wanted = context.filled_in(getattr(context.spec.compare, name), run.time)
     if name not in context.spec.fetched_sides:
-        side = StoredSide.of(pin(wanted.target, wanted.read, table_version=wanted.table_version))
+        side = StoredSide.of(pin(wanted.target, wanted.read, table_version=wanted.table_version, in_pipeline=True))
     elif fetched := fetched_side(context, run, name):
         side = fetched
     else:

@@ -22,7 +22,7 @@ def fetch(context: Context, run: Run, seconds_left: Callable[[], float] | None =
 def _fetch(context: Context, run: Run, name: str, seconds_left: SecondsLeft) -> None:
     wanted = context.filled_in(context.spec.fetched_sides[name], run.time)
     source = context.source_at(wanted, run.time)
-    origin = Origin(wanted, source, load_secret(source.secret), wanted.source or "")
+    origin = Origin(wanted, source, load_secret(source.secret), wanted.source or "", in_pipeline=True)
 
     def confirm(side: Side) -> None:
         refuse_changes_since_checks(context, run, [file.location for file in side.all_files], source, origin.secret)

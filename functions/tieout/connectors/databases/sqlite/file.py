@@ -3,12 +3,12 @@
 import errno
 import shutil
 import stat
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from tieout.connectors.base import Permission
+from tieout.connectors.files.local.leftovers import temporary_folder
 from tieout.connectors.files.s3.grants import may_list, may_read
 from tieout.connectors.locations import access_to, open_file
 from tieout.errors import BadInput, SourceMisconfigured, TooLarge, did_you_mean
@@ -41,10 +41,10 @@ def on_disk(path: str) -> Iterator[Path]:
                 f"{path}: {log} lies beside it, so it was copied while in use and may lack changes. "
                 "Upload a copy made with VACUUM INTO or .backup, and delete that other file."
             )
-    with tempfile.TemporaryDirectory(prefix="tieout-") as folder:
-        if shutil.disk_usage(folder).free < files[path].size:
+    with temporary_folder() as place:  # Lambda keeps the disk of a call that it has ended, so this clears old copies.
+        copy = Path(place).with_name("copy.db")
+        if shutil.disk_usage(copy.parent).free < files[path].size:
             raise _no_room()
-        copy = Path(folder, "copy.db")
         with disk_explained(), open_file(files[path], _REQUESTS_AT_ONCE) as stream, copy.open("wb") as written:
             shutil.copyfileobj(stream, written, 1 << 20)
         yield copy
