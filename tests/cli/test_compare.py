@@ -167,6 +167,7 @@ def test_a_small_local_comparison_loads_nothing_it_does_not_need(run):
         "python_calamine",
         "rich.progress",
         "jinja2",
+        "pyarrow.parquet",
     }
 
 

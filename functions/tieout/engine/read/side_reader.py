@@ -19,8 +19,6 @@ from tieout.formats.columnar.table_blocks import row_block, table_part
 from tieout.formats.csv.cells import csv_lines
 from tieout.formats.header_names import align_names
 from tieout.formats.parts import Opening, Part, open_part
-from tieout.formats.snapshot.part import open_table_file, part_without_rows, table_shape
-from tieout.formats.snapshot.table_file import table_files
 
 
 class SideReader:
@@ -48,6 +46,8 @@ class SideReader:
         self.parts = [part for part in opened if part] if side.table is None else [table_part(side.table, side.name)]
         self.warnings = [*side.warnings, *_empty_parts(side, self.parts)]
         if side.snapshot and not self.parts:
+            from tieout.formats.snapshot.part import part_without_rows, table_shape
+
             self.parts = [part_without_rows(table_shape(side.snapshot, side.name), side.name)]
         self.warnings += [warning for part in self.parts for warning in part.warnings]
         self.stored_bytes = sum(file.size for file in side.files)
@@ -107,6 +107,10 @@ def openers_of(side: Side, opening: Opening) -> list[Callable[[], Part | None]]:
     """For each of a side's files, a function that opens it. They can be pickled."""
     if side.snapshot is None:
         return [partial(open_part, file, opening) for file in side.files]
+    # Imported late, since Parquet takes a while to load.
+    from tieout.formats.snapshot.part import open_table_file, table_shape
+    from tieout.formats.snapshot.table_file import table_files
+
     shape = table_shape(side.snapshot, side.name)
     return [partial(open_table_file, file, shape, opening) for file in table_files(side.files, side.snapshot)]
 
