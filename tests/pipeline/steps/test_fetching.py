@@ -96,6 +96,13 @@ def test_an_empty_table_releases_nothing(run):
     assert run(2)["cause"].startswith("prices on shop: it has no rows")
 
 
+def test_a_name_that_is_not_text_is_refused(run):
+    Path("p.toml").write_text('[compare]\na = "previous"\nb = "in/"\nkey = "sku"\n')
+    Path("in").mkdir()
+    Path("in/caf\udce9.csv").write_text("sku\na\n")
+    assert "in/caf?.csv: this name is not UTF-8" in run(2)["cause"]
+
+
 def test_fetched_files_keep_their_names_and_folders(run, vendor, bucket):
     vendor("shop=1/part.csv", {"a": 1})
     vendor("shop=2/part.csv", {"b": 1})

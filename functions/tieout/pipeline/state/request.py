@@ -19,6 +19,16 @@ from tieout.pipeline.state.run import Run
 REQUEST_FILE = "_request.json"
 
 
+def require_storable_names(side: Side) -> None:
+    """Raise BadInput for a file's name that is not text, which neither JSON nor an S3 key can hold."""
+    for file in side.all_files:
+        if (shown := file.location.encode(errors="replace").decode()) != file.location:
+            raise BadInput(
+                f"{shown}: this name is not UTF-8, so a pipeline cannot record it. "
+                'Have the file renamed, or on FTP, set the source\'s "encoding".'
+            )
+
+
 class StoredSide(BaseModel):
     """A pinned side as it is stored in a request. `side()` gives the engine's form of it."""
 
@@ -32,6 +42,7 @@ class StoredSide(BaseModel):
 
     @classmethod
     def of(cls, side: Side) -> Self:
+        require_storable_names(side)
         return cls(**{name: getattr(side, name) for name in cls.model_fields})
 
     def side(self) -> Side:

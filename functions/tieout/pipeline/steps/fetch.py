@@ -9,6 +9,7 @@ from tieout.engine.read.fetching import fetch as fetch_side
 from tieout.engine.task import Side
 from tieout.pipeline.state.context import Context
 from tieout.pipeline.state.inputs import fetched_side, refuse_changes_since_checks, save_fetched_side
+from tieout.pipeline.state.request import require_storable_names
 from tieout.pipeline.state.run import Run
 
 
@@ -25,6 +26,7 @@ def _fetch(context: Context, run: Run, name: str, seconds_left: SecondsLeft) -> 
     origin = Origin(wanted, source, load_secret(source.secret), wanted.source or "", in_pipeline=True)
 
     def confirm(side: Side) -> None:
+        require_storable_names(side)
         refuse_changes_since_checks(context, run, [file.location for file in side.all_files], source, origin.secret)
 
     side = fetch_side(origin, context.fetched(run.id, name), seconds_left, confirm)
