@@ -169,7 +169,7 @@ def _side(given: Any, name: str, streamed: bool) -> Side | Mapping[str, Any]:
         return Side(name, table=_batches(given, name) if streamed else _batches(given, name).read_all())
     if isinstance(given, Mapping) and isinstance(given.get("path"), str | os.PathLike):
         return {**given, "path": os.fspath(given["path"])}
-    if isinstance(given, Mapping) and "path" not in given and isinstance(given.get("source"), Mapping):
+    if isinstance(given, Mapping) and given.get("path") is None and isinstance(given.get("source"), Mapping):
         return given
     # Open files and older data frames are iterable too, but not by rows.
     has_rows = isinstance(given, Iterable) and not isinstance(given, Mapping | bytes)

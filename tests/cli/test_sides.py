@@ -1,6 +1,12 @@
 """Databases and URLs as sides of `tieout compare`, and how its flags are shared out between the two."""
 
 import json
+import os
+import pty
+import select
+import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -15,6 +21,8 @@ def files(tieout):
     save_prices("copy.sqlite3", {"a": 1})
     Path("export.txt").write_text("sku;price\na;1\nb;2\nEND\n")
     Path("rows.db").write_text("sku,price\na,1\n")
+    Path("hive.db").mkdir()
+    Path("hive.db/part.csv").write_text("sku,price\na,1\n")
 
 
 @pytest.mark.parametrize(
@@ -24,6 +32,8 @@ def files(tieout):
         ("shop.db shop.db --table prices --table b=later", [0, 1, 1, 1]),
         ("shop.db shop.db --table prices --query a=select*from[later]", [1, 1, 1, 0]),
         ("shop.db export.txt --table prices --format csv --delimiter ; --skip-last 1", [0, 2, 0, 0]),
+        ("hive.db rows.db --format b=csv", [0, 1, 0, 0]),
+        ("hive.db shop.db --table prices", [0, 1, 0, 1]),
         ("rows.db rows.db --format csv", [0, 1, 0, 0]),
         ("rows.db shop.db --format a=csv --table prices", [0, 1, 0, 1]),
         ("rows.db shop.db --format csv --table b=prices", [0, 1, 0, 1]),
@@ -38,6 +48,7 @@ def test_a_flag_goes_to_each_side_that_can_take_it(tieout, line, counts):
     ("line", "message"),
     [
         ("shop.db export.txt", "shop.db: say what to read from it, with `table` (--table) or `query` (--query)."),
+        ("hive.db hive.db --table-version 1", "Leave it out, or set it for just the other side"),
         ("export.txt export.txt --table prices", "--table is for a database"),
         ("shop.db export.txt --table a=prices --table b=prices", "export.txt: this is not a database"),
         ("shop.db shop.db --table prices --query select*from[later]", 'exactly one of "path", "table" and "query"'),
@@ -61,6 +72,7 @@ def test_a_flag_that_no_side_can_take_is_refused(tieout, line, message):
         "mssql://me:hun/ter2@hunter2@127.0.0.1:1/shop",
         "s3://AKIA:hunter2/x@bucket/key.csv",
         "hdfs://me:hunter2@127.0.0.1:1/a.csv",
+        "ftp://127.0.0.1:1/a.csv?password=hunter2",
         "Server=127.0.0.1;Pwd=hunter2",
     ],
 )
@@ -73,3 +85,65 @@ def test_a_password_is_not_quoted_even_where_it_is_of_no_use(tieout, line, locat
     done = tieout(line.format(location))
     assert done.status == 2
     assert "password" in done.err and "hunter2" not in done.out + done.err
+
+
+@pytest.mark.parametrize(
+    ("line", "shown"),
+    [
+        ("compare hive.db hive.db ftp://me:hunter2@127.0.0.1:1/a.csv --key sku", "ftp://me:…@127.0.0.1:1/a.csv"),
+        ("compare hive.db hive.db --key=mysql://me:hunter2/x@127.0.0.1:1/d", "mysql://me:…@127.0.0.1:1/d"),
+        ("compare hive.db hive.db --key sku --out mysql://127.0.0.1:1/d?password=hunter2", "mysql://…: only"),
+        ("compare hive.db me:hunter2@127.0.0.1:1/a.csv --key sku", "me:…@127.0.0.1:1/a.csv: no such file"),
+        ("postgresql://me:hunter2\\x@127.0.0.1:1/d", "postgresql://me:…@127.0.0.1:1/d"),
+        ("run ftp://me:hunter2//x@127.0.0.1:1/p.toml --json", "me:…@127.0.0.1:1/p.toml"),
+        ("run p.toml --date mysql://127.0.0.1:1/d?password=hunter2", "password"),
+        ("validate p.toml", "compare.b: this holds a password"),
+        ("compare hive.db hive.db s3://b/10:30@site.csv --key sku", "s3://b/10:30@site.csv"),
+    ],
+)
+def test_a_password_in_the_wrong_place_is_not_quoted(tieout, line, shown):
+    side = '{ source = "mysql://me:hunter2@127.0.0.1:1/d", table = "t" }'
+    Path("p.toml").write_text(f'[compare]\na = "previous"\nb = {side}\nkey = "sku"\n')
+    done = tieout(line)
+    assert done.status == 2
+    assert shown in done.err and "hunter2" not in done.out + done.err
+
+
+STALLED_FETCH = """
+import signal, threading
+from tieout.cli import main, progress
+from tieout.connectors.locations import join, store_for
+from tieout.engine.read import fetching
+
+def stall(origin, source, folder, seconds_left):
+    upload = store_for(folder).create(join(folder, "rows.parquet"))
+    upload.write(b"half")
+    print(flush=True)
+    threading.Event().wait()
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+progress._QUIET_SECONDS, fetching._SECONDS_TO_STOP, fetching._rows = 0, 0, stall
+main()
+"""
+
+
+def test_a_long_fetch_shows_on_a_terminal_and_ctrl_c_leaves_no_half_copy():
+    source = 'source.shop = { type = "sqlite", path = "shop.db" }'
+    Path("p.toml").write_text(f'{source}\n[compare]\na = "previous"\nb = {{ source = "shop", table = "t" }}\nkey = "k"')
+    screen, terminal = pty.openpty()
+    command, environment = [sys.executable, "-c", STALLED_FETCH, "run", "p.toml"], {"TERM": "xterm", "PYTHONUTF8": "1"}
+    with (
+        subprocess.Popen(command, stdout=subprocess.PIPE, stderr=terminal, env=environment) as run,
+        open(screen, "rb") as shown,
+    ):
+        os.close(terminal)
+        try:
+            run.stdout.readline()
+            assert list(Path("runs").rglob("*.partial"))
+            assert select.select([shown], [], [], 20)[0]
+            while b"Fetching" not in shown.read1():
+                pass
+        finally:
+            run.send_signal(signal.SIGINT)
+    assert run.returncode == 130
+    assert list(Path("runs").rglob("*.partial")) == []

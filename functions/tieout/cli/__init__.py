@@ -1,5 +1,6 @@
 """The `tieout` command. Each subcommand imports what it needs only when it runs, which keeps start-up short."""
 
+import atexit
 import sys
 
 import typer
@@ -7,12 +8,15 @@ import typer
 from tieout.cli.check import check
 from tieout.cli.compare import compare
 from tieout.cli.deployed import start, status
+from tieout.cli.passwords import DiscreetCommands, without_passwords
 from tieout.cli.run import run
 from tieout.cli.termination import cleaning_up_on_sigterm
 from tieout.cli.validate import validate
+from tieout.connectors.storage import unfinished
 from tieout.errors import TieoutError
 
 app = typer.Typer(
+    cls=DiscreetCommands,
     help="Wait for late data, compare it with what you had, and release the next step only when both are in order.",
     epilog="Exit status: 0 all is well; 1 the data is late, different or over a limit; 2 it could not run.",
     no_args_is_help=True,
@@ -25,11 +29,12 @@ for command in (compare, check, run, validate, start, status):
 
 
 def main() -> None:
+    atexit.register(unfinished.discard_all)  # After Ctrl-C or a failure, a fetch may still be waiting for its server.
     try:
         with cleaning_up_on_sigterm():
             app()
     except TieoutError as error:
-        typer.echo(f"{type(error).__name__}: {error}", err=True)
+        typer.echo(f"{type(error).__name__}: {without_passwords(str(error))}", err=True)
         sys.exit(error.exit_status)
     except Exception:
         # Python's own status for this is 1, which a script would take for a verdict on the data.

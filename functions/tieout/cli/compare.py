@@ -1,7 +1,7 @@
 """`tieout compare`: compares two sides, with no pipeline."""
 
 import json
-from contextlib import nullcontext
+from contextlib import ExitStack, nullcontext
 from typing import Annotated
 
 import typer
@@ -90,6 +90,7 @@ def compare(
     from tieout.engine.arguments import options_from
     from tieout.engine.job import run_comparison
     from tieout.engine.read.given import pinned_sides
+    from tieout.engine.read.pipes import pipe_at
     from tieout.engine.read.wanted import Wanted
 
     if not key and not parameters:
@@ -106,11 +107,12 @@ def compare(
         raise BadInput("Spark needs a folder that all its executors can write to. Give one with --out.")
     destination = temporary_folder() if out is None else nullcontext(out)
     try:
-        with (
-            destination as folder,
-            pinned_sides(sides_from(a, b, reading), out if options.engine == "spark" else None) as (side_a, side_b),
-            progress_bar("Comparing") as progress,
-        ):
+        with destination as folder, ExitStack() as stack:
+            sides = pinned_sides(sides_from(a, b, reading), out if options.engine == "spark" else None)
+            # The program that fills a pipe may be using the terminal, to ask for a password.
+            with nullcontext() if pipe_at(a) or pipe_at(b) else progress_bar("Fetching"):
+                side_a, side_b = stack.enter_context(sides)
+            progress = stack.enter_context(progress_bar("Comparing"))
             summary = run_comparison(side_a, side_b, options, folder, with_report=out is not None, progress=progress)
     except TieoutError as error:
         error.exit_status = 2  # A script reads 1 as "they differ", so an outage must not give it.

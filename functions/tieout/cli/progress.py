@@ -17,8 +17,11 @@ def say(progress: str) -> None:
 
 @contextmanager
 def progress_bar(label: str) -> Iterator[Callable[[float], None]]:
-    """Yield a function that takes the share of work done. A bar shows only for long work, on a terminal."""
-    done = 0.0
+    """Yield a function that takes the share of work done. A bar shows only for long work, on a terminal.
+
+    Until it is given a share, the bar pulses.
+    """
+    done: float | None = None
     finished = threading.Event()
 
     def report(share: float) -> None:
@@ -29,12 +32,13 @@ def progress_bar(label: str) -> Iterator[Callable[[float], None]]:
         if not sys.stderr.isatty() or finished.wait(_QUIET_SECONDS):
             return
         from rich.console import Console
-        from rich.progress import Progress
+        from rich.progress import Progress, TimeElapsedColumn
 
-        with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-            task = bar.add_task(label, total=1)
+        columns = *Progress.get_default_columns()[:-1], TimeElapsedColumn()
+        with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+            task = bar.add_task(label, total=None)
             while not finished.wait(_SECONDS_BETWEEN_FRAMES):
-                bar.update(task, completed=done)
+                bar.update(task, completed=done, total=None if done is None else 1)
 
     drawer = threading.Thread(target=draw, daemon=True)
     drawer.start()

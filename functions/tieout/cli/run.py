@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from tieout.cli.options import Accept, AsJson, At, Date, Home, Release, local_context, run_input
+from tieout.cli.passwords import without_passwords
 from tieout.cli.progress import progress_bar, say
 from tieout.errors import InternalError, TieoutError
 
@@ -41,7 +42,12 @@ def run(
         context = local_context(pipeline, home)
         given = run_input(date, at, accept=accept, release=release)
         result = run_locally(
-            context, given, say=say, compare=lambda request: _compare(request, quietly=as_json), so_far=known.append
+            context,
+            given,
+            say=say,
+            compare=lambda request: _compare(request, quietly=as_json),
+            so_far=known.append,
+            while_fetching=lambda: progress_bar("Fetching"),
         )
     except Exception as error:
         if as_json:
@@ -64,7 +70,7 @@ def _print_failure(result: "Result | None", error: Exception) -> None:
     if not isinstance(error, TieoutError):  # Its own text may quote a row.
         error = InternalError(f"{type(error).__name__}. Standard error has the stack. Please report this.")
     known = result.model_dump(mode="json") if result else {"schema_version": 1}
-    failure = {"status": "failed", "error": type(error).__name__, "cause": str(error)}
+    failure = {"status": "failed", "error": type(error).__name__, "cause": without_passwords(str(error))}
     _print_json(dict.fromkeys(Result.model_fields) | known | failure)
 
 

@@ -15,6 +15,7 @@ from tieout.connectors.files.remote.connector import RemoteFiles
 from tieout.connectors.files.remote.pool import SessionPool
 from tieout.connectors.files.remote.reader import ResumingReader
 from tieout.connectors.files.remote.session import OpensSessions
+from tieout.connectors.guards import holds_password
 from tieout.connectors.paths import globs
 from tieout.connectors.paths.selection import Selection, folders_of, select
 from tieout.connectors.paths.tree import LOG_FOLDERS, could_matter
@@ -163,7 +164,8 @@ def store_for(location: str) -> Store:
     """The store that can write there. BadInput for a system that tieout cannot write to."""
     connector, scheme = reader_at(location), location.partition("://")[0]
     if not isinstance(connector, WritesFiles):
-        raise BadInput(f"{f'{scheme}://…' if '@' in location else location}: {_UNSUPPORTED}")
+        shown = f"{scheme}://…" if "@" in location or holds_password(location) else location
+        raise BadInput(f"{shown}: {_UNSUPPORTED}")
     return connector.store({})
 
 

@@ -1,5 +1,6 @@
 """Finding a connector, by a source's `type` or by a location's scheme. A module is imported only when it is named."""
 
+import os
 import pkgutil
 from typing import Annotated
 
@@ -62,10 +63,11 @@ def address_in(location: str) -> Address | None:
 
 
 def is_database(location: str) -> bool:
-    """Whether a location is a database's URL, or is named like a SQLite file."""
+    """Whether a location is a database's URL, or is named like a SQLite file and is no local folder."""
     type_name = _type_in(location)
     is_server = type_name in CONNECTORS and issubclass(connector_class(type_name), ReadsRows)
-    return is_server or (type_name in (None, "s3") and location.lower().endswith(_SQLITE_ENDINGS))
+    is_named_so = type_name in (None, "s3") and location.lower().endswith(_SQLITE_ENDINGS)
+    return is_server or (is_named_so and not os.path.isdir(location))
 
 
 def _type_in(location: str) -> str | None:

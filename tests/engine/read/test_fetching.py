@@ -12,7 +12,7 @@ from tests.support.sqlite_files import save_prices
 from tieout.connectors.databases.sqlite.connector import SqliteConnector
 from tieout.engine.read.fetching import at_once
 from tieout.engine.read.given import pinned_sides
-from tieout.errors import SourceUnreachable
+from tieout.errors import BadInput, SourceUnreachable
 
 
 @pytest.fixture
@@ -36,6 +36,16 @@ def drop_connections(monkeypatch, count):
             yield replace(rows, batches=failing(rows.batches))
 
     monkeypatch.setattr(SqliteConnector, "read_rows", reading)
+
+
+def test_a_folder_on_s3_may_be_named_like_a_database(s3, bucket):
+    s3.put_object(Bucket=bucket, Key="sales.db/part.csv", Body=b"sku\na\n")
+    assert tieout.compare([], f"s3://{bucket}/sales.db", "sku").in_b_only == [{"sku": "a"}]
+
+
+def test_a_source_of_files_asks_for_a_path():
+    with pytest.raises(BadInput, match="say what to read from it, with `path`"):
+        tieout.compare([], {"source": {"type": "ftp", "host": "127.0.0.1", "port": 1}, "path": None}, "sku")
 
 
 def test_a_read_that_breaks_off_starts_again(shop, monkeypatch):

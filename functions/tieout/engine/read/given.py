@@ -8,10 +8,11 @@ from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from typing import Any
 
+from tieout.connectors.abilities import ReadsFiles
 from tieout.connectors.base import Address
 from tieout.connectors.files.local.leftovers import temporary_folder
 from tieout.connectors.guards import holds_password
-from tieout.connectors.locations import join, store_for
+from tieout.connectors.locations import access_to, join, store_for
 from tieout.connectors.registry import AnyConnector, address_in, connector_class, is_database
 from tieout.connectors.secrets import load_secret
 from tieout.engine.read.fetching import Origin, SecondsLeft, at_once, fetch
@@ -57,7 +58,8 @@ def _plan(given: Mapping[str, Any], name: str) -> Side | Fetch:
     if path == "":
         raise BadInput("An input's path is empty. Give a file, a folder or a glob.")
     address = None if given.get("source") or path is None else _address(path, keys)
-    if path and not address and holds_password(path) and not os.path.exists(path):
+    shown = address.path if address else path
+    if shown and holds_password(shown) and not os.path.exists(shown):
         raise BadInput(f"{name}: this seems to hold a password, and is no URL that can be read. {_URLS}")
     if source := given.get("source"):
         source = _InlineSource.parse({"source": dict(source) if isinstance(source, Mapping) else source}, name).source
@@ -87,15 +89,19 @@ def _address(path: str, keys: Mapping[str, Any]) -> Address | None:
     """The server or database that a path names. None for files that are local or on S3."""
     if address := address_in(path):
         return address
-    # A `format` with no table says that the file only has a database's extension.
-    if is_database(path) and (keys.get("table") or keys.get("query") or not keys.get("format")):
-        return Address(connector_class("sqlite").parse({"type": "sqlite", "path": path}, path), {}, path)
-    return None
+    if not is_database(path):
+        return None
+    # With no table, it may only have a database's extension: a file that is given a `format`, or one of Hive's folders.
+    has_rows = keys.get("table") or keys.get("query")
+    if not has_rows and (keys.get("format") or any(access_to(path).starting_with(join(path, "")))):
+        return None
+    return Address(connector_class("sqlite").parse({"type": "sqlite", "path": path}, path), {}, path)
 
 
 def _origin(address: Address, keys: Mapping[str, Any]) -> Origin:
     if address.path is None and not (keys.get("table") or keys.get("query")):
-        raise BadInput(f"{address.label}: say what to read from it, with `table` (--table) or `query` (--query).")
+        keys_to_add = "`path`" if isinstance(address.source, ReadsFiles) else "`table` (--table) or `query` (--query)"
+        raise BadInput(f"{address.label}: say what to read from it, with {keys_to_add}.")
     wanted = Wanted.parse({**keys, "path": address.path}, address.label)
     try:
         wanted.check_fits(address.source, "this source")

@@ -58,7 +58,9 @@ def pin(
         return table_side(path, pin_by_path(path, [listing[it] for it in selection.files], access, table_version), read)
     side = _plain_side(path, read, access, selection, listing)
     if table_version is not None:
-        fix = "With `format`, a folder is read as plain files, so leave one out" if is_delta else "Leave it out"
+        fix = "Leave it out, or set it for just the other side"
+        if is_delta:
+            fix = "With `format`, a folder is read as plain files, so leave one out"
         raise BadInput(
             f"{path}: `table_version` is only for a Delta table's folder, or an Iceberg table's metadata file. {fix}."
         )

@@ -6,7 +6,7 @@ import threading
 import time
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from datetime import datetime, timedelta
 
 from tieout.comparison.summary import Summary
@@ -75,6 +75,7 @@ def run_locally(
     say: Callable[[str], None],
     compare: Callable[[Request], Summary],
     so_far: Callable[[Result], None] = lambda _: None,
+    while_fetching: Callable[[], AbstractContextManager[object]] = nullcontext,
 ) -> Result:
     """Take a run through every step. `so_far` gets each partial result, so that a caller can report on a failure."""
     run = start(context, given, execution=LocalHost.new_execution(), now=clock.now())
@@ -95,7 +96,9 @@ def run_locally(
             )
             time.sleep(run.turn.wait_seconds)
         if run.result.status == "running":
-            run = list_inputs(context, fetch(context, run))
+            with while_fetching():
+                run = fetch(context, run)
+            run = list_inputs(context, run)
             request = request_of(run)
             run = request.finished(run, compare(request))
             so_far(run.result)

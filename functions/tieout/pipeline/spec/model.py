@@ -11,6 +11,7 @@ from pydantic import AfterValidator, BeforeValidator, model_validator
 
 from tieout.checks.spec import LONGEST_WAIT, CheckSpec
 from tieout.connectors.base import Connector
+from tieout.connectors.guards import refuse_password
 from tieout.connectors.registry import DEFAULT_SOURCE, AnyConnector
 from tieout.errors import did_you_mean
 from tieout.pipeline.spec import templates
@@ -177,6 +178,7 @@ class PipelineSpec(Settings):
 
     def _require_source(self, name: str | None) -> None:
         if name and name not in self.source:
+            refuse_password(name)
             hint = did_you_mean(name, self.source) or f" Add a [source.{name}] table."
             raise ValueError(f'there is no source "{name}".{hint}')
 
