@@ -4,7 +4,7 @@ export CDK_DISABLE_CLI_TELEMETRY := true
 # The tests start many Python processes, which would each compile the same modules again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup demo test test-quick test-long lint test-servers bench pins
+.PHONY: setup demo test test-quick test-long lint test-servers bench bench-sources pins
 
 setup: .venv/.installed node_modules/.installed
 
@@ -29,10 +29,15 @@ lint: .venv/.installed
 
 test-servers: setup
 	for script in tests/servers/install-*.sh; do bash $$script || exit; done
-	.venv/bin/pytest -q -m servers
+	.venv/bin/pytest -q -n 2 --dist loadfile -m servers
 
 bench: .venv/.installed
 	bash benchmarks/run.sh $(ARGS)
+
+bench-sources: .venv/.installed
+	for server in postgres mariadb openssh; do bash tests/servers/install-$$server.sh || exit; done
+	bash benchmarks/run.sh small
+	for name in postgres mysql sftp_download lake_tables; do .venv/bin/python -m benchmarks.$$name || missed=1; done; exit $$missed
 
 pins: $(UV)
 	bash requirements/compile.sh

@@ -29,6 +29,7 @@ def main() -> None:
     arguments = parser.parse_args()
 
     os.environ["PGPASSWORD"] = PASSWORD
+    missed = False
     for rows in arguments.rows:
         bench = Bench(arguments.data, rows, arguments.runs)
         with Postgres(shared_buffers="1GB", wal_level="minimal", max_wal_senders=0) as server:
@@ -41,6 +42,8 @@ def main() -> None:
             raise SystemExit(f"The tools disagree on the counts: {results}")
         for tool, result in results.items():
             print(f"{rows:,} rows | {tool} | {result} | {result.seconds / results[BASELINE].seconds:.2f}×", flush=True)
+        missed |= results["tieout"].seconds > results[BASELINE].seconds
+    raise SystemExit(missed)
 
 
 def _load(server: Postgres, files: list[Path], with_keys: bool) -> None:

@@ -58,6 +58,7 @@ def main() -> None:
         peak = max(run[2] for run in results) / 1e6
         print(f"{tool} | {seconds[tool]:.2f} s | {speed:.0f} MB/s | {cpu:.2f} s of CPU | {peak:.0f} MB at the peak")
     print(f"tieout runs at {seconds['sftp'] / seconds['tieout']:.2f} times the speed of sftp")
+    sys.exit(seconds["tieout"] > 2 * seconds["sftp"])
 
 
 def _configure(home: Path, port: int, host_key: KeyPair, user_key: KeyPair) -> Path:
