@@ -145,5 +145,6 @@ def test_a_long_fetch_shows_on_a_terminal_and_ctrl_c_leaves_no_half_copy():
                 pass
         finally:
             run.send_signal(signal.SIGINT)
+            run.wait()  # Before the terminal is closed, which would fail its last writes.
     assert run.returncode == 130
     assert list(Path("runs").rglob("*.partial")) == []
