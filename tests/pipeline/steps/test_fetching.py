@@ -80,6 +80,17 @@ def test_accept_releases_the_snapshot_that_was_rejected_though_the_table_has_mov
     assert four_counts(run(3, "--accept")) == (1, 4, 0, 0), "once released, that snapshot is not used again"
 
 
+def test_accept_does_not_release_the_rows_of_a_query_that_has_since_been_edited(run):
+    feed = FEED.replace('table = "prices"', 'query = "select * from prices where {}"')
+    for day, condition in ((2, "true"), (3, "sku < 'c'")):
+        save_prices("shop.db", PRICES)
+        Path("p.toml").write_text(feed.replace("{}", condition))
+        result = run(day)
+    assert result["error"] == "OverLimit"
+    Path("p.toml").write_text(feed.replace("{}", "sku < 'e'"))
+    assert "no longer those that were rejected" in run(3, "--accept")["cause"]
+
+
 def test_dates_are_filled_in_in_a_query_and_in_a_databases_path(run):
     query = "query = \"select sku, '{date}' as day from prices\""
     Path("p.toml").write_text(FEED.replace("shop.db", "shop_{date:%d}.db").replace('table = "prices"', query))

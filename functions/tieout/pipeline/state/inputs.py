@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from tieout.checks.poll import current_fingerprints
-from tieout.connectors.abilities import Secret
+from tieout.connectors.abilities import Secret, fingerprint
 from tieout.connectors.base import Connector
 from tieout.connectors.paths import globs
 from tieout.connectors.registry import DEFAULT_SOURCE
@@ -39,10 +39,12 @@ def pinned_side(context: Context, ledger: Ledger, run: Run, name: str) -> Stored
         side = fetched
     else:
         raise BadInput(f"{context.fetched(run.id, name)}: this copy has expired or been deleted. Start a new run.")
+    source = context.source_at(wanted, run.time)
+    side = side.model_copy(update={"asked": fingerprint([(wanted.model_dump_json(), source.model_dump_json())])})
     is_table = wanted.path is None or side.snapshot is not None
     if run.accept and is_table and (rejected := _rejected_request(context, ledger, run)):
         seen: StoredSide = getattr(rejected, name)
-        if seen.name == side.name:
+        if seen.asked == side.asked:
             note = f"{side.name}: this is the snapshot that run {rejected.run_id} rejected, without any later changes."
             return seen.model_copy(update={"warnings": (*seen.warnings, note)})
     return side

@@ -39,14 +39,17 @@ class StoredSide(BaseModel):
     """Partition values by file location. None in a request of version 0.1, which did not read them."""
     warnings: tuple[str, ...] = ()
     snapshot: Snapshot | None = None
+    asked: str | None = None
+    """A digest of the side's and its source's settings, which shows whether another run asked for the same."""
 
     @classmethod
     def of(cls, side: Side) -> Self:
         require_storable_names(side)
-        return cls(**{name: getattr(side, name) for name in cls.model_fields})
+        return cls(**{name: getattr(side, name) for name in cls.model_fields.keys() - {"asked"}})
 
     def side(self) -> Side:
         fields: dict[str, Any] = dict(self) | {"partitions": self.partitions or {}}
+        del fields["asked"]
         return Side(**fields)
 
     def partition_of(self, file: StoredFile) -> Partition | None:
