@@ -21,6 +21,7 @@ from tieout.formats.registry import detect_compression
 from tieout.formats.snapshot.column_types import schema_of
 from tieout.formats.snapshot.deletes import deletes_of
 from tieout.formats.snapshot.hive_text import text_blocks
+from tieout.formats.snapshot.legacy_calendar import LegacyCalendar
 from tieout.formats.snapshot.projection import Projection, has_field_ids
 from tieout.formats.snapshot.table_file import DeletedRows, TableFile
 
@@ -94,7 +95,8 @@ def _read(table_file: TableFile, opening: Opening, int96_unit: str, shape: Shape
 
 def _projection_of(table_file: TableFile, stored: pa.Schema) -> Projection:
     fields, location, constants = table_file.fields, table_file.file.location, table_file.logged.constants
-    projection = Projection(fields, stored, location, constants, table_file.ignores_case)
+    calendar = LegacyCalendar(stored, location, table_file.kind)
+    projection = Projection(fields, stored, location, constants, table_file.ignores_case, calendar)
     expected = [field for field in fields if field.name not in constants]
     if expected and projection.absent == expected and not has_field_ids(stored):
         raise BadInput(

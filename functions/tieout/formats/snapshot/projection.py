@@ -10,6 +10,7 @@ from tieout.errors import BadInput
 from tieout.formats.columnar.arrow_values import is_list, is_text
 from tieout.formats.columnar.table_blocks import plain_batch, plain_schema
 from tieout.formats.snapshot.column_types import arrow_type, constant_of, repeated, schema_of
+from tieout.formats.snapshot.legacy_calendar import LegacyCalendar
 
 _Convert = Callable[[pa.Array], pa.Array]
 _Member = Callable[[Sequence[pa.Array], int], pa.Array]
@@ -28,8 +29,9 @@ class Projection:
         location: str,
         constants: Mapping[str, str | None] | None = None,
         ignores_case: bool = False,
+        calendar: LegacyCalendar | None = None,
     ) -> None:
-        self._location, self._ignores_case = location, ignores_case
+        self._location, self._ignores_case, self._calendar = location, ignores_case, calendar
         self.schema = schema_of(fields, location)
         self.added_row_bytes = 0
         """About how much longer a row is than the stored one."""
@@ -70,11 +72,11 @@ class Projection:
         if field.type == "map" and pa.types.is_map(stored):
             pairs = zip(field.members, (stored.key_type, stored.item_type), strict=True)
             return partial(_map, [self._convert(member, own, f"{name}.") for member, own in pairs], kind)
-        if stored == kind:
-            return lambda array: array
-        if not _can_become(_storage_of(stored), _storage_of(kind)):
+        if stored != kind and not _can_become(_storage_of(stored), _storage_of(kind)):
             raise self._contradiction(name, f"the file holds {stored} values where {field.type} ones should be in")
-        return partial(self._cast, field, kind, name)
+        cast: _Convert = (lambda array: array) if stored == kind else partial(self._cast, field, kind, name)
+        correct = self._calendar.correction(stored, kind, name) if self._calendar else None
+        return cast if correct is None else lambda array: cast(correct(array))
 
     def _cast(self, field: TableField, kind: pa.DataType, name: str, array: pa.Array) -> pa.Array:
         try:
