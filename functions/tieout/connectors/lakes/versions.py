@@ -1,4 +1,4 @@
-"""Finds the current version of each file that a table's log names, in few requests and without opening any."""
+"""Finds the current version of each file that a table's log names, in few requests, and reads the log's own."""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -51,6 +51,11 @@ def versions_of(access: FileAccess, locations: Collection[str], folder: str) -> 
         found |= listed
         singles += left
     return found | {file.location: file for file in side_by_side(access, access.stat, singles) if file}
+
+
+def whole(access: FileAccess, file: StoredFile) -> bytes:
+    with access.open(file) as stream:
+        return stream.readall()
 
 
 def _listed(access: FileAccess, wanted: set[str]) -> tuple[dict[str, StoredFile], set[str]]:

@@ -16,7 +16,7 @@ from tieout.errors import SourceMisconfigured
 
 _COLUMNAR = r"[^_.].*\.(?:parquet|orc|avro)"
 _ACID_FOLDER = r"(?:(?:delete_)?delta_\d{7,}_\d{7,}|base_\d{7,})[^/]*/"
-_NAMES_THAT_SHOW_A_LOG = 20
+NAMES_THAT_SHOW_A_LOG = 20
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ def table_above(access: FileAccess, files: Sequence[str], root: str) -> LakeTabl
     logs, denial = [], None
     for log in logs_above(start):
         try:
-            logs += [file.location for file in islice(access.starting_with(log), _NAMES_THAT_SHOW_A_LOG)]
+            logs += [file.location for file in islice(access.starting_with(log), NAMES_THAT_SHOW_A_LOG)]
         except SourceMisconfigured as error:  # A folder further down may still show a log.
             denial = error
     table = next(tables_among([start + file.removeprefix(root) for file in files], logs), None)

@@ -8,7 +8,7 @@ from tieout.connectors.abilities import StoredFile
 from tieout.connectors.lakes.snapshot import DataFile, PinnedTable, Snapshot, TableField, TextLayout
 from tieout.connectors.lakes.versions import side_by_side
 from tieout.connectors.locations import FileAccess
-from tieout.connectors.paths.lake_tables import logs_above, tables_among
+from tieout.connectors.paths.lake_tables import NAMES_THAT_SHOW_A_LOG, logs_above, tables_among
 from tieout.connectors.paths.selection import select
 from tieout.connectors.tables.glue_catalog import bucket_and_folder, is_on_s3
 from tieout.connectors.tables.glue_formats import layout_of
@@ -17,7 +17,6 @@ from tieout.connectors.tables.partitions import partition_name
 from tieout.errors import BadInput, SourceMisconfigured
 
 _NULLS = ("__HIVE_DEFAULT_PARTITION__", "\\N")
-_NAMES_THAT_SHOW_A_LOG = 20
 _OTHER_CODECS = (".bz2", ".deflate", ".lz4", ".lzo", ".lzo_deflate", ".snappy")
 
 
@@ -125,7 +124,7 @@ def _data_files(folder: str, listing: Mapping[str, StoredFile]) -> list[StoredFi
 def _logs_in(home: str, access: FileAccess) -> list[str]:
     """Any sign of a lake table's log in the table's own folder, which the listing of a partition does not show."""
     prefixes = [prefix for prefix in logs_above(home) if prefix.startswith(home)]
-    listings = side_by_side(access, lambda it: [*islice(access.starting_with(it), _NAMES_THAT_SHOW_A_LOG)], prefixes)
+    listings = side_by_side(access, lambda it: [*islice(access.starting_with(it), NAMES_THAT_SHOW_A_LOG)], prefixes)
     return [file.location for listing in listings for file in listing]
 
 

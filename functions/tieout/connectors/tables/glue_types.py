@@ -2,8 +2,8 @@
 
 import re
 
+from tieout.connectors.lakes.faults import unsupported_type
 from tieout.connectors.lakes.snapshot import TableField
-from tieout.errors import BadInput
 
 _PLAIN = {
     **{name: name for name in ("boolean", "int", "float", "double", "string", "binary", "date", "timestamp")},
@@ -20,10 +20,7 @@ def hive_column(what: str, name: str, declared: str) -> TableField:
     try:
         return _field(name, declared)
     except ValueError:
-        raise BadInput(
-            f'{what}: the column "{name}" has the type {declared or "(none)"}, which is not supported. '
-            "Export the table with that column as text."
-        ) from None
+        raise unsupported_type(what, name, declared or "(none)") from None
 
 
 def _field(name: str, declared: str) -> TableField:

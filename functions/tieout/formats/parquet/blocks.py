@@ -11,7 +11,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from tieout.connectors.abilities import StoredFile
-from tieout.errors import BadInput, TooLarge
+from tieout.connectors.lakes.faults import not_as_committed
+from tieout.errors import TooLarge
 from tieout.formats.blocks import Blocks, Reading
 from tieout.formats.columnar.shapes import Shape, TableShape
 from tieout.formats.columnar.table_blocks import plain_batch, table_block
@@ -74,11 +75,8 @@ def stored_rows(
         # The row groups' counts are the ones to go by: some writers leave the file's own at 0.
         counts = [metadata.row_group(index).num_rows for index in range(metadata.num_row_groups)]
         file_rows, first_row = sum(counts), sum(counts[: min(groups, default=0)])
-        if logged_rows not in (None, file_rows):
-            raise BadInput(
-                f"{file.location}: it has {file_rows:,} rows, and the table's log says {logged_rows:,}. "
-                "It is not the file that was committed. Restore it, or repair the table."
-            )
+        if logged_rows is not None and logged_rows != file_rows:
+            raise not_as_committed(file.location, file_rows, logged_rows, "rows")
         left = sum(group.num_rows for group in groups.values()) - reading.skip_last
         with explained(file):
             reader = open_parquet(stream, metadata, int96_unit, page_bytes)

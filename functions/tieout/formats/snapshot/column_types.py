@@ -10,6 +10,7 @@ from uuid import UUID
 import numpy as np
 import pyarrow as pa
 
+from tieout.connectors.lakes.faults import unsupported_type
 from tieout.connectors.lakes.snapshot import ZONE_OF_A_TIME, TableField
 from tieout.errors import BadInput
 
@@ -55,10 +56,7 @@ def arrow_type(field: TableField, place: str) -> pa.DataType:
         return pa.list_(pa.field("element", arrow_type(field.members[0], place)))
     if field.type == "map":
         return pa.map_(*(arrow_type(member, place) for member in field.members))
-    raise BadInput(
-        f'{place}: the column "{field.name}" has the type {field.type}, which is not supported. '
-        "Export the table with that column as text."
-    )
+    raise unsupported_type(place, field.name, field.type)
 
 
 def constant_of(text: str | None, field: TableField, place: str) -> pa.Array:

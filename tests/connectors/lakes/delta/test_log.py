@@ -122,7 +122,7 @@ def test_a_commit_that_a_listing_passed_over_is_looked_for_again(table, files, k
 )
 def test_a_damaged_commit_is_refused(table, files, keys, content):
     (table.log / f"{2:020}.json").write_text(content, errors="surrogateescape")
-    with pytest.raises(tieout.BadInput, match=r"02\.json: this part of a Delta table's log is cut short or corrupt"):
+    with pytest.raises(tieout.BadInput, match=r"02\.json: the table's metadata cannot be read .* cut short or corrupt"):
         keys()
 
 

@@ -4,7 +4,7 @@ import io
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 from urllib.parse import unquote
@@ -12,8 +12,9 @@ from urllib.parse import unquote
 from tieout.connectors.abilities import StoredFile
 from tieout.connectors.lakes.delta.addresses import TablePaths
 from tieout.connectors.lakes.delta.checkpoints import checkpoint_actions
-from tieout.connectors.lakes.delta.segments import LOG, LogSegment, whole
-from tieout.connectors.lakes.versions import side_by_side, versions_of
+from tieout.connectors.lakes.delta.segments import LOG, LogSegment
+from tieout.connectors.lakes.faults import readable
+from tieout.connectors.lakes.versions import side_by_side, versions_of, whole
 from tieout.connectors.locations import FileAccess
 from tieout.errors import BadInput
 
@@ -77,17 +78,6 @@ def replay(access: FileAccess, paths: TablePaths, segment: LogSegment) -> TableS
     return TableState(segment.version, protocol, metadata, [live[location] for location in sorted(live)])
 
 
-@contextmanager
-def understood(place: str) -> Iterator[None]:
-    """Turns the errors of reading something that does not follow the protocol into BadInput."""
-    try:
-        yield
-    except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError):
-        raise BadInput(
-            f"{place}: this part of a Delta table's log is cut short or corrupt. Get a whole copy of the table."
-        ) from None
-
-
 def _log_files(access: FileAccess, paths: TablePaths, segment: LogSegment) -> Iterator[_LogFile]:
     def of_checkpoint(file: StoredFile) -> _LogFile:
         found = _read(access, paths, file)
@@ -107,7 +97,7 @@ def _log_files(access: FileAccess, paths: TablePaths, segment: LogSegment) -> It
 
 def _read(access: FileAccess, paths: TablePaths, file: StoredFile) -> _LogFile:
     found = _LogFile()
-    with understood(file.location):
+    with readable(file.location):
         if not file.size:
             raise ValueError
         for kind, action in (_json_actions if file.location.endswith(".json") else checkpoint_actions)(access, file):

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from itertools import count
 
 from tieout.connectors.abilities import StoredFile
+from tieout.connectors.lakes.versions import whole
 from tieout.connectors.locations import FileAccess
 from tieout.errors import BadInput
 
@@ -52,11 +53,6 @@ def segments(access: FileAccess, folder: str, version: int | None) -> Iterator[L
         if offered:
             return
     raise listing.fault()
-
-
-def whole(access: FileAccess, file: StoredFile) -> bytes:
-    with access.open(file) as stream:
-        return stream.readall()
 
 
 def _last_checkpoint(access: FileAccess, folder: str) -> int | None:

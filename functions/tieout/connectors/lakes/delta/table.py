@@ -8,8 +8,9 @@ from typing import Any
 from tieout.connectors.abilities import StoredFile
 from tieout.connectors.lakes.delta.addresses import TablePaths, from_z85
 from tieout.connectors.lakes.delta.definition import DeltaDefinition
-from tieout.connectors.lakes.delta.replay import TableState, replay, understood
+from tieout.connectors.lakes.delta.replay import TableState, replay
 from tieout.connectors.lakes.delta.segments import LOG, segments
+from tieout.connectors.lakes.faults import not_as_committed, readable
 from tieout.connectors.lakes.snapshot import DataFile, Deletes, PinnedTable, Snapshot
 from tieout.connectors.lakes.versions import versions_of
 from tieout.connectors.locations import FileAccess, join
@@ -28,7 +29,7 @@ def pin_delta(access: FileAccess, path: str, version: int | None) -> PinnedTable
     """The table at that version, or else at its newest. Raises BadInput unless all of it can be read."""
     paths = TablePaths(access, join(path, ""))
     state = _state_at(access, paths, version)
-    with understood(delta_log_of(path)):
+    with readable(delta_log_of(path)):
         definition = DeltaDefinition(path, state.protocol, state.metadata)
         vector_files: dict[str, int] = {}
         data_files = tuple(
@@ -84,8 +85,5 @@ def _stored(access: FileAccess, paths: TablePaths, state: TableState, locations:
         )
     for file in state.files:
         if (size := stored[file.location].size) != file.size:
-            raise BadInput(
-                f"{file.location}: it has {size:,} bytes, and the table's log says {file.size:,}. "
-                "It is not the file that was committed. Restore it, or repair the table."
-            )
+            raise not_as_committed(file.location, size, file.size, "bytes")
     return stored

@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING
 
 from tieout.connectors.abilities import StoredFile
 from tieout.connectors.files.local.connector import LocalConnector
-from tieout.connectors.lakes.iceberg.metadata import GZIP_MAGIC, Document, parse_document, plain_location, readable
+from tieout.connectors.lakes.faults import readable
+from tieout.connectors.lakes.iceberg.metadata import GZIP_MAGIC, Document, parse_document, plain_location
 from tieout.connectors.lakes.snapshot import PinnedTable
+from tieout.connectors.lakes.versions import whole
 from tieout.connectors.locations import FileAccess, join
 from tieout.errors import BadInput, SourceMisconfigured
 
@@ -52,8 +54,7 @@ def pin_by_path(path: str, files: Sequence[StoredFile], access: FileAccess, vers
             'In a clone of tieout, run: pip install ".[iceberg]"'
         ) from None
     (file,) = files
-    with access.open(file) as stream:
-        document = parse_document(file.location, stream.readall())
+    document = parse_document(file.location, whole(access, file))
     with readable(file.location):
         storage = _storage(file.location, document, access)
     table = pin_snapshot(file.location, document, version, storage)

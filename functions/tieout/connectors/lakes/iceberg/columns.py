@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 from uuid import UUID
 
+from tieout.connectors.lakes.faults import unsupported_type
 from tieout.connectors.lakes.iceberg.metadata import Document
 from tieout.connectors.lakes.snapshot import TableField
 from tieout.errors import BadInput
@@ -60,10 +61,7 @@ class IcebergColumns:
         kind, default = declared["type"], declared.get("initial-default")
         type_name = kind if isinstance(kind, str) else kind["type"]
         if not _SUPPORTED.fullmatch(type_name):
-            raise BadInput(
-                f'{self._what}: the column "{declared["name"]}" has the type {type_name}, which is not supported. '
-                "Export the table with that column as text."
-            )
+            raise unsupported_type(self._what, declared["name"], type_name)
         names = self._mapped_names.get(declared["id"]) or self._unmapped
         return TableField(
             name=declared["name"],

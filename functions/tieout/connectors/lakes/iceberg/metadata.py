@@ -3,31 +3,17 @@
 import gzip
 import json
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from typing import Any
 
-from tieout.errors import BadInput, TieoutError
+from tieout.connectors.lakes.faults import readable
+from tieout.errors import BadInput
 
 Document = Mapping[str, Any]
 
 _NEWEST_FORMAT = 3
 _NO_SNAPSHOT = (None, -1)
 GZIP_MAGIC = b"\x1f\x8b"
-
-
-@contextmanager
-def readable(what: str) -> Iterator[None]:
-    """Turns any failure to make sense of a table's metadata into BadInput."""
-    try:
-        yield
-    except (TieoutError, ImportError, MemoryError):
-        raise
-    except Exception as error:
-        # A damaged file fails in the decoders in many ways, and their messages can quote column statistics.
-        raise BadInput(
-            f"{what}: its metadata cannot be read ({type(error).__name__}). It is damaged, or in a newer format."
-        ) from None
 
 
 def parse_document(what: str, content: bytes) -> Document:

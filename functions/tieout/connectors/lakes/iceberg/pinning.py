@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from tieout.connectors.abilities import StoredFile
+from tieout.connectors.lakes.faults import not_as_committed, readable
 from tieout.connectors.lakes.iceberg.columns import IcebergColumns, value_as_text
 from tieout.connectors.lakes.iceberg.delete_scopes import DeleteScopes
 from tieout.connectors.lakes.iceberg.manifests import DATA, LoggedFile, Manifest, files_in, manifests_in
@@ -12,12 +13,11 @@ from tieout.connectors.lakes.iceberg.metadata import (
     Document,
     encrypted,
     partition_specs,
-    readable,
     refuse_unsupported,
     snapshot_in,
 )
 from tieout.connectors.lakes.snapshot import DataFile, Deletes, PinnedTable, Snapshot
-from tieout.connectors.lakes.versions import side_by_side, versions_of
+from tieout.connectors.lakes.versions import side_by_side, versions_of, whole
 from tieout.connectors.locations import FileAccess
 from tieout.errors import BadInput
 
@@ -52,12 +52,8 @@ class TableStorage:
             raise BadInput(f"{missing}: this file of the table is missing. {self.if_missing}")
         return {name: found[place] for name, place in places.items()}
 
-    def read(self, file: StoredFile) -> bytes:
-        with self.access.open(file) as stream:
-            return stream.readall()
-
     def content(self, logged: str) -> bytes:
-        return self.read(self.versions([logged])[logged])
+        return whole(self.access, self.versions([logged])[logged])
 
 
 def pin_snapshot(
@@ -96,7 +92,7 @@ def _live_files(what: str, snapshot: Document, storage: TableStorage, choice: Fi
     versions = storage.versions([manifest.location for manifest in manifests])
 
     def live_in(manifest: Manifest) -> list[LoggedFile]:
-        content = storage.read(versions[manifest.location])
+        content = whole(storage.access, versions[manifest.location])
         files = files_in(manifest, content, bool(choice and choice.needs_statistics(manifest)))
         return [file for file in files if not file.is_removed]
 
@@ -138,8 +134,5 @@ def _versions(what: str, files: Sequence[LoggedFile], storage: TableStorage) -> 
     for file in files:
         stored = found[file.location]
         if stored.size != file.size and file.file_format == "parquet":  # A deletion vector has its checksum.
-            raise BadInput(
-                f"{stored.location}: it has {stored.size:,} bytes, and the table's manifest says {file.size:,}. "
-                "It is not the file that was committed. Restore it, or repair the table."
-            )
+            raise not_as_committed(stored.location, stored.size, file.size, "bytes")
     return tuple(found[file.location] for file in files)

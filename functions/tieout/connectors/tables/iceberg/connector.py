@@ -10,8 +10,9 @@ from pydantic import Field, model_validator
 from tieout.connectors.abilities import Entry, Secret
 from tieout.connectors.aws import source_client, source_explained, source_keys
 from tieout.connectors.base import Permission
+from tieout.connectors.lakes.faults import readable
 from tieout.connectors.lakes.iceberg.by_path import on_system_of
-from tieout.connectors.lakes.iceberg.metadata import Document, parse_document, plain_location, readable
+from tieout.connectors.lakes.iceberg.metadata import Document, parse_document, plain_location
 from tieout.connectors.lakes.s3_access import special_access
 from tieout.connectors.lakes.snapshot import PinnedTable
 from tieout.connectors.locations import access_to, join

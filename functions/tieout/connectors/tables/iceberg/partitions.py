@@ -8,8 +8,9 @@ from datetime import UTC, datetime
 from pyiceberg.table.metadata import TableMetadata, TableMetadataUtil
 
 from tieout.connectors.abilities import Entry, fingerprint
+from tieout.connectors.lakes.faults import readable
 from tieout.connectors.lakes.iceberg.manifests import DATA, LoggedFile, Manifest, files_in, manifests_in
-from tieout.connectors.lakes.iceberg.metadata import Document, readable
+from tieout.connectors.lakes.iceberg.metadata import Document
 from tieout.connectors.tables.iceberg.partition_fields import SpecField, fields_of
 from tieout.connectors.tables.partitions import no_such_partition, partition_name, wanted_values
 from tieout.errors import BadInput, SourceMisconfigured
