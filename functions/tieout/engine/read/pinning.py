@@ -46,7 +46,9 @@ def pin(
         return table_side(path, pin_delta(access, path, table_version), read)
     selection, listing = access.select(path)
     is_delta = any(name.startswith(log) for name in listing)
-    if is_delta and not read.format:
+    # One --format sets both sides'. If it cannot be that of the table's files, it was meant for the other side.
+    is_misplaced = not in_pipeline and read.format != "parquet" and "parquet" in map(format_of_name, selection.files)
+    if is_delta and (not read.format or is_misplaced):
         if in_pipeline and table_version is None:
             raise BadInput(
                 f"{path}: this is a Delta table's folder, but it is named like a file. End the side's path with \"/\", "
@@ -64,7 +66,7 @@ def pin(
         raise BadInput(
             f"{path}: `table_version` is only for a Delta table's folder, or an Iceberg table's metadata file. {fix}."
         )
-    if is_delta:  # One --format sets both sides', so it may have been meant for the other.
+    if is_delta:
         warning = (
             f"{path}: this is a Delta table, but with `format` its log is not read, so deleted and replaced rows are "
             "compared too. Leave `format` out, or set it for just the other side."

@@ -25,7 +25,7 @@ class LegacyCalendar:
     """What one file's footer says of its calendar."""
 
     def __init__(self, stored: pa.Schema, location: str, kind: str) -> None:
-        """`kind` is the table's. Delta's own reader converts such values. The other tables' readers do not all agree."""
+        """`kind` is the table's. Delta's own reader converts such values. Other tables' readers do not all agree."""
         footer = stored.metadata or {}
         found = re.match(rb"(\d+)\.(\d+)", footer.get(b"org.apache.spark.version", b""))
         spark = (int(found[1]), int(found[2])) if found else None

@@ -189,6 +189,12 @@ def test_paths_are_uris_and_one_file_has_many(table, keys, tmp_path, monkeypatch
         keys(0)
 
 
+def test_a_format_that_was_meant_for_the_other_side_leaves_the_table_a_table(table, files):
+    result = tieout.compare({"path": table.folder, "format": "csv"}, [], "k")
+    assert list(result.in_a_only) == list(tieout.compare(table.folder, [], "k").in_a_only)
+    assert any("`format` does nothing for a table" in it for it in result.summary.warnings)
+
+
 def test_format_reads_the_bare_files_and_table_version_needs_a_table(table, files):
     bare = {"path": table.folder, "format": "parquet"}
     summary = tieout.compare(bare, [], "k").summary
