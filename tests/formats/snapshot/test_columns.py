@@ -196,3 +196,11 @@ def test_options_for_plain_files_drop_no_rows(table):
 def test_outputs_stay_out_of_the_tables_folder(table, tmp_path, out):
     with pytest.raises(BadInput, match=r"is within the folder of the table shop\.t"):
         run_comparison(table([KEY]), table([KEY]), BY_KEY, str(tmp_path / out))
+
+
+@pytest.mark.parametrize("kind", ["delta", "glue"])
+def test_field_ids_do_not_excuse_a_file_with_other_columns_where_the_table_goes_by_name(table, read, kind):
+    rows = pa.table([[1]], schema=pa.schema([stored("col-1", pa.int64(), 1)]))
+    side = table([field("k", "long"), field("v", "long")], (rows, {"constants": {"k": "1"}}), kind=kind)
+    with pytest.raises(BadInput, match="it has none of the table's columns"):
+        read(side)

@@ -98,7 +98,9 @@ def _projection_of(table_file: TableFile, stored: pa.Schema) -> Projection:
     calendar = LegacyCalendar(stored, location, table_file.kind)
     projection = Projection(fields, stored, location, constants, table_file.ignores_case, calendar)
     expected = [field for field in fields if field.name not in constants]
-    if expected and projection.absent == expected and not has_field_ids(stored):
+    # Only in a table that tracks its columns can all of a file's have been dropped, and then the file has ids.
+    may_be_dropped = has_field_ids(stored) and any(it.field_id is not None or it.stored_names for it in fields)
+    if expected and projection.absent == expected and not may_be_dropped:
         raise BadInput(
             f'{location}: it has none of the table\'s columns, such as "{expected[0].name}", so its rows would be '
             "empty. Repair or rewrite this file."
