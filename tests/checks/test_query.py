@@ -51,9 +51,14 @@ def test_null_zero_and_false_are_not(cell):
     expect("not yet", giving(cell), QUERY)
 
 
-@pytest.mark.parametrize("cell", ["", " ", b"", "f", "N", b"N", "No", "null", "{}", float("nan"), Decimal("NaN"), [0]])
+@pytest.mark.parametrize("cell", ["", " ", b"", "f", "N", b"N", "No", "null", float("nan"), Decimal("NaN")])
 def test_a_cell_that_may_mean_no_stops_the_check(cell):
     assert "select status = 'done'" in expect("misconfigured", giving(cell), QUERY)
+
+
+@pytest.mark.parametrize("cell", ["{}", "[]", "{f}", "{NULL}", "(0,0)", "[0]", '{"ready":\n false}', b"[false]"])
+def test_so_does_an_array_a_record_or_a_json_structure(cell):
+    assert "a list or a record" in expect("misconfigured", giving(cell), QUERY)
 
 
 def test_it_waits_until_the_cell_changes_and_never_shows_it():

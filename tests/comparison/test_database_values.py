@@ -111,6 +111,12 @@ def test_json_outputs_hold_numbers_and_documents_as_such(tmp_path, mark, stored,
     assert lines == [f'{{"id":{number},"v":{text}}}' for number, text in enumerate(written)]
 
 
+@pytest.mark.parametrize(("kind", "end"), [(_INSTANT, 2**63 - 1), (pa.date32(), 2**31 - 1)])
+def test_an_infinity_is_shown_as_that_word(kind, end):
+    (example,) = tieout.compare(table(kind, end), table(kind, -end), "id").summary.examples
+    assert (example.a, example.b) == ("infinity", "-infinity")
+
+
 def test_json_null_is_not_null_and_the_report_says_which(tmp_path):
     summary = tieout.compare(table("json", "null"), table("json", None), "id", out=tmp_path).summary
     assert [(example.a, example.b) for example in summary.examples] == [("JSON null", "null")]

@@ -9,7 +9,9 @@ from tieout.errors import SourceMisconfigured
 
 # Zeros also as MySQL writes a date or a time: 0000-00-00 00:00:00.
 _SPELLS_NO = re.compile(r"false|[-+]?\.?0[-0.: ]*(e[-+]?\d+)?")
-_MAY_MEAN_NO = frozenset({"", "f", "n", "no", "off", "null", "none", "nan", "\\n", "[]", "{}"})
+_MAY_MEAN_NO = frozenset({"", "f", "n", "no", "off", "null", "none", "nan", "\\n"})
+# Databases send these as text, and one like {f} or [0] holds a refusal.
+_LIST_OR_RECORD = re.compile(r"[\[{(].*[\]})]", re.DOTALL)
 
 
 def judge_cell(cell: object) -> Verdict:
@@ -26,8 +28,6 @@ def _means_yes(cell: object) -> bool:
         return False if data and not any(data) else _text_means_yes(data.decode("latin-1"))
     if isinstance(cell, str):
         return _text_means_yes(cell)
-    if isinstance(cell, list | tuple | dict):
-        raise _unclear("a list or a record")
     if cell != cell:
         raise _unclear("not a number")
     return bool(cell) if isinstance(cell, Number | timedelta) else cell is not None
@@ -37,6 +37,8 @@ def _text_means_yes(text: str) -> bool:
     word = text.strip().strip('"').casefold()  # A JSON string comes with its quotes.
     if word in _MAY_MEAN_NO:
         raise _unclear("text that is empty, or that could stand for a refusal")
+    if _LIST_OR_RECORD.fullmatch(word):
+        raise _unclear("a list or a record")
     return not _SPELLS_NO.fullmatch(word)
 
 

@@ -16,6 +16,7 @@ from tieout.connectors.abilities import (
     Entry,
     ListsFiles,
     ListsPartitions,
+    NotThere,
     ReadsRows,
     ReportsProgress,
     Secret,
@@ -80,8 +81,11 @@ def _look(spec: CheckSpec, source: Connector, now: datetime, abandoned: threadin
     secret = load_secret(source.secret)
     with guarded(source, secret):
         if spec.query and isinstance(source, ReadsRows):
-            with _as_misconfigured():
-                return judge_cell(source.first_cell(spec.query, secret))
+            try:
+                with _as_misconfigured():
+                    return judge_cell(source.first_cell(spec.query, secret))
+            except NotThere as missing:
+                return Verdict(False, str(missing))
         if spec.task and isinstance(source, ReportsProgress):
             return source.report_progress(spec.task, now, secret)
         if spec.table and isinstance(source, ListsPartitions):

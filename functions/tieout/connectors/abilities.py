@@ -156,6 +156,10 @@ class PinsTables(Protocol):
         """One snapshot: the current one unless `version` is given, and only the partitions that agree with those."""
 
 
+class NotThere(Exception):
+    """A database's file is missing or has no bytes, so a check may still wait for it."""
+
+
 @runtime_checkable
 class ReadsRows(Protocol):
     """A `table` or `query` in this database can be a side, and a check can wait on a `query`."""
@@ -164,7 +168,10 @@ class ReadsRows(Protocol):
         """All the rows of the table, or else of the query, in one read-only transaction."""
 
     def first_cell(self, query: str, secret: Secret) -> object:
-        """The first value that the query gives, in a read-only transaction. None for no rows. Needs no pyarrow."""
+        """The first value that the query gives, in a read-only transaction. None for no rows. Needs no pyarrow.
+
+        It may raise NotThere, whose text says what the check is waiting for.
+        """
 
 
 @runtime_checkable

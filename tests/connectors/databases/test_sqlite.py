@@ -14,6 +14,7 @@ import pyarrow as pa
 import pytest
 
 import tieout
+from tests.connectors.contract import expect
 from tests.servers.programs import installed
 from tieout.connectors.databases.sqlite.connector import SqliteConnector
 from tieout.connectors.databases.sqlite.file import on_disk
@@ -155,10 +156,11 @@ def test_the_path_may_hold_any_characters(make):
 @pytest.mark.parametrize(
     ("wanted", "message"),
     [
-        ({"table": "order"}, 'no table "order". Did you mean "orders"'),
+        ({"table": "order"}, 'no table or view "order". Did you mean "orders"'),
         ({"table": "zzz"}, "The tables are: orders, t"),
         ({"query": "select * from order_s"}, 'Did you mean "orders"'),
         ({"query": 'select id, "nmae" from t'}, "no such column: nmae"),
+        ({"query": "select id, id from t"}, '2 columns named "id"'),
         ({"query": "select from"}, "syntax error"),
         ({"query": "select ?"}, "one SELECT"),
     ],
@@ -245,13 +247,13 @@ def test_a_side_without_end_stops_when_time_runs_out(make, tmp_path):
 
 def test_a_missing_or_empty_file_is_not_yet_for_a_check_and_an_error_for_a_side(make, tmp_path):
     side = make() | {"path": str(tmp_path / "shp.db")}
-    assert source(side).first_cell("select 1", {}) is None
+    assert ".db is missing or empty" in expect("not yet", source(side), {"query": "select 1"})
     with pytest.raises(BadInput, match=r'no such file\. Did you mean "shop.db"') as failure:
         rows_of(side)
     assert failure.type is BadInput  # Its name is what Step Functions catches.
     assert not (tmp_path / "shp.db").exists()
     (tmp_path / "shp.db").touch()
-    assert source(side).first_cell("select 1", {}) is None
+    assert ".db is missing or empty" in expect("not yet", source(side), {"query": "select 1"})
 
 
 @pytest.mark.parametrize(("kept", "message"), [(slice(1, None), "not a SQLite"), (slice(-5000), "cut short")])
@@ -284,7 +286,7 @@ def test_a_check_reads_a_wal_database_in_a_read_only_folder_without_pyarrow():
 
 def test_a_database_on_s3_is_copied_unless_it_was_in_use(make, s3, bucket):
     side = {"path": f"s3://{bucket}/in/shop.db", "table": "t"}
-    assert source(side).first_cell("select 1", {}) is None
+    assert ".db is missing or empty" in expect("not yet", source(side), {"query": "select 1"})
     s3.upload_file(make(f"pragma journal_mode = wal; {_ONE_ROW}")["path"], bucket, "in/shop.db")
     s3.put_object(Bucket=bucket, Key="in/shop.db-wal", Body=b"")
     assert rows_of(side) == [{"id": 1, "v": "a"}]

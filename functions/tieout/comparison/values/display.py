@@ -3,8 +3,9 @@
 from os.path import commonprefix
 from typing import Any
 
+from tieout.comparison.values.exports import infinity_at
 from tieout.comparison.values.json_text import dump_json, to_text
-from tieout.comparison.values.kinds import MISSING, Document
+from tieout.comparison.values.kinds import MISSING, Document, Kind, kind_of
 
 ABSENT = "(absent)"
 _CONTEXT = 12
@@ -46,6 +47,8 @@ def _spell(value: Any, quoted: bool = False) -> str:
         return "null"
     if isinstance(value, Document) and value.value is None:
         return "JSON null"
+    if kind_of(value) in (Kind.TIMESTAMP, Kind.DATE):
+        return infinity_at(value) or to_text(value)
     if isinstance(value, bytes | bytearray):
         return "0x" + value.hex()
     if isinstance(value, str) and (quoted or value in ("", "null", ABSENT) or value != value.strip()):

@@ -33,7 +33,8 @@ def test_table_names_are_quoted(shop, created, written):
 @pytest.mark.parametrize(
     ("table", "settings", "message"),
     [
-        ("order", {}, "order' doesn't exist"),
+        ("order", {}, "order' doesn't exist.* Did you mean \"orders\""),
+        ("zzz", {}, "The tables are: orders"),
         ("a.b.c", {}, "Write the table like"),
         ("`open", {}, "Write the table like"),
         ("orders", {"database": None}, 'Set "database"'),

@@ -24,7 +24,7 @@ def test_it_waits_until_the_load_is_recorded(server):
     [
         ("ready", ["true", "0.001", "1e-300::float8", "now()", "'done'", "1, 0", "generate_series(1, 1e6::int)"]),
         ("not yet", ["false", "0.00", "null", "1 where false", "0::money", "0, 1", "interval '0'", r"'\x00'::bytea"]),
-        ("misconfigured", ["1 / 0", "from from", "'NaN'::numeric"]),
+        ("misconfigured", ["1 / 0", "from from", "'NaN'::numeric", "array[false]", "(0, 0)"]),
     ],
 )
 def test_the_first_cell_decides(server, kind, cells):

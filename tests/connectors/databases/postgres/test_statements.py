@@ -6,7 +6,7 @@ import tieout
 from tests.connectors.databases.postgres.reading import read, side, source_for
 from tests.servers.postgres import USER
 from tieout.connectors.databases.postgres.queries import without_ending
-from tieout.errors import BadInput, SourceMisconfigured
+from tieout.errors import SourceMisconfigured
 
 servers = pytest.mark.servers
 ENDED = {
@@ -120,7 +120,7 @@ def test_a_wrong_or_ambiguous_name_says_what_to_write(server):
 @servers
 @pytest.mark.parametrize(("query", "said"), [("select 1 as a, 2 as a", 'named "a"'), ("select 1, 2", "with no name")])
 def test_columns_need_names_of_their_own(server, query, said):
-    with pytest.raises(BadInput, match=f"2 columns {said}"):
+    with pytest.raises(SourceMisconfigured, match=f"2 columns {said}"):
         read(server, query=query)
 
 

@@ -1,6 +1,5 @@
 """A table's or a query's rows as Arrow batches."""
 
-from collections import Counter
 from typing import Any
 
 import pyarrow as pa
@@ -12,15 +11,17 @@ from tieout.connectors.databases.mysql.failures import not_mysql
 from tieout.connectors.databases.mysql.protocol import RowBlock
 from tieout.connectors.databases.mysql.session import MySqlSession
 from tieout.connectors.databases.mysql.tables import TableFacts, describe_table, json_origins
+from tieout.connectors.databases.names import refuse_repeated_columns
 from tieout.errors import SourceMisconfigured
 
 
 def rows_of(session: MySqlSession, table: str | None, query: str | None) -> RowStream:
     facts = TableFacts(query or "") if table is None else describe_table(session, table)
-    statement = session.prepare(facts.query)
-    for name, count in Counter(column.name for column in statement.columns).items():
-        if count > 1:
-            raise SourceMisconfigured(f'The query gives {count} columns named "{name}". Tell them apart with AS.')
+    try:
+        statement = session.prepare(facts.query)
+    except SourceMisconfigured as refusal:
+        raise SourceMisconfigured(f"{refusal}{facts.hint}") from None
+    refuse_repeated_columns(column.name for column in statement.columns)
     documents = json_origins(session, statement.columns)
     columns, blocks = session.stream(statement, may_be_silent=not facts.is_stored)
     readings = [reading_of(column, is_json=column.origin in documents) for column in columns]

@@ -16,7 +16,7 @@ from pymysql.converters import decoders
 from tieout.connectors.abilities import Secret
 from tieout.connectors.databases.mysql.failures import not_mysql, sorted_failures, warned
 from tieout.connectors.databases.mysql.protocol import PreparedStatement, ResultColumn, RowBlock
-from tieout.connectors.databases.server import DatabaseServer
+from tieout.connectors.databases.server import KEEPALIVES, DatabaseServer, user_in
 from tieout.errors import SourceMisconfigured, SourceUnreachable
 
 # Comments that start /*! or /*M! are run as SQL, so they are not skipped.
@@ -38,7 +38,7 @@ def logged_in(source: DatabaseServer, secret: Secret) -> Iterator["MySqlSession"
     connection = pymysql.Connection(
         host=host,
         port=port,
-        user=secret["username" if "username" in secret and "user" not in secret else "user"],
+        user=user_in(secret),
         password=secret["password"].encode(errors="surrogateescape"),
         database=source.database,
         charset="utf8mb4",
@@ -147,11 +147,10 @@ def _connect(connection: "pymysql.Connection[Any]", source: DatabaseServer) -> N
     except OSError as error:
         raise SourceUnreachable(f"Cannot connect to {source.server}: {error.strerror or error}.") from None
     link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    # A query may rightly be silent for long, so it takes these to notice a server that has gone.
     link.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
-    for name, value in (("TCP_KEEPIDLE", 30), ("TCP_KEEPINTVL", 10), ("TCP_KEEPCNT", 3)):
+    for name, setting in (("TCP_KEEPIDLE", "idle"), ("TCP_KEEPINTVL", "interval"), ("TCP_KEEPCNT", "count")):
         if hasattr(socket, name):
-            link.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)
+            link.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), KEEPALIVES[setting])
     try:
         connection.connect(link)
     except (struct.error, ValueError, IndexError, AssertionError):

@@ -8,6 +8,7 @@ from pymysql.constants import FIELD_TYPE
 
 from tieout.connectors.databases.mysql.protocol import ResultColumn
 from tieout.connectors.databases.mysql.session import MySqlSession
+from tieout.connectors.databases.names import tables_like
 from tieout.errors import SourceMisconfigured
 
 _PART = r"(`(?:[^`]|``)+`|[^.`][^.]*)"
@@ -21,6 +22,8 @@ class TableFacts:
     """True for a table, whose rows start to come at once. A view or a query may first work for long."""
     expected_rows: int | None = None
     warnings: Sequence[str] = ()
+    hint: str = ""
+    """What to add if the server refuses the query. Only it knows whether the case of a name matters."""
 
 
 def describe_table(session: MySqlSession, table: str) -> TableFacts:
@@ -36,7 +39,9 @@ def describe_table(session: MySqlSession, table: str) -> TableFacts:
         *(database, name),
     )
     if len(found) != 1:
-        return TableFacts(query)
+        listed = session.ask("select table_name from information_schema.tables where table_schema = %s", database)
+        known = sorted(it for (it,) in listed)
+        return TableFacts(query, hint=tables_like(name, known) if known and name not in known else "")
     ((engine, has_transactions, rows),) = found
     invisible = session.ask(
         "select column_name from information_schema.columns "

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from tieout.connectors.abilities import RowStream, Secret
 from tieout.connectors.base import Address, Connector
 from tieout.connectors.databases.postgres.login import PostgresLogin
-from tieout.connectors.databases.server import DatabaseServer
+from tieout.connectors.databases.server import DatabaseServer, user_in
 from tieout.connectors.guards import guarded
 
 if TYPE_CHECKING:
@@ -65,7 +65,7 @@ class PostgresConnector(_Postgres, DatabaseServer):
     @contextmanager
     def _login(self, secret: Secret) -> Iterator[PostgresLogin]:
         host, port = self.address
-        user = secret["username"] if "username" in secret and "user" not in secret else secret["user"]
+        user = user_in(secret)
         # All that says which server is reached, and how safely, is given, so that no PG* variable can change it.
         parameters = {
             "host": host,

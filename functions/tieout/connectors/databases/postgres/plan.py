@@ -1,16 +1,16 @@
 """Opens the snapshot, and works out the one COPY statement that reads a table or query from it."""
 
 import json
-from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
+from tieout.connectors.databases.names import refuse_repeated_columns
 from tieout.connectors.databases.postgres.columns import PostgresColumn, columns_for
 from tieout.connectors.databases.postgres.failures import DENIED, failure_of, state_of
 from tieout.connectors.databases.postgres.queries import subquery
 from tieout.connectors.databases.postgres.session import PostgresSession, has_failed
 from tieout.connectors.databases.postgres.tables import find_table
-from tieout.errors import BadInput, SourceMisconfigured, SourceUnreachable
+from tieout.errors import SourceMisconfigured, SourceUnreachable
 
 _TRIES = 3
 _SETTINGS = (
@@ -65,7 +65,7 @@ def _plan(session: PostgresSession, table: str | None, query: str | None) -> Cop
             "To compare only the rows that this one sees, give a query in place of the table."
         )
     bracketed, described = subquery(session, statement)
-    _refuse_repeats([name for name, _ in described])
+    refuse_repeated_columns(name for name, _ in described)
     columns = columns_for(session, described)
     # OFFSET keeps the query's own expressions out of those that change the time zone for a moment.
     source = f"(select * from {bracketed} as given offset 0)" if any(it.changes_zone for it in columns) else bracketed
@@ -98,10 +98,3 @@ def _allow_policies(session: PostgresSession, statement: str) -> bool:
     session.command("rollback to policies; set local row_security = on")
     session.describe(statement)
     return True
-
-
-def _refuse_repeats(names: list[str]) -> None:
-    for name, count in Counter(names).items():
-        if count > 1:
-            which = "with no name" if name == "?column?" else f'named "{name}"'
-            raise BadInput(f"The query gives {count} columns {which}. Give each its own name, with AS.")

@@ -14,14 +14,14 @@ from psycopg.conninfo import make_conninfo
 
 from tieout.connectors.databases.postgres.failures import failure_of
 from tieout.connectors.databases.postgres.login import PostgresLogin
+from tieout.connectors.databases.server import KEEPALIVES
 from tieout.errors import SourceMisconfigured, SourceUnreachable
 
 _GRACE_SECONDS = 1  # For the server to say that time is up, which tells more than its silence.
 _PAUSE_SECONDS = 0.001
 _SILENT_SECONDS = 0.25
 _TIMEOUTS_OF_SILENCE = 3
-# A server that vanishes while it works on a long query is noticed in about a minute.
-_DEFAULTS = {"fallback_application_name": "tieout", "keepalives_idle": "30", "keepalives_interval": "5"}
+_DEFAULTS = {"fallback_application_name": "tieout"} | {f"keepalives_{name}": it for name, it in KEEPALIVES.items()}
 
 
 @contextmanager

@@ -4,8 +4,9 @@ import json
 import re
 import string
 
+from tieout.connectors.databases.names import no_such_table
 from tieout.connectors.databases.postgres.session import PostgresSession
-from tieout.errors import SourceMisconfigured, did_you_mean
+from tieout.errors import SourceMisconfigured
 
 _Name = tuple[str | None, str]
 """A schema, or None for the search path, and a table."""
@@ -41,17 +42,11 @@ def find_table(session: PostgresSession, name: str) -> str:
             )
         if found:
             return found[0]
-    raise SourceMisconfigured(f'The database has no table or view "{name}".{_hint(session, name)}')
-
-
-def _hint(session: PostgresSession, name: str) -> str:
-    known = session.rows(_RELATIONS + _OF_USERS)
-    full = [f"{schema}.{table}" for schema, table, _ in known]
-    elsewhere = [f"{schema}.{table}" for schema, table, _ in known if str(table).casefold() == name.casefold()]
-    if elsewhere:
-        return f' Did you mean "{elsewhere[0]}"?'
-    visible = [str(table) for _, table, is_visible in known if is_visible == "t"]
-    return did_you_mean(name, visible + full) or " Check the database, and write the name like schema.table."
+    known = [
+        str(table) if is_visible == "t" and "." not in name else f"{schema}.{table}"
+        for schema, table, is_visible in session.rows(_RELATIONS + _OF_USERS)
+    ]
+    raise no_such_table(name, known)
 
 
 def _identifier(text: str) -> str:

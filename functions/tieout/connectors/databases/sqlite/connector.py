@@ -5,9 +5,9 @@ from contextlib import contextmanager
 
 from pydantic import Field
 
-from tieout.connectors.abilities import RowStream, Secret
+from tieout.connectors.abilities import NotThere, RowStream, Secret
 from tieout.connectors.base import Connector, Permission
-from tieout.connectors.databases.sqlite.file import NotThere, grants_for, on_disk
+from tieout.connectors.databases.sqlite.file import grants_for, on_disk
 from tieout.connectors.databases.sqlite.session import opened
 from tieout.errors import BadInput
 
@@ -31,7 +31,7 @@ class SqliteConnector(Connector):
             with on_disk(self.path) as file, opened(file, self.path, self.timeout) as session:
                 return session.first_cell(query, self.timeout)
         except NotThere:
-            return None
+            raise NotThere(f"{self.path} is missing or empty") from None
 
     @contextmanager
     def read_rows(self, table: str | None, query: str | None, secret: Secret) -> Iterator[RowStream]:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from tieout.connectors.abilities import NotThere
 from tieout.connectors.base import Permission
 from tieout.connectors.files.local.leftovers import temporary_folder
 from tieout.connectors.files.s3.grants import may_list, may_read
@@ -16,10 +17,6 @@ from tieout.errors import BadInput, SourceMisconfigured, TooLarge, did_you_mean
 LOG_ENDINGS = ("-wal", "-journal")
 """The files beside a database that hold changes which it may lack, or must undo."""
 _REQUESTS_AT_ONCE = 4
-
-
-class NotThere(Exception):
-    """The file is missing or has no bytes, so a check may still wait for it."""
 
 
 def grants_for(path: str) -> tuple[Permission, ...]:

@@ -9,6 +9,7 @@ from typing import IO, Any
 import pyarrow as pa
 
 from tieout.connectors.abilities import RowStream
+from tieout.connectors.databases.names import refuse_repeated_columns
 from tieout.connectors.databases.sqlite.columns import SqliteColumn
 from tieout.connectors.databases.sqlite.file import disk_explained
 from tieout.connectors.databases.sqlite.session import SqliteSession
@@ -50,6 +51,7 @@ def _spool(
     cursor: sqlite3.Cursor, declared: list[str], spool: IO[bytes], any_text: bool
 ) -> Generator[pa.RecordBatch, None, list[SqliteColumn]]:
     """Save the rows, and return their columns. Now and then it yields an empty batch, so that it can be stopped."""
+    refuse_repeated_columns(it[0] for it in cursor.description)
     columns = [SqliteColumn(it[0], kind) for it, kind in zip(cursor.description, declared, strict=True)]
     count, unreported = 1, 0
     while rows := cursor.fetchmany(count):

@@ -8,13 +8,13 @@ from datetime import timedelta
 from pathlib import Path
 from time import monotonic
 
+from tieout.connectors.databases.names import no_such_table
 from tieout.connectors.databases.sqlite.file import LOG_ENDINGS
-from tieout.errors import BadInput, SourceMisconfigured, SourceUnreachable, TieoutError, TooLarge, did_you_mean
+from tieout.errors import BadInput, SourceMisconfigured, SourceUnreachable, TieoutError, TooLarge
 from tieout.settings import format_duration
 
 _QUOTED = re.compile(r"""'[^']*'|`[^`]*`|\[[^\]]*\]|--[^\n]*|/\*.*?\*/|"((?:[^"]|"")*)\"""", re.DOTALL)
 _STEPS_BETWEEN_LOOKS = 10_000
-_MOST_NAMES = 20
 _WITHOUT_VALUES = ("integer overflow", "malformed JSON", "string or blob too big", "JSON cannot hold BLOB values")
 """Errors of a running query that are known to quote no row."""
 
@@ -30,7 +30,7 @@ class SqliteSession:
         for name in (table, unquoted):
             if self._connection.execute("select 1 from pragma_table_info(?)", [name]).fetchone():
                 return 'select * from main."{}"'.format(name.replace('"', '""'))
-        raise SourceMisconfigured(f'there is no table "{table}".{self._tables_like(table)}')
+        raise self._no_such_table(table)
 
     def declared_types(self, query: str) -> list[str]:
         """The type that each of a query's columns was declared with, or "". Raises unless it is one valid SELECT."""
@@ -42,7 +42,7 @@ class SqliteSession:
         except (sqlite3.Error, ValueError) as error:
             if getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) != sqlite3.SQLITE_ERROR:
                 raise
-            raise SourceMisconfigured(self._refusal(str(error).rstrip("."))) from None
+            raise self._refusal(str(error).rstrip(".")) from None
         return [declared for (declared,) in columns]
 
     def run(self, query: str, *, any_text: bool) -> sqlite3.Cursor:
@@ -67,19 +67,18 @@ class SqliteSession:
                 "Try again, or let this user write to the folder."
             )
 
-    def _refusal(self, reason: str) -> str:
+    def _refusal(self, reason: str) -> SourceMisconfigured:
         if reason.startswith("no such table: "):
-            table = reason.removeprefix("no such table: ")
-            return f'there is no table "{table}".{self._tables_like(table)}'
+            return self._no_such_table(reason.removeprefix("no such table: "))
         if reason.startswith("no such column: "):
-            return f"{reason}. Check its name. Text goes in 'single quotes'."
-        return f"{reason}. The query must be one SELECT that SQLite {sqlite3.sqlite_version} can run."
+            return SourceMisconfigured(f"{reason}. Check its name. Text goes in 'single quotes'.")
+        return SourceMisconfigured(
+            f"{reason}. The query must be one SELECT that SQLite {sqlite3.sqlite_version} can run."
+        )
 
-    def _tables_like(self, table: str) -> str:
+    def _no_such_table(self, table: str) -> SourceMisconfigured:
         listing = "select name from main.sqlite_master where type in ('table', 'view') and name not glob 'sqlite_*'"
-        names = sorted(name for (name,) in self.run(listing, any_text=True))
-        shown = ", ".join(names[:_MOST_NAMES]) + ", …" * (len(names) > _MOST_NAMES)
-        return did_you_mean(table, names) or (f" The tables are: {shown}." if names else " The database has none.")
+        return no_such_table(table, sorted(name for (name,) in self.run(listing, any_text=True)))
 
 
 @contextmanager
