@@ -4,7 +4,6 @@ import ast
 import os
 import re
 import sqlite3
-import tempfile
 from contextlib import closing
 from importlib.util import find_spec
 from pathlib import Path
@@ -17,7 +16,7 @@ from aws_cdk.aws_lambda import Architecture, Runtime
 
 from tests.servers.programs import free_ports
 from tests.support.bundles import HERE, bundle, processors, unzipped_size
-from tests.support.tools import lambda_python, output_of
+from tests.support.tools import folder_for_bundles, lambda_python, output_of
 from tieout.connectors.abilities import ReadsRows
 from tieout.connectors.registry import CONNECTORS, connector_class
 from tieout.errors import TooLarge
@@ -39,11 +38,19 @@ def with_bytecode(monkeypatch):
     find_python.cache_clear()
 
 
-def run_in(archive, folder, code, runtime="python3.13"):
-    with tempfile.TemporaryDirectory() as task:
-        archive.extractall(task)
-        program = f"import sys; sys.path.insert(0, {task!r})\n{code}"
-        return output_of(lambda_python(runtime), "-I", "-S", "-B", "-c", program, cwd=folder)
+@pytest.fixture(scope="module")
+def run_in():
+    """Runs code on a bundle, which is unpacked once however many tests use it."""
+    with folder_for_bundles() as tasks:
+
+        def run(archive, folder, code, runtime="python3.13"):
+            task = tasks / Path(archive.filename).parent.name
+            if not task.exists():
+                archive.extractall(task)
+            program = f"import sys; sys.path.insert(0, {str(task)!r})\n{code}"
+            return output_of(lambda_python(runtime), "-I", "-S", "-B", "-c", program, cwd=folder)
+
+        yield run
 
 
 def imports_of(module):
@@ -58,7 +65,7 @@ def imports_of(module):
 
 
 @pytest.mark.parametrize("kind", [kind for kind in CONNECTORS if kind not in DATABASES])
-def test_a_bundle_with_a_source_imports_its_client_and_fits(kind, tmp_path):
+def test_a_bundle_with_a_source_imports_its_client_and_fits(kind, run_in, tmp_path):
     source = connector_class(kind)
     extras = [source.extra] if source.extra else []
     architecture, runtime = (it.name for it in platform_for(extras, Architecture.custom(HERE), Runtime.PYTHON_3_13))
@@ -73,7 +80,7 @@ def test_a_bundle_with_a_source_imports_its_client_and_fits(kind, tmp_path):
 
 
 @pytest.mark.parametrize("kind", DATABASES)
-def test_a_query_check_gets_as_far_as_its_database_without_pyarrow(kind, tmp_path):
+def test_a_query_check_gets_as_far_as_its_database_without_pyarrow(kind, run_in, tmp_path):
     source = connector_class(kind)
     archive = bundle(extras=[source.extra] if source.extra else [], architecture=HERE)
     with closing(sqlite3.connect(tmp_path / "empty.db")) as database:
@@ -91,7 +98,7 @@ except tieout.errors.SourceUnreachable:
     assert not [name for name in archive.namelist() if name.startswith(("pyarrow", "numpy"))]
 
 
-def test_the_largest_fetch_bundle_fits_and_imports_its_clients(monkeypatch, tmp_path):
+def test_the_largest_fetch_bundle_fits_and_imports_its_clients(monkeypatch, run_in, tmp_path):
     """Two sides need two clients at most. It fits only without bytecode, which would take a minute to find out."""
     monkeypatch.setattr("tieout_cdk._code.functions.find_python", lambda _: None)
     archive = bundle(compare=True, extras=["iceberg", "postgres"], architecture=HERE)
@@ -103,7 +110,7 @@ def test_the_largest_fetch_bundle_fits_and_imports_its_clients(monkeypatch, tmp_
     assert unzipped_size(archive) < LAMBDA_LIMIT
 
 
-def test_lake_tables_are_pinned_with_the_control_functions_libraries_and_read_with_the_compare_functions(tmp_path):
+def test_lake_tables_are_pinned_and_read_with_the_libraries_of_their_functions(run_in, tmp_path):
     from deltalake import DeltaTable, write_deltalake
     from pyiceberg.catalog.sql import SqlCatalog
 
@@ -133,13 +140,13 @@ print(run_comparison(*sides, CompareOptions(key="id"), "out").counts["same"])
     assert run_in(bundle(compare=True, architecture=HERE), tmp_path, comparing) == "2\n"
 
 
-def test_without_its_extra_a_client_is_missing(tmp_path):
+def test_without_its_extra_a_client_is_missing(run_in, tmp_path):
     statements = imports_of(connector_class("sftp").__module__)
     with pytest.raises(AssertionError, match="No module named 'paramiko'"):
         run_in(bundle(architecture=HERE), tmp_path, "\n".join(statements))
 
 
-def test_the_control_and_alert_functions_load_from_bytecode_in_the_smallest_bundle(tmp_path):
+def test_the_control_and_alert_functions_load_from_bytecode_in_the_smallest_bundle(run_in, tmp_path):
     code = "import os; from tieout.handlers import alert, control; print(os.path.exists(alert.__cached__))"
     assert run_in(bundle(architecture=HERE), tmp_path, code) == "True\n"
 
@@ -153,18 +160,21 @@ def test_the_compare_bundle_fits_on_the_default_processor():
 def test_a_bundle_goes_without_bytecode_to_fit_and_past_that_is_refused(monkeypatch):
     full = bundle(architecture=HERE)
     monkeypatch.setattr("tieout_cdk._code.functions.LAMBDA_LIMIT", unzipped_size(full))
-    assert set(bundle(architecture=HERE).namelist()) == {name for name in full.namelist() if not name.endswith(".pyc")}
+    bare = bundle(architecture=HERE)
+    assert set(bare.namelist()) == {name for name in full.namelist() if not name.endswith(".pyc")}
+    monkeypatch.setattr("tieout_cdk._code.functions.LAMBDA_LIMIT", unzipped_size(bare))
     with pytest.raises(TooLarge, match="unzipped, and Lambda allows"):
-        bundle(architecture=HERE, extras=["sftp", "kafka"])
+        bundle(architecture=HERE)
 
 
-def test_every_source_fits_in_one_bundle():
+def test_every_source_fits_in_one_bundle(monkeypatch):
+    monkeypatch.setattr("tieout_cdk._code.functions.find_python", lambda _: None)  # It fits only without bytecode.
     archive = bundle(extras=known_extras(), architecture="x86_64", runtime="python3.12")
     assert unzipped_size(archive) < LAMBDA_LIMIT
     assert {"pyjindo/fs.py", "paramiko/__init__.py"} <= set(archive.namelist())
 
 
-def test_the_trimmed_compare_bundle_reads_and_writes_every_format(tmp_path):
+def test_the_trimmed_compare_bundle_reads_and_writes_every_format(run_in, tmp_path):
     rows = pa.table({"id": ["1", "2"], "name": ["a", "x"]})
     pq.write_table(rows, tmp_path / "b.parquet", compression="zstd")
     with pa.output_stream(tmp_path / "b.csv.gz") as file:

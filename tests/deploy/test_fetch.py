@@ -100,6 +100,18 @@ def test_each_function_gets_its_own_libraries_and_secrets(monkeypatch):
     }
 
 
+def test_only_the_function_that_fetches_from_oss_hdfs_takes_its_platform():
+    stack = new_stack()
+    source = {"type": "oss-hdfs", "region": "cn-hangzhou", "bucket": "lake", "secret": "login"}
+    compare = Compare(stack, "Agree", a="ours.csv", b={"source": source, "path": "/out/theirs.csv"}, key="id")
+    sfn.StateMachine(stack, "Machine", definition_body=sfn.DefinitionBody.from_chainable(compare))
+    deployment = Deployment(synthesize(stack))
+
+    functions = [deployment.one(FUNCTION, f"{name}Function").properties for name in ("Fetch", "Compare")]
+    platforms = [(*it["Architectures"], it["Runtime"]) for it in functions]
+    assert platforms == [("x86_64", "python3.12"), ("arm64", "python3.13")]
+
+
 def test_a_metadata_file_brings_its_tables_folder_only_if_it_lies_in_one():
     stack = new_stack()
     table = {

@@ -35,7 +35,7 @@ def project(tmp_path_factory, ftp):
     project = tmp_path_factory.mktemp("project")
     pipelines = shutil.copytree(ROOT / "infra" / "pipelines", project / "infra" / "pipelines")
     (pipelines / "export.toml").write_text(FTP_PIPELINE.format(port=ftp.port))
-    with deployed(project, tmp_path_factory.mktemp("ministack")):
+    with deployed(project):
         yield project
 
 

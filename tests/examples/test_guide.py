@@ -117,7 +117,7 @@ def test_the_pipeline_synthesizes_and_releases_the_same_nights_on_moto(tutorial,
 @pytest.mark.servers
 def test_the_whole_guide_deploys_on_ministack(tmp_path_factory, monkeypatch):
     clone = tmp_path_factory.mktemp("clone")
-    with ministack(tmp_path_factory.mktemp("ministack")) as url:
+    with ministack() as url:
         monkeypatch.setenv("AWS_ENDPOINT_URL", url)
         monkeypatch.setenv("CDK_S3_FORCE_PATH_STYLE", "true")
         monkeypatch.setenv("CDK_HOME", str(clone / "cdk-home"))

@@ -98,7 +98,7 @@ def outputs(stock, orders, tmp_path_factory):
     (project / "infra" / "pipelines").mkdir(parents=True)
     for example in (stock, orders):
         example.deployable(project / "infra" / "pipelines")
-    with deployed(project, tmp_path_factory.mktemp("ministack")) as outputs:
+    with deployed(project) as outputs:
         for example in (stock, orders):
             boto3.client("secretsmanager").create_secret(Name=example.secret, SecretString=example.login)
         yield outputs

@@ -14,7 +14,7 @@ import boto3
 import pytest
 
 from tests.support.bundles import HERE
-from tests.support.tools import NODE_TOOLS, ROOT, lambda_python, output_of
+from tests.support.tools import NODE_TOOLS, ROOT, folder_for_bundles, lambda_python, output_of
 
 
 def eventually(look, seconds=600):
@@ -26,7 +26,12 @@ def eventually(look, seconds=600):
 
 
 @contextmanager
-def ministack(folder):
+def ministack():
+    with folder_for_bundles() as folder:
+        yield from _serve(folder)
+
+
+def _serve(folder):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     environment = {name: value for name, value in os.environ.items() if name.startswith("AWS_")} | {
@@ -62,11 +67,11 @@ def cdk(project, *arguments):
 
 
 @contextmanager
-def deployed(project, scratch):
+def deployed(project):
     """Deploys a folder's infra/pipelines/ on a new ministack, points every AWS client there, and gives the outputs."""
     settings = json.loads((ROOT / "cdk.json").read_text()) | {"app": f"{shlex.quote(sys.executable)} -m tieout_cdk"}
     (project / "cdk.json").write_text(json.dumps(settings))
-    with ministack(scratch) as url, pytest.MonkeyPatch.context() as patch:
+    with ministack() as url, pytest.MonkeyPatch.context() as patch:
         patch.setenv("AWS_ENDPOINT_URL", url)
         patch.setenv("CDK_S3_FORCE_PATH_STYLE", "true")
         patch.setenv("CDK_HOME", str(project / "home"))
