@@ -188,6 +188,7 @@ def test_a_fetch_that_lambda_stops_is_too_large_and_frees_the_turn(cloud, loader
     (alert,) = events_of(cloud, "RunFailed")
     assert (run.error, alert["error"], alert["date"]) == ("TooLarge", "TooLarge", "2026-03-02")
     assert "Raise memory under [function]" in alert["cause"]
+    assert "Do what the cause says" in str(cloud.messages)
 
     assert four_counts(cloud.run().output) == (0, 0, 0, 2)
 
