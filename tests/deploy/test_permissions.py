@@ -15,6 +15,8 @@ from tests.deploy.plays import compare_as, hide_missing_keys, refused
 from tests.support.accesses import needed_by_services, needed_for, role_of
 from tests.support.policies import Access, Policies
 
+pytestmark = pytest.mark.long
+
 HERE = f"{REGION}:{ACCOUNT}"
 PRICES = "sku,price\n1,10\n2,20\n3,30\n"
 

@@ -7,6 +7,8 @@ import pytest
 from emulator.calls import aws_error
 from tests.support.pipelines import LOADER, deploy, events_of, march
 
+pytestmark = pytest.mark.long
+
 THEN = [{"lambda": LOADER}]
 COUNTED = {"check": [{"path": "in/{date}.csv", "every": "10m", "max_checks": 4}], "then": THEN}
 UNTIL = {
