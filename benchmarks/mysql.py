@@ -9,7 +9,7 @@ import shlex
 import tempfile
 from pathlib import Path
 
-from benchmarks.cases import MAIN, ROWS
+from benchmarks.cases import MAIN
 from benchmarks.measure import Bench, Command
 from tests.servers.mysql import PASSWORD, USER, MySqlServer, mysql_server
 
@@ -26,7 +26,7 @@ VALUES = """
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("rows", type=int, nargs="*", default=[ROWS])
+    parser.add_argument("rows", type=int, nargs="*", default=[1_000_000])
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--server", choices=["mariadb", "mysql"], default="mariadb")
     arguments = parser.parse_args()
