@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime
 from decimal import Decimal
 from functools import partial
-from typing import Any, Literal, Protocol, TypedDict, Unpack
+from typing import Any, Protocol, Unpack
 
 import numpy as np
 import pyarrow as pa
@@ -18,55 +18,19 @@ from tieout.connectors.locations import files_at
 from tieout.engine.arguments import Parameters, options_from
 from tieout.engine.job import compare_in_memory, run_comparison
 from tieout.engine.read.given import pinned_sides
+from tieout.engine.read.wanted import PathWithOptions
 from tieout.engine.split import read_rows
 from tieout.engine.task import Side
 from tieout.engine.write.folder import require_still_standing
 from tieout.errors import BadInput
 from tieout.formats.columnar.numpy_values import from_numpy, to_numpy
-from tieout.formats.options import InputFormat, ReadOptions
+from tieout.formats.options import ReadOptions
 
 
 class ArrowStream(Protocol):
     """A table with the Arrow stream interface, such as a pyarrow table or a Polars or pandas frame."""
 
     def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
-
-
-class PathWithOptions(TypedDict, total=False):
-    """A side given as a dict: where it is, and how to read it."""
-
-    path: str | os.PathLike[str]
-    """A file, folder, glob or lake table, local or on a server; or a database, by its URL or SQLite file."""
-    source: Mapping[str, Any]
-    """The keys of a [source.NAME] table. With it, `path` is a path on that system, or is left out for a table."""
-    table: str | None
-    """A table of the database or catalog, like "public.orders"."""
-    query: str | None
-    """In place of `table`, the SQL whose rows are the side."""
-    partition: str | Mapping[str, str] | None
-    """Of a Glue or Iceberg table, the partitions to read, like "ds=20260302". Default: all."""
-    table_version: int | None
-    """A Delta table's version, or an Iceberg snapshot's id. Default: the current one."""
-    format: InputFormat | None
-    """The files' format. Default: the one that their names show."""
-    encoding: str
-    """Any text encoding that Python knows, like "cp1252". Default: "utf-8"."""
-    delimiter: str | None
-    """The character between cells, or "tab". Default: found from the header."""
-    quote: str | None
-    """The character that encloses a cell, or "none". Default: the double quote."""
-    header_row: int | None
-    """The header's line or row, from 1. Default: the first that holds the key's names."""
-    skip_last: int
-    """How many trailer lines to drop from the end of each file. Default: 0."""
-    sheet: str | None
-    """The name of a workbook's sheet. Default: the first visible one."""
-    decimal: Literal[".", ","]
-    """The decimal mark of numbers in text. Default: "."."""
-    date_format: str | None
-    """A strptime pattern for dates in text, like "%d/%m/%Y". Default: ISO 8601."""
-    partitions: bool
-    """Whether `name=value` folders are read as columns. Default: True."""
 
 
 GivenSide = str | os.PathLike[str] | PathWithOptions | Mapping[str, Any] | Iterable[Mapping[str, Any]] | ArrowStream

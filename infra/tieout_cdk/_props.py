@@ -15,7 +15,7 @@ from aws_cdk import aws_sqs as sqs
 from aws_cdk import aws_stepfunctions as sfn
 
 from tieout.comparison.keywords import CompareKeywords, KeyField
-from tieout.library import PathWithOptions
+from tieout.engine.read.wanted import PathWithOptions
 
 Table = Mapping[str, Any]
 Names = str | Sequence[str]

@@ -11,9 +11,8 @@ import pytest
 import tieout
 from tieout.comparison.keywords import CompareKeywords
 from tieout.comparison.options import CompareOptions
-from tieout.engine.read.wanted import Wanted
+from tieout.engine.read.wanted import PathWithOptions, Wanted
 from tieout.formats.registry import FORMATS
-from tieout.library import PathWithOptions
 
 SCRIPT = """
 from datetime import timedelta

@@ -17,7 +17,6 @@ from tieout.engine.read.pinning import pin, table_side
 from tieout.engine.read.wanted import Wanted, prefix_for
 from tieout.engine.task import Side
 from tieout.errors import BadInput, SourceMisconfigured, SourceUnreachable
-from tieout.formats.options import ReadOptions
 from tieout.formats.registry import detect_format
 
 T = TypeVar("T")
@@ -58,8 +57,7 @@ def fetch(
                 return _rows(origin, source, folder, seconds_left)
             if isinstance(source, PinsTables):
                 table = source.pin_table(wanted.target, wanted.partition or {}, wanted.table_version, origin.secret)
-                side = table_side(origin.name, table)
-                side = replace(side, read=_with_notation(side.read, wanted))
+                side = table_side(origin.name, table, wanted.read)
                 return _copied(side, table.access, folder, "", seconds_left) if table.access else side
             assert isinstance(source, ReadsFiles)
             access = FileAccess(source, origin.secret)
@@ -137,7 +135,7 @@ def _rows(origin: Origin, source: ReadsRows, folder: str, seconds_left: SecondsL
         except SourceUnreachable:
             if not (with_rows and tries_left):
                 raise
-    read = _with_notation(ReadOptions(format="parquet"), wanted)
+    read = wanted.read.model_copy(update={"format": "parquet"})
     return Side(origin.name, (fetched_file(origin.name, copy),), read, warnings=tuple(rows.warnings))
 
 
@@ -162,8 +160,3 @@ def _written(copy: str) -> StoredFile:
     if stored is None:
         raise BadInput(f"{copy}: this copy was deleted during the run. Run again.")
     return stored
-
-
-def _with_notation(read: ReadOptions, wanted: Wanted) -> ReadOptions:
-    """A table's own read options, with the user's, which say only how text spells numbers and dates."""
-    return read.model_copy(update=wanted.model_dump(include=set(ReadOptions.model_fields), exclude_defaults=True))

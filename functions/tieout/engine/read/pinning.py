@@ -97,9 +97,9 @@ def _plain_side(
     return Side(path, files, read, partitions=partitions, warnings=tuple(warnings))
 
 
-def table_side(name: str, table: PinnedTable, read: ReadOptions | None = None) -> Side:
+def table_side(name: str, table: PinnedTable, read: ReadOptions) -> Side:
     """The side of a lake table. Where its definition says how files are read, that overrules the options in `read`."""
-    given = (read or ReadOptions()).model_dump(exclude_defaults=True)
+    given = read.model_dump(exclude_defaults=True)
     defined = {"skip_last": 0, "partitions": True, **table.read}
     overruled = [
         f"{name}: `{option}` does nothing for a table. Leave it out, or set it for just the other side."

@@ -1,13 +1,15 @@
 """What a side asks for, before it is pinned: a path, a table or a query, and how to read it. Needs no pyarrow."""
 
-from typing import Annotated, Self
+import os
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self, TypedDict
 
 from pydantic import BeforeValidator, Field, NonNegativeInt, model_validator
 
 from tieout.connectors.abilities import ListsPartitions, PinsTables, ReadsFiles, ReadsRows
 from tieout.connectors.base import Connector
 from tieout.connectors.tables.partitions import parse_partition, partition_name
-from tieout.formats.options import ReadOptions
+from tieout.formats.options import InputFormat, ReadOptions
 
 Text = Annotated[str, Field(min_length=1)]
 
@@ -67,6 +69,43 @@ class Wanted(ReadOptions):
         if self.path is None and (idle := sorted(FOR_FILES_ONLY & self.model_dump(exclude_defaults=True).keys())):
             raise ValueError(f'"{idle[0]}" is for files, and this side is a table or query. Leave it out.')
         return self
+
+
+class PathWithOptions(TypedDict, total=False):
+    """A side given as a dict: where it is, and how to read it."""
+
+    path: str | os.PathLike[str]
+    """A file, folder, glob or lake table, local or on a server; or a database, by its URL or SQLite file."""
+    source: Mapping[str, Any]
+    """The keys of a [source.NAME] table. With it, `path` is a path on that system, or is left out for a table."""
+    table: str | None
+    """A table of the database or catalog, like "public.orders"."""
+    query: str | None
+    """In place of `table`, the SQL whose rows are the side."""
+    partition: str | Mapping[str, str] | None
+    """Of a Glue or Iceberg table, the partitions to read, like "ds=20260302". Default: all."""
+    table_version: int | None
+    """A Delta table's version, or an Iceberg snapshot's id. Default: the current one."""
+    format: InputFormat | None
+    """The files' format. Default: the one that their names show."""
+    encoding: str
+    """Any text encoding that Python knows, like "cp1252". Default: "utf-8"."""
+    delimiter: str | None
+    """The character between cells, or "tab". Default: found from the header."""
+    quote: str | None
+    """The character that encloses a cell, or "none". Default: the double quote."""
+    header_row: int | None
+    """The header's line or row, from 1. Default: the first that holds the key's names."""
+    skip_last: int
+    """How many trailer lines to drop from the end of each file. Default: 0."""
+    sheet: str | None
+    """The name of a workbook's sheet. Default: the first visible one."""
+    decimal: Literal[".", ","]
+    """The decimal mark of numbers in text. Default: "."."""
+    date_format: str | None
+    """A strptime pattern for dates in text, like "%d/%m/%Y". Default: ISO 8601."""
+    partitions: bool
+    """Whether `name=value` folders are read as columns. Default: True."""
 
 
 def prefix_for(label: str, path: str) -> str:

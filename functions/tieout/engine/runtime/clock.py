@@ -4,6 +4,7 @@ import threading
 from time import monotonic
 from typing import Literal
 
+from tieout.connectors.storage.pace import seconds_needed_if_too_many, seconds_to_reserve
 from tieout.engine.runtime.budget import way_out
 from tieout.engine.task import Task
 from tieout.errors import TooLarge
@@ -17,15 +18,12 @@ _SPANS: dict[Activity, tuple[float, float]] = {
     "aligning": (0.5, 0.65),
     "comparing": (0.65, 1.0),
 }
-_MOST_RESERVED_SECONDS = 20  # Held back to abort uploads, or to write the report and publish.
-_SECONDS_TO_JUDGE_BY = 20
-_ESTIMATE_MARGIN = 1.25
 
 
 class Clock:
     def __init__(self, task: Task) -> None:
         self._report, self._seconds_left = task.progress, task.seconds_left
-        self._reserve = min(_MOST_RESERVED_SECONDS, max(task.seconds_left() / 4, 2)) if task.seconds_left else 0
+        self._reserve = seconds_to_reserve(task.seconds_left)
         self._lock = threading.Lock()
         self.begin("reading", 0)
 
@@ -55,9 +53,7 @@ class Clock:
     def _require_time(self, left: float) -> None:
         if left <= 0:
             raise TooLarge(f"Time ran out with {self.share:.0%} of the {self._activity} done. {way_out('time')}")
-        spent = monotonic() - self._began
-        needed = spent * (1 - self.share) / self.share if self.share else 0
-        if spent > _SECONDS_TO_JUDGE_BY and needed > left * _ESTIMATE_MARGIN:
+        if needed := seconds_needed_if_too_many(self.share, monotonic() - self._began, left):
             raise TooLarge(
                 f"The {self._activity} alone would take about {needed:,.0f} more seconds, and {left:,.0f} are left. "
                 + way_out("time")

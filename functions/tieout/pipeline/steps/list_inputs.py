@@ -90,6 +90,6 @@ def _engine(context: Context, compare: CompareSpec, sides: Sequence[StoredSide])
 
 def _expansion(location: str, side: StoredSide) -> int:
     """How many times larger such a file typically is as plain text."""
-    return (
-        4 if detect_compression(location) else 3 if (side.read.format or format_of_name(location)) == "parquet" else 1
-    )
+    if detect_compression(location):
+        return 4
+    return 3 if (side.read.format or format_of_name(location)) == "parquet" else 1
