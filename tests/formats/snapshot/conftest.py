@@ -11,6 +11,7 @@ from tieout.connectors.locations import files_at
 from tieout.engine.job import run_comparison
 from tieout.engine.read.pinning import table_side
 from tieout.engine.task import Side
+from tieout.formats.options import ReadOptions
 
 
 @pytest.fixture
@@ -26,7 +27,9 @@ def table(tmp_path):
             stored += files_at(str(path))
             logged.append(DataFile(**entry))
         snapshot = Snapshot(kind=kind, version=7, fields=fields, data_files=logged, delete_files=delete_files)
-        return table_side("shop.t", PinnedTable(tuple(stored), snapshot, folder=f"{tmp_path}/t/"), read)
+        return table_side(
+            "shop.t", PinnedTable(tuple(stored), snapshot, folder=f"{tmp_path}/t/"), read or ReadOptions()
+        )
 
     return make
 
