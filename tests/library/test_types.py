@@ -64,7 +64,7 @@ def test_the_typed_dicts_have_the_models_names_and_choices(typed, model, apart):
 
 def test_mypy_refuses_just_the_wrong_lines_of_a_users_script(tmp_path):
     script = tmp_path / "script.py"
-    script.write_text(SCRIPT)
+    script.write_text(f"{SCRIPT}# {script}\n")  # For the same text, mypy would replay an earlier run's paths.
     # Run from the repository, mypy finds what `make test` has already cached.
     command = [sys.executable, "-m", "mypy", "--no-error-summary", script]
     done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
