@@ -29,7 +29,8 @@ class Tag(IntEnum):
     DATE = 6
     TIMESTAMP = 7
     OBJECT = 8
-    OTHER = 9
+    LIST = 9
+    OTHER = 10
 
 
 def is_textual(tags: Bytes) -> Mask:
@@ -76,6 +77,13 @@ class Column(ABC):
 
     def members(self) -> dict[str, "Column"] | None:
         """The fields of values that are all tagged OBJECT, as columns. None if only `values` can show them."""
+        return None
+
+    def items(self) -> tuple[Indices, "Column"] | None:
+        """For values that are all tagged LIST: the offsets between them, from 0, and one column of all their items.
+
+        None if only `values` can show them.
+        """
         return None
 
     def identical(self, other: "Column") -> Mask:

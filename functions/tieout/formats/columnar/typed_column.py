@@ -11,7 +11,18 @@ from tieout.formats.columnar import arrow_values
 from tieout.formats.columnar.arrow_values import is_list, is_text, tick_nanos, ticks_of
 from tieout.formats.columnar.column import Column, Tag, json_strings, with_equal_nulls
 from tieout.formats.columnar.marks import mark_of
-from tieout.formats.columnar.vectors import TEXT, Bytes, Indices, Mask, flags, holding, joined, patched, take
+from tieout.formats.columnar.vectors import (
+    TEXT,
+    Bytes,
+    Indices,
+    Mask,
+    flags,
+    holding,
+    joined,
+    offsets_of,
+    patched,
+    take,
+)
 
 _FIRST_DAY, _LAST_DAY = -719_162, 2_932_896  # Of the years 1 to 9999, counted from 1970.
 
@@ -63,6 +74,12 @@ class TypedColumn(Column):
     def members(self) -> dict[str, Column] | None:
         return {it.name: TypedColumn(array) for it, array in zip(self.array.type, self.array.flatten(), strict=True)}
 
+    def items(self) -> tuple[Indices, Column] | None:
+        if not is_list(self.array.type):
+            return None
+        counts = pc.list_value_length(self.array).fill_null(0).to_numpy()
+        return offsets_of(counts), TypedColumn(self.array.flatten())
+
     def identical(self, other: Column) -> Mask:
         return _identical(self.array, other.array) if isinstance(other, TypedColumn) else super().identical(other)
 
@@ -103,6 +120,7 @@ def tag_of(kind: pa.DataType) -> Tag:
         (pa.types.is_date32, Tag.DATE),
         (pa.types.is_timestamp, Tag.TIMESTAMP),
         (pa.types.is_struct, Tag.OBJECT),
+        (is_list, Tag.LIST),
     )
     return next((tag for test, tag in tests if test(kind)), Tag.OTHER)
 

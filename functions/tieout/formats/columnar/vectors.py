@@ -42,6 +42,13 @@ def gather(data: Bytes, starts: Indices, ends: Indices) -> pa.Array:
     return take(from_spans(data, offsets), np.arange(1, len(offsets), 2))
 
 
+def offsets_of(counts: Indices) -> Indices:
+    """Where runs of these lengths start when laid end to end, and where the last one ends."""
+    offsets = np.zeros(len(counts) + 1, np.int64)
+    np.cumsum(counts, out=offsets[1:])
+    return offsets
+
+
 def lengths(texts: pa.Array) -> Indices:
     return np.diff(spans(texts)[1])
 

@@ -16,7 +16,7 @@ from tieout.formats.columnar.column import Column, Tag
 from tieout.formats.columnar.vectors import TEXT, Bits, Bytes, Indices, Mask, gather, patched, spans, take
 
 _TAGS = np.full(256, Tag.NUMBER, np.uint8)
-_TAGS[list(b'"tfn{[')] = (Tag.TEXT, Tag.BOOLEAN, Tag.BOOLEAN, Tag.NULL, Tag.OBJECT, Tag.OTHER)
+_TAGS[list(b'"tfn{[')] = (Tag.TEXT, Tag.BOOLEAN, Tag.BOOLEAN, Tag.NULL, Tag.OBJECT, Tag.LIST)
 _DEPTH_STEPS = np.zeros(256, np.int8)
 _DEPTH_STEPS[list(b"{[]}")] = (1, 1, -1, -1)
 _MOST_NAMES = 2**16
@@ -66,6 +66,17 @@ class JsonColumn(Column):
 
     def members(self) -> dict[str, Column] | None:
         return members_of(self.array, lambda _: True)
+
+    def items(self) -> tuple[Indices, Column] | None:
+        data, offsets = spans(self.array)
+        places, characters, depths = structure_of(data)
+        top = np.flatnonzero(depths + ((characters | 0x20) == ord("}")) == 1)
+        places, before = places[top], np.flatnonzero(characters[top] != ord("]"))
+        starts, ends = places[before] + 1, places[before + 1]
+        texts = _values_between(data, starts, ends) if len(starts) else self.array
+        filled = np.flatnonzero(vectors.lengths(texts))  # An empty list has no item between its brackets.
+        items = JsonColumn(texts).subset(filled)
+        return np.searchsorted(starts[filled], offsets), items
 
 
 def parse_checked(text: str) -> Any:
