@@ -54,8 +54,7 @@ def diff_pairs(workspace: Workspace, alignment: Alignment, check: PairCheck, out
         yield lambda: [outputs.unchanged("in_a_only", take(a, np.flatnonzero(unused)))]
 
     def jobs() -> Iterator[Callable[[], list[OutputRows]]]:
-        for index in range(stretches.count):
-            loads = alignment.partners(index)
+        for index, loads in enumerate(alignment.partners()):
             if isinstance(loads, list):
                 yield partial(whole_stretch, index, loads)
             else:

@@ -41,7 +41,7 @@ class Matching:
         return min(MOST_PILES, 1 + size // self._size)
 
     def _into_buckets(self, side: LoadedSide) -> Shuffle:
-        shuffle = Shuffle(self._workspace.spill, self._count_for(self._total))
+        shuffle = Shuffle(self._workspace, self._count_for(self._total), self._size)
         ranges = RowRanges(side.keys, self._size)
 
         def deal(index: int) -> Kept:
@@ -57,8 +57,7 @@ class Matching:
         return shuffle
 
     def _jobs(self, shuffles: Sequence[Shuffle], level: int) -> Iterator[Callable[[], int]]:
-        for index in range(shuffles[0].count):
-            buckets = [shuffle[index] for shuffle in shuffles]
+        for buckets in zip(*(shuffle.piles() for shuffle in shuffles), strict=True):
             size = sum(bucket.size for bucket in buckets)
             if size > 2 * self._size:
                 yield from self._divided(buckets, level)
@@ -71,8 +70,8 @@ class Matching:
         values, counts = np.unique(sample["hash"].to_numpy(), return_counts=True)
         commonest = values[counts.argmax()]
         count = self._count_for(sum(bucket.size for bucket in buckets))
-        apart = [Shuffle(self._workspace.spill, 1) for _ in buckets]
-        others = [Shuffle(self._workspace.spill, count) for _ in buckets]
+        apart = [Shuffle(self._workspace, 1, self._size) for _ in buckets]
+        others = [Shuffle(self._workspace, count, self._size) for _ in buckets]
         for bucket, frequent, rest in zip(buckets, apart, others, strict=True):
             for batch in bucket.batches(self._size):
                 is_frequent = batch["hash"].to_numpy() == commonest
@@ -80,7 +79,7 @@ class Matching:
                 frequent.dealt.append(frequent.cut(alike, np.array([0, len(alike)])))
                 rest.dealt.append(rest.deal(batch, _bucket_numbers(batch, level, count)))
                 self._workspace.clock.advance()
-        yield partial(self._pair_frequent, [shuffle[0] for shuffle in apart])
+        yield partial(self._pair_frequent, [next(shuffle.piles()) for shuffle in apart])
         yield from self._jobs(others, level + 1)
 
     def _pair(self, buckets: Sequence[Pile]) -> int:
@@ -103,7 +102,7 @@ class Matching:
 
 
 def _bucket_numbers(batch: pa.RecordBatch, level: int, count: int) -> Indices:
-    """Each row's bucket, from its hash's low bits, as pairing sorts by the high ones. Each level deals differently."""
+    """Each row's bucket, from its hash's low bits, as pairing goes by the high ones. Each level deals differently."""
     hashes: Hashes = batch["hash"].to_numpy()
     low = (mixed(hashes + np.uint64(level)) if level else hashes) & np.uint64(0xFFFFFFFF)
     return (low * np.uint64(count) >> np.uint64(32)).view(np.int64)

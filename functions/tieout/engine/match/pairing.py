@@ -5,25 +5,41 @@ their order alone. Any other group, as after a hash collision, is paired by the 
 """
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from tieout.comparison.rules import Rules
 from tieout.engine.column_rules.value_check import ValueCheck
 from tieout.engine.match.key_rows import KeyRows, Matches
-from tieout.formats.columnar.hashes import Hashes
+from tieout.formats.columnar.hashes import Hashes, mixed
 from tieout.formats.columnar.vectors import Indices, Mask
 
 
 @dataclass(frozen=True)
 class _Groups:
-    """One side's rows, sorted by hash group and then by position. Both sides number the groups alike."""
+    """One side's rows in groups of one hash. Both sides number the groups alike."""
 
     rows: KeyRows
     order: Indices
+    """The rows, with each group's together and by position."""
     counts: Indices
     starts: Indices
+    """Where each group that has rows starts in `order`."""
+
+    @classmethod
+    def of(cls, rows: KeyRows, numbers: Indices, count: int) -> Self:
+        counts, starts = np.bincount(numbers, minlength=count), np.zeros(count, np.int64)
+        order = firsts = np.arange(len(numbers))
+        if counts.max() > 1:
+            # Only rows with company need sorting. With their indices in the low bits, a plain sort is a stable one.
+            alone, bits = counts.take(numbers) == 1, len(numbers).bit_length()
+            others = np.sort((numbers << bits | order)[~alone]) & ((1 << bits) - 1)
+            order = np.concatenate([order[alone], others])
+            firsts = np.flatnonzero(np.diff(numbers[order], prepend=-1))
+            numbers = numbers[order[firsts]]
+        starts[numbers] = firsts
+        return cls(rows, order, counts, starts)
 
     def members(self, groups: Indices, skipped: int = 0) -> tuple[Indices, Indices]:
         """The groups' rows after the first `skipped` of each, and the group of each of them."""
@@ -53,19 +69,28 @@ def pair_bucket(a: KeyRows, b: KeyRows, hashes: Hashes, rules: Rules, matches: M
 
 
 def _grouped(a: KeyRows, b: KeyRows, hashes: Hashes) -> tuple[_Groups, _Groups]:
-    # With the row's number in the low bits, a plain sort does the work of a stable argsort, and far faster.
-    bits = np.uint64(len(hashes).bit_length())
-    packed = np.sort((hashes >> bits << bits) | np.arange(len(hashes), dtype=np.uint64))
-    order = (packed & ((np.uint64(1) << bits) - np.uint64(1))).view(np.int64)
-    packed >>= bits
-    bounds = np.flatnonzero(np.concatenate([[True], packed[1:] != packed[:-1], [True]]))
-    from_a = order < len(a.positions)
-    a_bounds = np.append(0, np.cumsum(from_a))[bounds]
-    b_bounds = bounds - a_bounds
-    return (
-        _Groups(a, order.compress(from_a), np.diff(a_bounds), a_bounds[:-1]),
-        _Groups(b, order.compress(~from_a) - len(a.positions), np.diff(b_bounds), b_bounds[:-1]),
-    )
+    numbers, count = _numbered(hashes)
+    return _Groups.of(a, numbers[: len(a.positions)], count), _Groups.of(b, numbers[len(a.positions) :], count)
+
+
+def _numbered(hashes: Hashes) -> tuple[Indices, int]:
+    """A number for each hash, which only equal ones share, and how many there are. They follow each hash's last row.
+
+    Every row writes its index into a table, at a slot that its hash picks. Rows with the hash that is left there take
+    that row as their leader, and the others try again. This takes a quarter of the time of a sort.
+    """
+    everything = rows = np.arange(len(hashes))
+    leaders, left = np.empty(len(hashes), np.int64), hashes
+    while len(rows):
+        bits = len(rows).bit_length() + 1
+        slots, table = (left >> np.uint64(64 - bits)).view(np.int64), np.empty(1 << bits, np.int32)
+        table[slots] = everything[: len(rows)]
+        found = table.take(slots)
+        leaders[rows] = rows.take(found)
+        others = np.flatnonzero(left.take(found) != left)
+        rows, left = rows[others], mixed(left[others])
+    numbers = np.cumsum(leaders == everything)
+    return numbers.take(leaders) - 1, int(numbers[-1])
 
 
 def _owners_and_ranks(counts: Indices) -> tuple[Indices, Indices]:

@@ -78,5 +78,9 @@ class Budget:
 
         Smaller jobs suit the cache and share out better, but twice as many jobs make four times as many sections.
         """
-        section = 128_000 + 8_000 * columns
-        return min(self.stretch, max(_LARGEST_BLOCK, math.isqrt(total * section)))
+        return min(self.stretch, max(_LARGEST_BLOCK, math.isqrt(total * section_bytes(columns))))
+
+
+def section_bytes(columns: int) -> int:
+    """The size at which a section of a pile is worth the calls that store and fetch it."""
+    return 128_000 + 8_000 * columns
