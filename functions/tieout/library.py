@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from tieout.comparison.keywords import CompareKeywords, KeyField
-from tieout.comparison.summary import Summary
+from tieout.comparison.summary import OUTPUTS, Summary
 from tieout.comparison.values.kinds import Cell, DatedText, Document, Number, Row, content_of, same_number
 from tieout.comparison.values.temporal import Temporal
 from tieout.connectors.locations import files_at
@@ -25,6 +25,7 @@ from tieout.engine.write.folder import require_still_standing
 from tieout.errors import BadInput
 from tieout.formats.columnar.numpy_values import from_numpy, to_numpy
 from tieout.formats.options import ReadOptions
+from tieout.formats.registry import format_of_name
 
 
 class ArrowStream(Protocol):
@@ -37,7 +38,10 @@ GivenSide = str | os.PathLike[str] | PathWithOptions | Mapping[str, Any] | Itera
 
 
 class Comparison:
-    """What `compare()` returns: the four outputs, each a list of dicts, and the summary."""
+    """What `compare()` returns: the outputs, each a list of dicts, and the summary.
+
+    Asking for an output that `write` left out raises BadInput, since an empty list would be a wrong answer.
+    """
 
     def __init__(self, summary: Summary, loaders: Mapping[str, Callable[[], Iterable[Row]]]) -> None:
         self.summary = summary
@@ -70,6 +74,8 @@ class Comparison:
         return f"Comparison({', '.join(f'{name}={count}' for name, count in self.summary.counts.items())})"
 
     def _rows(self, output: str) -> list[Row]:
+        if output in OUTPUTS and output not in self.summary.options.get("write", OUTPUTS):
+            raise BadInput(f'{output} was only counted. To have its rows, add "{output}" to `write`.')
         if output not in self._loaded:
             load = self._loaders.get(output)
             self._loaded[output] = [_plain(row) for row in load()] if load else []
@@ -117,7 +123,7 @@ def compare(
 def _written(location: str) -> Side:
     """An output's files as a side. They are pinned now, so that a later run's are never taken for this one's."""
     files = files_at(location)
-    delimiter = {"csv": ",", "tsv": "\t"}.get(files[0].location.rpartition(".")[2])
+    delimiter = {"csv": ",", "tsv": "\t"}.get(format_of_name(files[0].location) or "")
     return Side(location, files, ReadOptions(delimiter=delimiter, header_row=1) if delimiter else ReadOptions())
 
 

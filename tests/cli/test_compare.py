@@ -91,7 +91,8 @@ def test_every_option_has_a_flag(run):
         "--key berth=berth --resolve mix --prefer a --mix-except fee --fuzzy --no-dot-notation --skip fee --only boat "
         "--matches all --concurrency 2 --on-error port --tolerance fee=1% --trim --ignore-case --on-duplicate fail "
         "--fail-over same=9 --output-format tsv --escape-formulas --samples 3 --memory 1GB --engine auto "
-        "--on-schema-change fail --on-unchanged fail"
+        "--on-schema-change fail --on-unchanged fail --write in_b_only,same --write different --compression zstd "
+        "--out out"
     )
     options = json.loads(run(f"a.csv b.csv --json {flags}").out)["options"]
     assert options.keys() == CompareOptions.model_fields.keys()
@@ -116,11 +117,20 @@ def test_every_option_has_a_flag(run):
         "on_duplicate": "fail",
         "fail_over": {"same": 9},
         "output_format": "tsv",
+        "write": ["same", "different", "in_b_only"],
+        "compression": "zstd",
         "escape_formulas": True,
         "samples": 3,
         "memory": 10**9,
         "engine": "auto",
     }
+
+
+def test_it_says_what_was_not_written(run):
+    shown = run("a.csv b.csv --key berth --out out --write different,in_b_only").out
+    assert shown.endswith("report.html are in out/\nCounted and not written: In A only, Same.\n")
+    assert "\nreport.html is in out/\n" in run("a.csv b.csv --key berth --out out/ --write none").out
+    assert "--compression applies to the files in --out" in run("a.csv b.csv --key berth --compression gzip").err
 
 
 def test_every_read_option_has_a_parameter_of_its_name():

@@ -29,6 +29,11 @@ import tieout
         ({"concurrency": 0}, "concurrency: Input should be greater than or equal to 1"),
         ({"samples": 1001}, "samples: Input should be less than or equal to 1000"),
         ({"escape_formulas": True}, "escape_formulas applies to CSV and TSV outputs, not jsonl"),
+        ({"write": ["diferent"]}, 'write: there is no output "diferent". Did you mean "different"?'),
+        ({"write": ["error"]}, 'It is written whenever on_error = "port"'),
+        ({"write": False}, "list the outputs to write"),
+        ({"write": [], "compression": "gzip"}, "`write` lists none"),
+        ({"compression": "zip"}, "compression: Input should be 'gzip' or 'zstd'"),
         ({"items": True, "output_format": "csv"}, "items do not fit in csv outputs"),
     ],
 )

@@ -53,6 +53,10 @@ def compare(
         str | None, option("allow|fail", "Whether no differences is a fault. Default: allow.")
     ] = None,
     output_format: Annotated[str | None, option("FORMAT", "csv, tsv, jsonl, json or parquet. Default: A's.")] = None,
+    write: Annotated[
+        Texts, option("OUTPUT", "Write just these, like different,in_b_only, or none. The others are counted.")
+    ] = None,
+    compression: Annotated[str | None, option("gzip|zstd", "Compress text outputs. Default: not at all.")] = None,
     escape_formulas: Annotated[bool, flag("--escape-formulas", "Make CSV outputs safe for spreadsheets.")] = False,
     samples: Annotated[int | None, option("N", "Rows of each output in the report. Default: 20.")] = None,
     memory: Annotated[str | None, option("SIZE", "Spill to disk to stay under this. Default: 2GB.")] = None,
@@ -99,12 +103,15 @@ def compare(
         "key": [_key_pair(text) for text in key] if key else None,
         "tolerance": _named_values(tolerance, "--tolerance", "price=0.01"),
         "fail_over": _named_values(fail_over, "--fail-over", "different=2%"),
+        "write": [] if write == ["none"] else write and [name.strip() for text in write for name in text.split(",")],
     }
     reading = {name: value for name, value in arguments.items() if name in Wanted.model_fields}
     reading["partitions"] = ["false"] * no_partitions + (partitions or [])
     options = options_from(given, parameters)
     if options.engine == "spark" and out is None:
         raise BadInput("Spark needs a folder that all its executors can write to. Give one with --out.")
+    if out is None and (write or compression):
+        raise BadInput(f"--{'write' if write else 'compression'} applies to the files in --out. Add --out DIR.")
     destination = temporary_folder() if out is None else nullcontext(out)
     try:
         with destination as folder, ExitStack() as stack:
@@ -124,7 +131,7 @@ def compare(
         typer.echo(json.dumps(summary.model_dump(), indent=2))
         print_warnings(summary)
     else:
-        print_summary(summary)
+        print_summary(summary, out)
     expects_differences = options.fail_over or options.on_unchanged == "fail"
     if summary.over_limit or (summary.differences and not expects_differences):
         raise typer.Exit(1)

@@ -86,5 +86,8 @@ def _compare(request: "Request", *, quietly: bool) -> "Summary":
         summary = compare_request(request, progress=progress)
     # A rejection is reported once, by the error that follows.
     shown = summary.model_copy(update={"over_limit": []}) if summary.status == "rejected" else summary
-    (print_warnings if quietly else print_summary)(shown)
+    if quietly:
+        print_warnings(shown)
+    else:
+        print_summary(shown, request.out)
     return summary

@@ -7,13 +7,14 @@ from rich.cells import cell_len
 
 from tieout.comparison.summary import TITLES, Summary
 from tieout.comparison.values.display import count_of, printable
+from tieout.connectors.locations import join
 
 _MOST_FIELDS = 10
 _COLOURS = {"in_a_only": "red", "different": "yellow", "in_b_only": "cyan", "error": "magenta"}
 
 
-def print_summary(summary: Summary) -> None:
-    """Print the results on standard output, then the warnings on standard error."""
+def print_summary(summary: Summary, out: str | None) -> None:
+    """Print the results on standard output, then the warnings on standard error. `out` is where the files went."""
     typer.echo(f"A has {count_of(summary.rows['a'], 'row')} and B has {summary.rows['b']:,}.\n")
     _print_counts(summary.counts)
     if summary.fields:
@@ -24,9 +25,11 @@ def print_summary(summary: Summary) -> None:
             typer.echo(f"  and {len(fields) - _MOST_FIELDS:,} more")
     if summary.examples:
         _print_table("For example", [(it.key, it.field, f"{it.a} -> {it.b}") for it in summary.examples])
-    if summary.outputs:
-        folder = summary.outputs["same"].removesuffix("/").rpartition("/")[0]
-        typer.echo(f"\nThe outputs and report.html are in {printable(folder)}/")
+    if out is not None:
+        files = "The outputs and report.html are" if summary.outputs else "report.html is"
+        typer.echo(f"\n{files} in {printable(join(out, ''))}")
+        if unwritten := [title for output, title in TITLES.items() if output not in summary.outputs]:
+            typer.echo(f"Counted and not written: {', '.join(unwritten)}.")
     elif summary.differences:
         typer.echo("\nTo keep the rows and a report, add --out DIR.")
     if summary.warnings or summary.over_limit:

@@ -56,6 +56,9 @@ def _plan(context: "Context", time: datetime) -> Iterator[tuple[str, str]]:
         yield "on", ", ".join(pair.a if pair.a == pair.b else f"{pair.a}={pair.b}" for pair in compare.key)
         if compare.fail_over:
             yield "Fails over", ", ".join(f"{output} {limit}" for output, limit in compare.fail_over.items())
+        if compare.model_fields_set & {"write", "compression"}:
+            outputs = ", ".join(compare.extensions("jsonl")) or "no outputs"
+            yield "Writes", outputs + (f", with {compare.compression}" if compare.compression else "")
     for step in spec.then:
         yield "Releases", f"{step.kind} {step.target}"
 

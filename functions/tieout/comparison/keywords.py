@@ -5,7 +5,7 @@ from datetime import timedelta
 from decimal import Decimal
 from typing import Any, Literal, TypedDict
 
-from tieout.comparison.options import OutputFormat
+from tieout.comparison.options import Compression, OutputFormat
 
 KeyField = str | Mapping[str, str]
 Names = str | Sequence[str] | Set[str]
@@ -51,6 +51,10 @@ class CompareKeywords(TypedDict, total=False):
     """With "fail", a result in which nothing changed is rejected. Default: "allow"."""
     output_format: OutputFormat | None
     """The format of the files in `out`. Default: A's."""
+    write: Names | None
+    """The outputs to write, like `["in_a_only", "different", "in_b_only"]`. The others are counted. Default: all."""
+    compression: Compression | None
+    """How text outputs are compressed. Default: not at all."""
     escape_formulas: bool | None
     """Make CSV and TSV outputs safe to open in a spreadsheet. Default: False."""
     samples: int | None

@@ -1,6 +1,7 @@
 """The options of a comparison. Pipelines load this without the compare libraries."""
 
 import re
+from collections.abc import Iterable
 from datetime import timedelta
 from decimal import Decimal
 from typing import Annotated, Any, Literal, Self
@@ -14,7 +15,9 @@ from tieout.errors import did_you_mean
 from tieout.settings import Settings, Size
 
 OutputFormat = Literal["csv", "tsv", "jsonl", "json", "parquet"]
+Compression = Literal["gzip", "zstd"]
 
+SUFFIXES: dict[Compression | None, str] = {None: "", "gzip": ".gz", "zstd": ".zst"}
 MAX_SAMPLES = 1000
 _LEAST_MEMORY = 1_000_000
 _SHARE = re.compile(r"([0-9]{1,9}(?:\.[0-9]{1,12})?|\.[0-9]{1,12}) ?%")
@@ -83,6 +86,8 @@ class CompareOptions(Settings):
     on_schema_change: Literal["warn", "fail"] = "warn"
     on_unchanged: Literal["allow", "fail"] = "allow"
     output_format: OutputFormat | None = None
+    write: tuple[str, ...] = OUTPUTS
+    compression: Compression | None = None
     escape_formulas: bool = False
     samples: Annotated[int, Field(ge=0, le=MAX_SAMPLES, strict=True)] = 20
     memory: Size | None = None
@@ -96,6 +101,11 @@ class CompareOptions(Settings):
     def paths(self, *names: str) -> list[FieldPath]:
         """The names as paths, each once, read as `dot_notation` says."""
         return [FieldPath.parse(name, self.dot_notation) for name in dict.fromkeys(names)]
+
+    def extensions(self, output_format: OutputFormat) -> dict[str, str]:
+        """The outputs that are written, each with the extension of its files, like "csv.gz"."""
+        formats = dict.fromkeys(self.write, output_format) | ({"error": "jsonl"} if self.on_error == "port" else {})
+        return {output: name + SUFFIXES[self.compression] for output, name in formats.items()}
 
     @field_validator("key", mode="before")
     @classmethod
@@ -117,12 +127,19 @@ class CompareOptions(Settings):
     def _read_limits(cls, limits: Any) -> Any:
         if not isinstance(limits, dict):
             raise ValueError('give each output its own limit, like {in_a_only = "2%", different = 5000}.')
-        known = (*OUTPUTS, "error")
-        for name in limits:
-            if name not in known:
-                hint = did_you_mean(str(name), known) or f" The outputs are: {', '.join(known)}."
-                raise ValueError(f'there is no output "{name}".{hint}')
+        _require_outputs(limits, (*OUTPUTS, "error"))
         return limits
+
+    @field_validator("write", mode="before")
+    @classmethod
+    def _read_outputs(cls, given: Any) -> Any:
+        names = [given] if isinstance(given, str) else given
+        if not isinstance(names, list | tuple | set | frozenset):
+            raise ValueError('list the outputs to write, like ["in_a_only", "different", "in_b_only"].')
+        if "error" in names:
+            raise ValueError('leave "error" out. It is written whenever on_error = "port".')
+        _require_outputs(names, OUTPUTS)
+        return [name for name in OUTPUTS if name in names]
 
     @field_validator("memory")
     @classmethod
@@ -143,9 +160,25 @@ class CompareOptions(Settings):
             raise ValueError("only names nothing but keys and skipped fields, so no value would be checked.")
         if self.escape_formulas and self.output_format not in (None, "csv", "tsv"):
             raise ValueError(f"escape_formulas applies to CSV and TSV outputs, not {self.output_format}.")
+        if self.escape_formulas and not self.write:
+            raise ValueError("escape_formulas applies to outputs, and `write` lists none. Leave it out.")
+        if self.compression and not self.extensions("jsonl"):
+            raise ValueError("compression applies to outputs, and `write` lists none. Leave it out.")
+        if self.compression and self.output_format == "parquet":
+            raise ValueError(
+                "compression applies to text outputs, and these are Parquet, which is compressed already. "
+                'Leave it out, or set output_format = "csv" or "jsonl".'
+            )
         if self.items and self.output_format in ("csv", "tsv"):
             raise ValueError(f'items do not fit in {self.output_format} outputs. Use "jsonl" or "json".')
         return self
+
+
+def _require_outputs(names: Iterable[object], known: tuple[str, ...]) -> None:
+    for name in names:
+        if name not in known:
+            hint = did_you_mean(str(name), known) or f" The outputs are: {', '.join(known)}."
+            raise ValueError(f'there is no output "{name}".{hint}')
 
 
 def _with_dotted_names(table: dict[Any, Any]) -> dict[Any, Any]:

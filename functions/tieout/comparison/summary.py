@@ -83,6 +83,7 @@ class Summary(BaseModel, frozen=True, defer_build=True):
     fields: dict[str, int]
     duplicate_keys: dict[str, int]
     outputs: dict[str, str]
+    """The location of each output that was written."""
     warnings: list[str]
     over_limit: list[str] = []
     """One sentence for each reason to reject the run, such as a passed limit, whether or not it was let through."""

@@ -1,4 +1,4 @@
-"""Runs a whole comparison: writes the four outputs, judges the limits, then writes the report and last the summary."""
+"""Runs a whole comparison: writes the outputs, judges the limits, then writes the report and last the summary."""
 
 import time
 from collections.abc import Callable, Iterable
@@ -85,6 +85,8 @@ def compare_in_memory(a: Side, b: Side, options: CompareOptions) -> tuple[Summar
 
     if options.engine == "spark":
         raise BadInput('engine = "spark" writes its outputs as files. Give it a folder with `out`.')
+    if options.compression:
+        raise BadInput("compression applies to files. Give a folder for them with `out`, or leave it out.")
     started = time.monotonic()
     task = Task(a, b, options, "", "jsonl")
     tally, rows = split_rows(task)

@@ -94,7 +94,8 @@ def _phases(workspace: Workspace, readers: Readers, open_outputs: OpenOutputs[T]
     alignment.send_b(outputs)
     diff_pairs(workspace, alignment, PairCheck(workspace.rules, a.shape, b.shape), outputs)
     workspace.clock.finish()
-    output_warnings = text_warnings(workspace.task.output_format, a, b, outputs.resolution.turned_to_text)
+    unlike = outputs.resolution.turned_to_text if "different" in workspace.task.options.write else []
+    output_warnings = text_warnings(workspace.task.output_format, a, b, unlike)
     tally = Tally(
         rows={"a": a.rows, "b": b.rows},
         counts=outputs.counts | {"error": a.failed_rows + b.failed_rows},

@@ -1,8 +1,9 @@
 """Every format by name, and what a file's name says about its format and compression. Needs no pyarrow or numpy."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
+from tieout.comparison.options import Compression
 from tieout.errors import BadInput
 from tieout.formats.declaration import FileFormat
 
@@ -13,8 +14,6 @@ _PACKAGES = ("csv", "json", "parquet", "xlsx")  # To add a format, name its subp
 FORMATS: dict[str, FileFormat] = {
     it.name: it for package in _PACKAGES for it in import_module(f"tieout.formats.{package}").FORMATS
 }
-
-Compression = Literal["gzip", "zstd"]
 
 _COMPRESSIONS: dict[str, Compression] = {"gz": "gzip", "gzip": "gzip", "zst": "zstd", "zstd": "zstd"}
 _ADVICE = {

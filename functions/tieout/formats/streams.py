@@ -11,11 +11,12 @@ from typing import Any
 
 import pyarrow as pa
 
+from tieout.comparison.options import Compression
 from tieout.connectors.abilities import StoredFile
 from tieout.connectors.locations import open_file
 from tieout.errors import BadInput
 from tieout.formats.options import ReadOptions
-from tieout.formats.registry import Compression, detect_compression
+from tieout.formats.registry import detect_compression
 
 CHUNK_BYTES = 1 << 20
 _LARGEST_BLANK = 300  # Room for a gzip header with a name in it. A larger file is not opened to see if it is blank.

@@ -125,6 +125,19 @@ def test_a_side_has_its_own_notation(agree, file):
     assert agree(a, {"path": b, "decimal": ",", "date_format": "%d/%m/%Y"}, key="k").counts["same"] == 28
 
 
+def test_fewer_outputs_and_compressed(on_spark, file, tmp_path):
+    a, b = file("a.csv", f"k,v\n{ROWS}"), file("b.csv", f"k,v\n{ROWS.replace('v1', 'w1')}")
+    for compression in ("zstd", "gzip"):  # The second run replaces the first one's parts.
+        options = {"key": "k", "write": ["different", "in_b_only"], "compression": compression}
+        alone = tieout.compare(a, b, out=tmp_path / "alone", **options).summary
+        spread = on_spark(a, b, out=tmp_path / "spark", **options)
+        assert (spread.counts, list(spread.outputs)) == (alone.counts, ["different", "in_b_only"])
+        both = tieout.compare(alone.outputs["different"], spread.outputs["different"], "k").summary
+        assert (both.counts["same"], both.differences) == (11, 0)
+    assert {path.suffix for path in tmp_path.glob("spark/*/*")} == {".gz"}
+    assert gzip.decompress((tmp_path / "spark/in_b_only/part-00000.csv.gz").read_bytes()) == b"k,v\n"
+
+
 @pytest.mark.parametrize("output_format", ["csv", "parquet", "json"])
 def test_every_part_has_the_columns_and_types_of_the_whole(agree, file, output_format):
     rows = [{"k": n, "v": n} for n in range(60)] + [{"k": 60, "v": "text", "rare": {"x": 1.5}}, {"v": 0}]

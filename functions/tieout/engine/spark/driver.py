@@ -12,7 +12,7 @@ from tieout.comparison.keys import SIDES
 from tieout.comparison.notes import Notes
 from tieout.comparison.options import MAX_SAMPLES
 from tieout.comparison.rules import Rules
-from tieout.comparison.summary import OUTPUTS, Tally
+from tieout.comparison.summary import Tally
 from tieout.connectors.locations import join, store_for
 from tieout.engine.read.opening import open_sides
 from tieout.engine.read.side_reader import SideReader
@@ -28,7 +28,7 @@ from tieout.errors import BadInput
 Value = TypeVar("Value")
 
 _TASK_MEMORY = 1_000_000_000
-_PART_FILE = re.compile(r"\.?part-\d{5,}\.\w+(\.\w+\.partial)?")
+_PART_FILE = re.compile(r"\.?part-\d{5,}\.\w+(\.gz|\.zst)?(\.\w+\.partial)?")
 
 
 def split(task: Task) -> Tally:
@@ -79,7 +79,7 @@ def _open(task: Task, rules: Rules, cluster: Cluster) -> tuple[SideReader, SideR
 def _part_files(task: Task) -> list[str]:
     """The part files in the outputs' folders. Any other file is BadInput, since a reader would take it for a part."""
     found = []
-    for name in (*OUTPUTS, "error") if task.options.on_error == "port" else OUTPUTS:
+    for name in task.options.extensions(task.output_format):
         folder = join(task.out, name, "")
         for file in store_for(folder).list(folder):
             if file.location != folder and not _PART_FILE.fullmatch(file.location.removeprefix(folder)):
@@ -90,8 +90,8 @@ def _part_files(task: Task) -> list[str]:
 
 def _require_parts(task: Task, tallies: Sequence[Tally], visible: set[str]) -> None:
     for bucket, tally in enumerate(tallies):
-        for name in OUTPUTS:
-            part = join(task.out, name, f"part-{bucket:05}.{task.output_format}")
+        for name, extension in task.options.extensions(task.output_format).items():
+            part = join(task.out, name, f"part-{bucket:05}.{extension}")
             if (tally.counts[name] or not bucket) and part not in visible:
                 raise BadInput(
                     f"{part}: an executor wrote it, but it is not here. "

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import get_args
 
-from tieout.comparison.options import CompareOptions, OutputFormat
+from tieout.comparison.options import SUFFIXES, CompareOptions, OutputFormat
 from tieout.comparison.summary import OUTPUTS, Summary
 from tieout.connectors.files.local.leftovers import remove_partial_files
 from tieout.connectors.locations import join, store_for
@@ -15,7 +15,7 @@ from tieout.connectors.storage.claims import Claim, claim_on, in_use
 from tieout.engine.task import Side
 from tieout.errors import BadInput, TieoutError
 
-_ENDINGS = ("/", *(f".{name}" for name in get_args(OutputFormat)))
+_ENDINGS = ("/", *(f".{name}{suffix}" for name in get_args(OutputFormat) for suffix in SUFFIXES.values()))
 _TABLES = (*OUTPUTS, "error")
 _FILE_NAMES = {"summary.json", "report.html", *(name + ending for name in _TABLES for ending in _ENDINGS)}
 
@@ -34,10 +34,11 @@ class OutputFolder:
         self._summary = join(location, "summary.json")
         self._report = join(location, "report.html")
         in_parts = options.engine == "spark"
-        self.outputs = {name: join(location, f"{name}/" if in_parts else f"{name}.{output_format}") for name in OUTPUTS}
-        if options.on_error == "port":
-            self.outputs["error"] = join(location, "error/" if in_parts else "error.jsonl")
-        self._earlier_outputs = self._listed_by_earlier_run()
+        self.outputs = {
+            name: join(location, f"{name}/" if in_parts else f"{name}.{extension}")
+            for name, extension in options.extensions(output_format).items()
+        }
+        self._earlier_files = self._listed_by_earlier_run()
         self._claim = Claim() if private else claim_on(location)
         self._taken = False
         remove_partial_files(location, _FILE_NAMES)
@@ -48,7 +49,7 @@ class OutputFolder:
 
     def _require_apart(self, side: Side) -> None:
         """Raises BadInput if the outputs would replace a side's file, or be read as part of that side next time."""
-        ours = [self._summary, self._report, *self.outputs.values(), *self._earlier_outputs]
+        ours = [self._summary, self._report, *self.outputs.values(), *self._earlier_files]
         files = {_real(location) for location in ours if not location.endswith("/")}
         folders = tuple(_real(location) + "/" for location in ours if location.endswith("/"))
         for file in side.files:
@@ -73,13 +74,13 @@ class OutputFolder:
         if self._taken:
             return
         self._claim.take()
-        if (listed := self._listed_by_earlier_run()) != self._earlier_outputs:  # Another run has finished meanwhile.
-            self._earlier_outputs = listed
+        if (listed := self._listed_by_earlier_run()) != self._earlier_files:  # Another run has finished meanwhile.
+            self._earlier_files = listed
             for side in self._sides:
                 self._require_apart(side)
-        if self._earlier_outputs:
+        if self._earlier_files:
             self._store.delete([self._summary])
-            self._store.delete([self._report, *self._files_at(self._earlier_outputs)])
+            self._store.delete(list(self._files_at(self._earlier_files)))
         self._taken = True
 
     def write_report(self, report: bytes) -> None:
@@ -104,13 +105,13 @@ class OutputFolder:
             self._claim.release()
 
     def _listed_by_earlier_run(self) -> list[str]:
-        """The outputs that the folder's summary lists. Only these are removed: a user's own same.json is not ours."""
+        """The report and the outputs of the folder's summary. Only these go: a user's own same.json is not ours."""
         stored = self._store.read(self._summary)
         if stored is None:
             return []
         try:
             listed = json.loads(stored[0])["outputs"]
-            return [
+            return [self._report] + [
                 join(self._location, name + ending)
                 for name in _TABLES
                 for ending in _ENDINGS

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import Any
@@ -17,6 +18,7 @@ from tieout.connectors.abilities import Upload
 from tieout.connectors.locations import join, store_for
 from tieout.engine.read.loading import LoadedSide
 from tieout.engine.runtime.workspace import Workspace
+from tieout.engine.write.compression import CompressedUpload
 from tieout.engine.write.layouts import Resolution, side_layouts
 from tieout.formats.encoders import Writer, titled
 
@@ -31,6 +33,7 @@ class OutputRows:
     output: str
     count: int
     encoded: Any = None
+    """None if the output is only counted."""
     first_rows: tuple[pa.RecordBatch, ...] = ()
     """The rows before encoding, while samples are still wanted: one side's, or both sides' for Different."""
     fields: Counter[str] = field(default_factory=Counter)
@@ -41,6 +44,7 @@ class Outputs(ABC):
 
     _resolve: Callable[[pa.RecordBatch, pa.RecordBatch], Any]
     _append: Mapping[str, Callable[[Any], None]]
+    """For each output that is written. The others are counted and sampled, and never encoded."""
 
     def __init__(self, workspace: Workspace, a: LoadedSide, b: LoadedSide) -> None:
         self._shapes = (a.shape, b.shape)
@@ -57,10 +61,12 @@ class Outputs(ABC):
     def unchanged(self, output: str, rows: pa.RecordBatch) -> OutputRows:
         if not len(rows):
             return OutputRows(output, 0)
-        return OutputRows(output, len(rows), self._encode(_SIDE_OF[output], rows), self._first(output, rows))
+        encoded = self._encode(_SIDE_OF[output], rows) if output in self._append else None
+        return OutputRows(output, len(rows), encoded, self._first(output, rows))
 
     def changed(self, a: pa.RecordBatch, b: pa.RecordBatch, fields: Counter[str]) -> OutputRows:
-        return OutputRows("different", len(a), self._resolve(a, b), self._first("different", a, b), fields)
+        encoded = self._resolve(a, b) if "different" in self._append else None
+        return OutputRows("different", len(a), encoded, self._first("different", a, b), fields)
 
     def write(self, rows: OutputRows) -> None:
         if not rows.count:
@@ -74,7 +80,8 @@ class Outputs(ABC):
             self.samples[rows.output] += shape.rows(rows.first_rows[0].slice(0, wanted))
         self.counts[rows.output] += rows.count
         self.fields.update(rows.fields)
-        self._append[rows.output](rows.encoded)
+        if rows.output in self._append:
+            self._append[rows.output](rows.encoded)
 
     def _first(self, output: str, *batches: pa.RecordBatch) -> tuple[pa.RecordBatch, ...]:
         return batches if self.counts[output] < self._most_samples else ()
@@ -89,7 +96,7 @@ class Outputs(ABC):
 class ListOutputs(Outputs):
     def __init__(self, workspace: Workspace, a: LoadedSide, b: LoadedSide) -> None:
         super().__init__(workspace, a, b)
-        names = (*OUTPUTS, "error") if workspace.rules.options.on_error == "port" else OUTPUTS
+        names = workspace.rules.options.extensions("jsonl")
         self.rows: dict[str, list[Row]] = {name: [] for name in names}
         self._resolve = self.resolution.titled_rows
         self._append = {name: rows.extend for name, rows in self.rows.items()}
@@ -108,13 +115,15 @@ class FileOutputs(Outputs):
         self._workspace, self._cleanup = workspace, cleanup
         task, most_held = workspace.task, max(workspace.budget.stretch, 1 << 20)
         self._encoders = self.resolution.side_encoders
-        self._uploads: dict[str, Upload] = {}
+        self._packers = cleanup.enter_context(ThreadPoolExecutor(workspace.budget.workers, "tieout"))
+        self._uploads = {
+            name: self._upload(name, it) for name, it in task.options.extensions(task.output_format).items()
+        }
         encoders = {name: self._encoders[it] for name, it in _SIDE_OF.items()} | {"different": self.resolution.encoder}
         self._writers = {
-            name: it.writer(self._upload(name, task.output_format), most_held, cleanup) for name, it in encoders.items()
+            name: encoders[name].writer(upload, most_held, cleanup) if name in encoders else Writer(upload)
+            for name, upload in self._uploads.items()
         }
-        if task.options.on_error == "port":
-            self._writers["error"] = Writer(self._upload("error", "jsonl"))
         self._resolve = self.resolution.encode
         self._append = {name: writer.write for name, writer in self._writers.items()}
 
@@ -135,7 +144,8 @@ class FileOutputs(Outputs):
         file = f"{name}.{extension}" if bucket is None else f"{name}/part-{bucket:05}.{extension}"
         upload = store_for(out).create(join(out, file), concurrency=self._workspace.budget.requests)
         self._cleanup.callback(upload.abort)
-        self._uploads[name] = upload
+        if compression := self._workspace.task.options.compression:
+            return CompressedUpload(upload, compression, self._packers, 2 * self._workspace.budget.workers)
         return upload
 
     def _encode(self, side: int, rows: pa.RecordBatch) -> Any:

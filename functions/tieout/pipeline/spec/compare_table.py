@@ -9,6 +9,7 @@ from tieout.connectors.guards import refuse_password
 from tieout.engine.read.wanted import Text, Wanted
 from tieout.errors import BadInput
 from tieout.formats.options import refuse_on_spark
+from tieout.formats.registry import format_of_name
 from tieout.pipeline.spec import templates
 
 PREVIOUS = "previous"
@@ -56,6 +57,18 @@ class CompareSpec(CompareOptions):
             raise ValueError('"previous" is read with the options that b had when it was delivered. Leave them out.')
         if not self.uses_previous and "keep" in self.model_fields_set:
             raise ValueError('keep applies only with a = "previous". Leave it out.')
+        return self
+
+    @model_validator(mode="after")
+    def _check_compression(self) -> Self:
+        """Refuses now what a run would refuse at night. A folder's format shows only then."""
+        if self.compression and not self.output_format:
+            side = self.user_sides[0]
+            if side.path is None or (side.read.format or format_of_name(side.path)) == "parquet":
+                raise ValueError(
+                    "compression applies to text outputs, and those of a table or of Parquet can be Parquet. "
+                    'Set output_format = "csv" or "jsonl", or leave compression out.'
+                )
         return self
 
     @model_validator(mode="after")

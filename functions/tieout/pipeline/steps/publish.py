@@ -42,13 +42,20 @@ def publish(context: Context, run: Run) -> Run:
 
 def _reject(context: Context, run: Run, request: Request, summary: Summary, fingerprint: str) -> None:
     """Raise OverLimit, after publishing the summary and report, and noting in the ledger what was rejected."""
-    # Never replace an accepted run's results. Look for its outputs, since it may have stopped before its summary.
-    if not any(_published(context, run, table) for table in OUTPUTS):
+    if not _has_accepted_results(context, run):
         _publish_summary(context, run, request, summary)
     if not context.standalone:
         update_ledger(context, lambda ledger: ledger.rejections.update({run.time: fingerprint}))
         end_turn(context, run)
     raise OverLimit(f"{request.b.name}: {' '.join(summary.over_limit)} Nothing was released. See {request.out}/")
+
+
+def _has_accepted_results(context: Context, run: Run) -> bool:
+    """Either is a sign of an accepted run: one may have stopped before its summary, and one may write no outputs."""
+    if any(_published(context, run, table) for table in _TABLES):
+        return True
+    standing = context.store.read(_summary_location(context, run))
+    return standing is not None and Summary.model_validate_json(standing[0]).status == "accepted"
 
 
 def _publish_outputs(context: Context, run: Run, request: Request, summary: Summary) -> None:
