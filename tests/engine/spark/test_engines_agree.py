@@ -15,6 +15,7 @@ import pytest
 import tieout
 from tests.support.database_values import MARKED, PLAIN
 from tests.support.datasets import Dataset, random_case, read_rows
+from tests.support.drift import drifting_case
 from tests.support.files import encoded
 from tests.support.tools import ROOT
 from tests.support.workbooks import workbook
@@ -84,6 +85,12 @@ def test_random_case(agree, tmp_path, a, b, output_format):
         return agree(*sides, output_format=output_format, **case.options)
 
     assert any(map(run, range(3)))  # A case that both engines refuse does not count.
+
+
+@pytest.mark.parametrize("seed", [1, 2, 4])
+def test_parts_that_differ(agree, tmp_path, seed):
+    a, b, options = drifting_case(seed, tmp_path)
+    assert agree(a, b, **options)
 
 
 def test_duplicate_keys_pair_in_input_order_across_slices_and_files(agree, file, tmp_path):

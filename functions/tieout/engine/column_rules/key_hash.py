@@ -21,6 +21,7 @@ from tieout.formats.columnar.hashes import Hashes, combined, text_hashes
 from tieout.formats.columnar.marks import has_marks, mark_of
 from tieout.formats.columnar.shapes import CsvShape, JsonShape, Shape, TableShape
 from tieout.formats.columnar.typed_column import TypedColumn
+from tieout.formats.columnar.varied.column import each_variant, is_varied
 from tieout.formats.columnar.vectors import (
     Indices,
     byte_set,
@@ -91,6 +92,8 @@ def _by_bits(column: TypedColumn, side: SideName) -> Hashes:
 
 def _by_text(column: Column, rules: Rules, side: SideName, loose: bool) -> Hashes:
     """Hash each value's canonical text. With `loose`, text hashes like the value that it spells, so "007" like 7."""
+    if is_varied(column):
+        return each_variant(partial(_by_text, rules=rules, side=side, loose=loose), column)
     if isinstance(column, JsonColumn) and plain_digits(column.array).all():
         return text_hashes(column.array)  # JSON allows no leading zeros, so these are already canonical.
     tags = column.tags()

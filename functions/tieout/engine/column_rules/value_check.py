@@ -19,6 +19,7 @@ from tieout.engine.column_rules.time_check import Times, times_within
 from tieout.formats.columnar.column import Column, PickledColumn, Tag, distinct, is_textual
 from tieout.formats.columnar.marked_columns import DocumentColumn, MarkedCellColumn
 from tieout.formats.columnar.typed_column import TypedColumn, tag_of
+from tieout.formats.columnar.varied.column import each_variant, is_varied
 from tieout.formats.columnar.vectors import Bytes, Indices, Mask, flags, lengths, matching, patched, take
 
 _CLOCK = r"^[1-9]\d{3}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[1-3]\d)[T ](?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:\.\d{1,6})?"
@@ -61,6 +62,8 @@ class ValueCheck:
     tolerance: Tolerance | None = None
 
     def differs(self, x: Column, y: Column) -> Mask:
+        if is_varied(x, y):
+            return each_variant(self.differs, x, y)
         differs = ~self.identical(x, y)
         rows = np.flatnonzero(differs)
         if not len(rows) or self._identity_decides(x, y):

@@ -5,22 +5,21 @@ from functools import partial
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from tieout.comparison.paths import Steps, Tree, merge_paths
 from tieout.comparison.rules import Rules
 from tieout.engine.column_rules.value_check import ValueCheck
 from tieout.formats.columnar.column import Column, Tag
-from tieout.formats.columnar.shapes import CsvShape, JsonShape, Shape, in_small_batches
-from tieout.formats.columnar.vectors import Mask, flags, take
+from tieout.formats.columnar.shapes import Shape, in_small_batches
+from tieout.formats.columnar.varied.column import each_variant
+from tieout.formats.columnar.varied.shape import same_text
+from tieout.formats.columnar.vectors import Mask, take
 from tieout.formats.json.column import absent_column
 
 
 class PairCheck:
     def __init__(self, rules: Rules, a: Shape, b: Shape) -> None:
         self._rules, self._a, self._b = rules, a, b
-        self._same_bytes_are_same = a == b and isinstance(a, CsvShape | JsonShape) and rules.same_text_is_equal
-        self._absence_differs = isinstance(a, CsvShape) and isinstance(b, CsvShape) and not rules.options.fuzzy
         self._nested_names = {name for path in rules.nested_paths for name in (path.name, path.steps[0])}
         self._left_out = merge_paths(path.steps for path in rules.left_out_inside)
         self._only = merge_paths(path.steps for path in rules.only)
@@ -28,9 +27,9 @@ class PairCheck:
 
     def __call__(self, a: pa.RecordBatch, b: pa.RecordBatch) -> tuple[Mask, Counter[str]]:
         """Where row i of `a` differs from row i of `b`, and how many pairs differ in each field."""
-        if not self._same_bytes_are_same:
+        if not self._rules.same_text_is_equal:
             return self._by_fields(a, b)
-        differs = flags(pc.not_equal(a.column(0), b.column(0)))
+        differs = ~same_text(self._a, a, self._b, b)
         rows = np.flatnonzero(differs)
         if not len(rows):
             return differs, Counter()
@@ -63,6 +62,7 @@ class PairCheck:
         if ours is None or theirs is None or self._is_ambiguous({*ours, *theirs}):
             return {}, np.ones(len(a), np.bool_)
         by_field, whole = {}, np.zeros(len(a), np.bool_)
+        absence_differs = self._a.rows_of_cells(a) & self._b.rows_of_cells(b) & (not rules.options.fuzzy)
         for name in filter(rules.is_checked, ours | theirs):
             x, y = (columns[name] if name in columns else absent_column(len(a)) for columns in (ours, theirs))
             check = self._check_of(name)
@@ -70,12 +70,17 @@ class PairCheck:
                 # A value that `only` picks out is read in its side's notation, so equal text may still differ.
                 whole |= bool(self._only.get(name)) and not rules.same_text_is_equal
                 trees = self._left_out.get(name), self._only.get(name)
-                whole |= ~self._equal_inside(x, y, check.identical(x, y), (name,), *trees)
-            elif self._absence_differs and (name in ours) != (name in theirs):
-                by_field[name] = np.ones(len(a), np.bool_)
+                whole |= ~each_variant(partial(self._equal_field, name, check, trees), x, y)
             else:
                 by_field[name] = check.differs(x, y)
+                if absence_differs.any():
+                    by_field[name] |= absence_differs & (x.present() != y.present())
         return by_field, whole
+
+    def _equal_field(
+        self, name: str, check: ValueCheck, trees: tuple[Tree | None, Tree | None], x: Column, y: Column
+    ) -> Mask:
+        return self._equal_inside(x, y, check.identical(x, y), (name,), *trees)
 
     def _check_of(self, name: str) -> ValueCheck:
         return ValueCheck(self._rules, partial(self._rules.field_equal, name), self._rules.tolerances.get(name))

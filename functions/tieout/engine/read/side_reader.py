@@ -14,8 +14,10 @@ from tieout.engine.runtime.workers import Workers
 from tieout.engine.task import Side
 from tieout.formats.blocks import Block, Blocks, Reading
 from tieout.formats.columnar.fields import columns_of_parts
-from tieout.formats.columnar.shapes import CsvShape, JsonShape, PickledShape, Shape, TableShape, batch_of, common_shape
+from tieout.formats.columnar.shapes import CsvShape, JsonShape, PickledShape, Shape, TableShape, batch_of
 from tieout.formats.columnar.table_blocks import row_block, table_part
+from tieout.formats.columnar.varied.joining import common_shape, key_variants, varied_blocks
+from tieout.formats.columnar.varied.shape import VariedShape
 from tieout.formats.csv.cells import csv_lines
 from tieout.formats.header_names import align_names
 from tieout.formats.parts import Opening, Part, open_part
@@ -78,17 +80,20 @@ class SideReader:
                 self.parts[index] = replace(part, shape=_renamed(part.shape, names))
                 known = list(dict.fromkeys([*known, *names]))
         shapes = [part.shape for part in self.parts]
-        self.shape = common_shape(shapes)
+        self.shape = common_shape(self.parts)
         if self._item_fault and self.shape != JsonShape():
             self.shape = PickledShape()
         self.columns = Columns(declared=False) if self._item_fault else columns_of_parts(shapes)
 
     def blocks(self) -> Blocks:
         block_bytes = self._budget.block(len(self.shape.schema) if isinstance(self.shape, TableShape) else 1)
+        variants = [key_variants(self.shape, path) for path in self.keys] if isinstance(self.shape, VariedShape) else []
         for part in self.parts:
             reading = Reading(part.location, self.keys, block_bytes, self.side.read.skip_last, 1, self._item_fault)
             if isinstance(self.shape, PickledShape) and not isinstance(part.shape, PickledShape):
                 yield from _as_rows(part, reading)
+            elif isinstance(self.shape, VariedShape) and not isinstance(part.shape, VariedShape):
+                yield from varied_blocks(part, self.shape, variants, reading)
             elif isinstance(self.shape, CsvShape) and isinstance(part.shape, CsvShape) and part.shape != self.shape:
                 yield from (partial(_relaid, it, part.shape, self.shape) for it in part.blocks(part.shape, reading))
             else:

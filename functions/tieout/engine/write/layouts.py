@@ -14,6 +14,7 @@ from tieout.errors import BadInput
 from tieout.formats.columnar.shapes import PickledShape
 from tieout.formats.columnar.survey import Survey
 from tieout.formats.columnar.table_blocks import plain_schema
+from tieout.formats.columnar.varied.shape import VariedShape
 from tieout.formats.csv.encoder import CsvEncoder
 from tieout.formats.encoders import OutputLayout, titled
 from tieout.formats.json.encoder import JsonEncoder, json_pairs
@@ -43,13 +44,13 @@ def _own_layout(side: LoadedSide) -> OutputLayout:
                 f"The rows of one side have {len(schema):,} different field names, and the limit for a table is "
                 f'{MAX_COLUMNS:,}. Set output_format = "jsonl".'
             )
-        if isinstance(side.shape, PickledShape):
+        if isinstance(side.shape, PickledShape | VariedShape):
             schema = pa.schema([*schema, *((it, pa.string()) for it in side.shape.titles if it not in schema.names)])
             schema = pa.schema([it.with_type(_declared_type(side.shape, side.survey, it)) for it in schema])
     return OutputLayout(schema, {name: title for name in schema.names if (title := side.shape.title_of(name)) != name})
 
 
-def _declared_type(shape: PickledShape, survey: Survey, surveyed: pa.Field) -> pa.DataType:
+def _declared_type(shape: PickledShape | VariedShape, survey: Survey, surveyed: pa.Field) -> pa.DataType:
     kind = shape.types.get(surveyed.name)
     seen = survey.members.get(surveyed.name, Survey())
     return surveyed.type if kind is None or seen.is_mixed() else kind

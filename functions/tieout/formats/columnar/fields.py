@@ -12,12 +12,13 @@ from tieout.comparison.columns import ENTRIES, ITEMS, Columns
 from tieout.comparison.paths import FieldPath, Steps
 from tieout.comparison.values.kinds import MISSING, Cell, Document, Kind, Row, kind_of
 from tieout.formats.columnar.arrow_values import is_list, is_text
-from tieout.formats.columnar.column import Column, PickledColumn
+from tieout.formats.columnar.column import Column, PickledColumn, Tag
 from tieout.formats.columnar.marks import mark_of
 from tieout.formats.columnar.shapes import JsonShape, Shape, TableShape, columns_of_rows, in_small_batches
 from tieout.formats.columnar.table_blocks import plain_schema
-from tieout.formats.columnar.vectors import first_bytes, matching, take
-from tieout.formats.json.column import absent_column
+from tieout.formats.columnar.varied.shape import VariedShape
+from tieout.formats.columnar.vectors import Indices, first_bytes, matching, take
+from tieout.formats.json.column import JsonColumn, absent_column
 
 FieldsOf = Callable[[Row], Row]
 """Gives the part of a row that is compared, where that is not the whole row."""
@@ -88,16 +89,23 @@ def columns_in(shape: Shape, batch: pa.RecordBatch, fields_of: FieldsOf | None =
         if value is not MISSING:
             kinds[name,] |= set() if value is None or isinstance(value, Cell | Document) else {kind_of(value)}
 
-    columns = shape.columns(batch) if isinstance(shape, JsonShape) and not fields_of else None
+    columns = shape.columns(batch) if isinstance(shape, JsonShape | VariedShape) and not fields_of else None
     if columns is None:
         for row in _rows(shape, batch, fields_of):
             for name, value in row.items():
                 note(name, value)
     for name, column in (columns or {}).items():
-        # In JSON, a value's first character tells its kind, so one value stands for all that start alike.
-        for value in column.take(np.unique(first_bytes(column.array), return_index=True)[1]).values():
+        for value in column.take(_one_of_each_kind(column)).values():
             note(name, value)
     return Columns(dict(kinds), declared=False)
+
+
+def _one_of_each_kind(column: Column) -> Indices:
+    """Rows that between them have every kind of value in the column."""
+    if isinstance(column, JsonColumn):  # A value's first character tells its kind.
+        return np.unique(first_bytes(column.array), return_index=True)[1]
+    tags = column.tags()
+    return np.union1d(np.unique(tags, return_index=True)[1], np.flatnonzero(tags == Tag.OTHER))
 
 
 def paths_in(

@@ -1,7 +1,6 @@
 """A shape says how rows are held in Arrow batches. Text stays as the file's own bytes until its fields are needed."""
 
 from abc import ABC, abstractmethod
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -14,7 +13,7 @@ from tieout.formats.columnar.column import CellColumn, Column, PickledColumn
 from tieout.formats.columnar.marked_columns import column_of
 from tieout.formats.columnar.marks import with_marked_types
 from tieout.formats.columnar.untyped_columns import UntypedJsonColumn, UntypedTextColumn, untyped
-from tieout.formats.columnar.vectors import spans
+from tieout.formats.columnar.vectors import Mask, spans
 from tieout.formats.csv.cells import cell_ends, cells_between, inside_quotes
 from tieout.formats.json.column import members_of, parse_checked
 
@@ -63,6 +62,10 @@ class Shape(ABC):
         """The wanted fields as columns, or None if only `rows` can show them."""
         return None
 
+    def rows_of_cells(self, batch: pa.RecordBatch) -> Mask:
+        """Marks the rows that `columns` shows as a CSV file's. Between two of those, an empty cell is not absent."""
+        return np.zeros(len(batch), np.bool_)
+
 
 @dataclass(frozen=True)
 class CsvShape(Shape):
@@ -94,6 +97,9 @@ class CsvShape(Shape):
             for index, name in enumerate(self.names)
             if wanted(name)
         }
+
+    def rows_of_cells(self, batch: pa.RecordBatch) -> Mask:
+        return np.ones(len(batch), np.bool_)
 
 
 @dataclass(frozen=True)
@@ -130,16 +136,15 @@ class TableShape(Shape):
 
     def columns(self, batch: pa.RecordBatch, wanted: Wanted = every_name) -> dict[str, Column]:
         named = zip(batch.schema.names, batch.columns, strict=True)
-        return {
-            name: (UntypedTextColumn if name in self.untyped else column_of)(array)
-            for name, array in named
-            if wanted(name)
-        }
+        return {name: self.column(name, array) for name, array in named if wanted(name)}
+
+    def column(self, name: str, array: pa.Array) -> Column:
+        return (UntypedTextColumn if name in self.untyped else column_of)(array)
 
 
 @dataclass(frozen=True)
 class PickledShape(Shape):
-    """One column of pickled dicts. It holds any rows: a sheet's, a caller's, or those of parts that do not agree."""
+    """One column of pickled dicts. It holds any rows: a sheet's, a caller's, or items."""
 
     titles: dict[str, str] = field(default_factory=dict)
     """For each name, its spelling in the header. Empty if there is no header."""
@@ -165,30 +170,3 @@ def _with_untyped(rows: list[Row], names: frozenset[str]) -> list[Row]:
 
 def columns_of_rows(rows: Sequence[Row], names: Iterable[str]) -> dict[str, Column]:
     return {name: PickledColumn.of([row.get(name, MISSING) for row in rows]) for name in names}
-
-
-def common_shape(shapes: Sequence[Shape]) -> Shape:
-    """The one shape that holds the rows of all these: their own if they agree, and pickled rows if not."""
-    if not shapes:
-        return JsonShape()
-    first, types = shapes[0], _agreed_types(shapes)
-    names = set(first.declared_names())
-    if all(type(shape) is type(first) and set(shape.declared_names()) == names for shape in shapes):
-        schemas = [shape.schema for shape in shapes if isinstance(shape, TableShape)]
-        if len(schemas) < 2:
-            return first
-        if types.keys() == names and all(shape.untyped == first.untyped for shape in shapes):
-            return TableShape(pa.unify_schemas(schemas), first.untyped)
-    titles = {name: shape.title_of(name) for shape in reversed(shapes) for name in shape.declared_names()}
-    return PickledShape({name: titles[name] for shape in shapes for name in shape.declared_names()}, types)
-
-
-def _agreed_types(shapes: Sequence[Shape]) -> dict[str, pa.DataType]:
-    """The columns that have one type in all the shapes. A column of nothing but nulls agrees with any type."""
-    seen: dict[str, set[pa.DataType]] = defaultdict(set)
-    for schema in (shape.fixed_schema() for shape in shapes):
-        if schema is None:
-            return {}
-        for it in schema:
-            seen[it.name] |= {it.type} - {pa.null()}
-    return {name: next(iter(types), pa.null()) for name, types in seen.items() if len(types) < 2}

@@ -2,7 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
+from functools import partial
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -11,12 +13,16 @@ from tieout.comparison.values.kinds import Row
 from tieout.connectors.abilities import Upload
 from tieout.formats.columnar.column import Column
 from tieout.formats.columnar.shapes import JsonShape, Shape
-from tieout.formats.columnar.vectors import joined, spans, text_array
+from tieout.formats.columnar.varied.column import scattered
+from tieout.formats.columnar.varied.shape import VariedShape
+from tieout.formats.columnar.vectors import TEXT, joined, spans, take, text_array
 from tieout.formats.encoders import Encoder, Writer, titled
 
 
 class JsonEncoder(Encoder):
     def of_batch(self, shape: Shape, batch: pa.RecordBatch) -> pa.Array:
+        if isinstance(shape, VariedShape):
+            return self._of_layouts(shape, batch)
         return batch.column(0) if isinstance(shape, JsonShape) else super().of_batch(shape, batch)
 
     def of_rows(self, rows: Sequence[Row]) -> pa.Array:
@@ -28,6 +34,33 @@ class JsonEncoder(Encoder):
         for name, column in columns.items():
             parts += ("," if parts else "{") + dump_json(self.layout.titles.get(name, name)) + ":", column.json_texts()
         return joined(*parts, "}\n")
+
+    def _of_layouts(self, shape: VariedShape, batch: pa.RecordBatch) -> pa.Array:
+        """Each row with the fields of its own layout, in that layout's order."""
+        is_json = shape.rows_in(batch, JsonShape)
+        pieces = [
+            (rows, encode(batch if len(rows) == len(batch) else take(batch, rows)))
+            for chosen, encode in (
+                (is_json, partial(self.by_rows, shape.rows)),
+                (~is_json, partial(self._declared, shape)),
+            )
+            if len(rows := np.flatnonzero(chosen))
+        ]
+        return scattered(len(batch), pieces, TEXT)
+
+    def _declared(self, shape: VariedShape, batch: pa.RecordBatch) -> pa.Array:
+        numbers, columns = shape.layout_numbers(batch), shape.columns(batch) or {}
+        if numbers.min() == numbers.max():
+            return self.of_columns(columns, len(batch))
+        widths, places = shape.places(np.unique(numbers).tolist())
+        offsets = np.append(0, np.cumsum(widths[numbers]))
+        members = []
+        for name, column in columns.items():
+            rows = np.flatnonzero(places[name][numbers] >= 0)
+            texts = joined(dump_json(self.layout.titles.get(name, name)) + ":", column.subset(rows).json_texts())
+            members.append((offsets[rows] + places[name][numbers[rows]], texts))
+        lists = pa.LargeListArray.from_arrays(offsets, scattered(offsets[-1], members, TEXT))
+        return joined("{", pc.binary_join(lists, pa.scalar(",", TEXT)), "}\n")
 
 
 class JsonArrayEncoder(JsonEncoder):
