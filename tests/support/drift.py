@@ -10,7 +10,7 @@ from uuid import UUID
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-NOON = datetime(2026, 3, 2, 12)
+NOON = datetime.fromisoformat("2026-03-02T12:00")
 _POINT = pa.struct([pa.field("x", pa.int64(), nullable=False)])
 KEYS = [(pa.int64(), int), (pa.int64(), int), (pa.int32(), int), (pa.float64(), float), (pa.string(), str)]
 FIELDS = {
@@ -69,7 +69,7 @@ def drifting_case(seed, folder):
     usual = {name: rng.choice(FIELDS[name]) for name in names}
     formats = rng.choice([["csv"], ["parquet"], ["parquet"], ["csv", "parquet"], ["csv", "jsonl", "parquet"]])
     for side in "ab":
-        ids = rng.sample(range(24), 20) + [3]
+        ids = [*rng.sample(range(24), 20), 3]
         count = rng.choice([1, 2, 3, 6])
         for number in range(count):
             fields = {it: rng.choice(FIELDS[it]) if rng.random() < 0.2 else usual[it] for it in names}
