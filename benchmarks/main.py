@@ -7,7 +7,7 @@ from fnmatch import fnmatch
 from functools import partial
 from pathlib import Path
 
-from benchmarks import minio
+from benchmarks import network
 from benchmarks.cases import CASES, FREQUENT_KEY, MAIN, ROWS, SMALL, Case
 from benchmarks.measure import PEERS_PYTHON, Bench
 
@@ -61,22 +61,12 @@ def start_up(bench: Bench) -> Verdict:
     return f"{result} | target 1 s", result.seconds < 1
 
 
-def on_s3(case: Case, bench: Bench) -> Verdict:
-    if not minio.PROGRAM.exists():
-        return "not run: MinIO is installed with micromamba, which is not on the PATH", None
-    inputs = bench.inputs(case)
-    with minio.serving(inputs, bench.data) as locations:
-        remote = partial(bench.tieout, case, locations, out=f"s3://{minio.BUCKET}/out")
-        results = bench.measure({"S3": remote(), "local": bench.tieout(case, inputs)}, inputs)
-    return f"{results['S3']} | {results['S3'].seconds / results['local'].seconds:.2f} of local files' time", None
-
-
 ROWS_OF_THE_TABLE: dict[str, Callable[[Bench], Verdict]] = {
     **{case.name: partial(against_peers, case) for case in CASES},
     **{f"memory-{case.name}": partial(in_fixed_memory, case) for case in (MAIN["csv"], MAIN["parquet"], FREQUENT_KEY)},
     **{f"function-{name}": partial(in_one_function, MAIN[name]) for name in ("csv", "parquet")},
     "small": start_up,
-    **{f"s3-{name}": partial(on_s3, case) for name, case in MAIN.items()},
+    **network.ROWS,
 }
 
 
