@@ -9,7 +9,7 @@ from tieout.formats.columnar.column import Column, Tag, is_textual
 from tieout.formats.columnar.marked_columns import DocumentColumn, column_of
 from tieout.formats.columnar.typed_column import TypedColumn
 from tieout.formats.columnar.vectors import TEXT, Mask, flags, joined, matching, patched, take
-from tieout.formats.json.column import without_spaces
+from tieout.formats.json.structure import without_spaces
 
 _NEEDS_QUOTES = r'(?i)^$|^null$|[\s\v{},"\\]'
 

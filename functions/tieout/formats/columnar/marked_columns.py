@@ -18,7 +18,8 @@ from tieout.formats.columnar.vectors import (
     patched,
     text_array,
 )
-from tieout.formats.json.column import JsonColumn, without_spaces
+from tieout.formats.json.column import JsonColumn
+from tieout.formats.json.structure import without_spaces
 
 _JSON_NUMBER = r"^(?:-?(?:(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d{1,9})?|Infinity)|NaN)$"
 _UUID_DIGITS = np.delete(np.arange(36), [8, 13, 18, 23])

@@ -130,7 +130,12 @@ def places_of(bits: Bits) -> Indices:
 
 def between_toggles(toggles: Mask) -> Bits:
     """Bits set from the first toggle up to the second, the third up to the fourth, and so on: a running XOR."""
-    words = bits_of(toggles)
+    return running_parity(bits_of(toggles))
+
+
+def running_parity(toggles: Bits) -> Bits:
+    """`between_toggles` for toggles that are already packed."""
+    words = toggles.copy()
     for shift in (1, 2, 4, 8, 16, 32):
         words ^= words << np.uint64(shift)
     words[1:] ^= np.negative(np.bitwise_xor.accumulate(words[:-1] >> np.uint64(63)))

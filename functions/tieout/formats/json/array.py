@@ -14,7 +14,7 @@ import numpy as np
 from tieout.connectors.abilities import StoredFile
 from tieout.errors import BadInput
 from tieout.formats.columnar.vectors import Bytes, Indices, mask_of
-from tieout.formats.json.column import escaped_places, inside_strings
+from tieout.formats.json.structure import inside_strings
 from tieout.formats.limits import MAX_ROW_BYTES
 from tieout.formats.options import ReadOptions
 from tieout.formats.registry import detect_format
@@ -60,7 +60,7 @@ def _lines(stream: io.RawIOBase, location: str) -> Iterator[bytes]:
         text = rest + chunk
         data = np.frombuffer(text, np.uint8)
         kinds = _KINDS[data]
-        kinds[mask_of(inside_strings(data, escaped_places(data)), len(data))] = _OTHER
+        kinds[mask_of(inside_strings(data), len(data))] = _OTHER
         ends, closed = _item_ends(kinds)
         used = int(ends[-1]) + 1 if len(ends) else 0
         lines = _compact(data[:used], kinds[:used], ends)

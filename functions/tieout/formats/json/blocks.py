@@ -26,7 +26,8 @@ from tieout.formats.columnar.shapes import JsonShape, Shape, batch_of
 from tieout.formats.columnar.vectors import TEXT, Indices, Mask, joined, patched, spans, take
 from tieout.formats.dropped_lines import Line, trailer_notes
 from tieout.formats.json.array import open_json
-from tieout.formats.json.column import JsonColumn, escaped_places, inside_strings, structure_of
+from tieout.formats.json.column import JsonColumn
+from tieout.formats.json.structure import bits_where, equal_to, escaped_by, inside_strings, structure_of
 from tieout.formats.limits import MAX_DEPTH
 from tieout.formats.parts import Opening, Part, TextSeams
 from tieout.formats.streams import open_span, require_utf8
@@ -225,8 +226,8 @@ def _fields(sample: Any, routes: Sequence[Steps]) -> list[tuple[str, pa.DataType
 def _may_fool_arrow(lines: pa.Array) -> bool:
     """Whether the lines have `nul`, `Inf`, `-NaN` or a bad escape, which some Arrow versions pass in other fields."""
     data = spans(lines)[0]
-    escaped = escaped_places(data)
-    words = vectors.places_of(vectors.bits_of((data | 0x20) == ord("n")) & ~inside_strings(data, escaped))
+    escaped = escaped_by(*bits_where(data[:-1], equal_to("\\")))
+    words = vectors.places_of(vectors.bits_of((data | 0x20) == ord("n")) & ~inside_strings(data))
     expectations = ((words, _NULL), (escaped, [_ESCAPES]), (escaped[data[escaped] == ord("u")] + 1, [_HEX] * 4))
     return not all(
         allowed[data.take(places + index, mode="clip")].all()
