@@ -67,6 +67,11 @@ BROKEN += [
 NAMES = ['"k"', '"k"', '"v"', '"w"', r'"\u006b"', '"k.n"', ' "v" ']
 
 
+def failures(blocks):
+    records = (lines for block in blocks for failed in block.failed for lines in failed.records("a"))
+    return [parse_json(line) for lines in records for line in lines.to_pylist()]
+
+
 def read_csv(text, block_bytes, skip_last=0, quote='"'):
     reading = Reading("f", [FieldPath.parse("k"), FieldPath.parse("w")], block_bytes, skip_last)
     return [read() for read in csv_blocks(io.BytesIO(text.encode()), CsvLayout(",", quote=quote), SHAPE, reading)]
@@ -92,7 +97,7 @@ def test_csv_reads_as_the_csv_module_does(seed):
     assert [list(row.values()) for block in blocks for row in SHAPE.rows(block.data)] == rows
     keys = [key for block in blocks for key in zip(*(column.values() for column in block.keys), strict=True)]
     assert keys == [(row[0], row[2]) for row in rows]
-    assert [failed.line for block in blocks for failed in block.failed] == [n for n, row in expected if len(row) != 3]
+    assert [it["line"] for it in failures(blocks)] == [n for n, row in expected if len(row) != 3]
 
 
 def test_a_quote_that_never_closes_names_its_line():
@@ -111,7 +116,7 @@ def test_stray_quotes_that_run_rows_together_are_a_failed_row(block_bytes):
     swallowed = '1,x,"Big sale\n2,x,y\n3,x,12" pizza'
     blocks = read_csv(f'0,"two\nlines","a" b\n{swallowed}\n4,x,y\n', block_bytes)
     assert [key for block in blocks if block.keys for key in block.keys[0].values()] == ["0", "4"]
-    assert [(it.line, it.raw) for block in blocks for it in block.failed] == [(3, swallowed)]
+    assert [(it["line"], it["raw"]) for it in failures(blocks)] == [(3, swallowed)]
 
 
 def test_written_cells_read_back():
@@ -135,7 +140,7 @@ def check_json(lines, key, block_bytes):
 
     stream = io.BytesIO("\n".join(lines).encode())
     blocks = [read() for read in json_blocks(stream, Reading("f", [path], block_bytes))]
-    assert [row.line for block in blocks for row in block.failed] == failed, lines
+    assert [it["line"] for it in failures(blocks)] == failed, lines
     assert [spelled(key) for block in blocks for key in block.keys[0].values()] == [
         spelled(path.get(it)) for it in rows
     ]
@@ -165,3 +170,18 @@ def test_json_lines_read_as_the_json_module_does(seed):
         return rng.choice(["{%s}"] * 9 + [" {%s}\r", "[{%s}]", "{%s", "%.0s"]) % ",".join(members)
 
     check_json([line() for _ in range(30)], rng.choice(["k", "k.n"]), rng.choice([1, 100, 10_000]))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_tiny_rows_are_cut_into_more_blocks_and_read_the_same(seed):
+    rng = random.Random(seed)
+    records = rng.choices(["", ",,", "x", "1,,", '2,"\n",', '3,"' + "\n" * 900 + '",'], [30, 30, 30, 30, 30, 1], k=4000)
+    text = "\n".join(records)
+    cut, whole = (read_csv(text, size, skip_last=3) for size in (len(text) + 1, 10**7))
+    assert len(cut) > 5 * len(whole)
+    for view in (
+        failures,
+        lambda blocks: [row for block in blocks for row in SHAPE.rows(block.data)],
+        lambda blocks: sorted((it.place, it.likeness) for block in blocks for it in block.notes.last_lines),
+    ):
+        assert view(cut) == view(whole)

@@ -9,9 +9,9 @@ import pyarrow as pa
 from tieout.comparison.notes import Notes
 from tieout.comparison.paths import FieldPath
 from tieout.comparison.values.kinds import Row
-from tieout.errors import BadInput
 from tieout.formats.columnar.column import Column
 from tieout.formats.columnar.vectors import Bytes
+from tieout.formats.failed_rows import FailedRows
 
 
 @dataclass(frozen=True)
@@ -36,32 +36,12 @@ class Reading:
 
 
 @dataclass(frozen=True)
-class FailedRow:
-    file: str
-    line: int
-    cause: str
-    raw: str
-    unit: str = "line"
-    advice: str = ""
-    """Another fix that suits this row, as a sentence."""
-
-    def error(self) -> BadInput:
-        trailer = ", or `skip_last` if it is a trailer" if self.unit == "line" else ""
-        return BadInput(
-            f"{self.file}, {self.unit} {self.line}: {self.cause}. "
-            f'Fix the row, or set `on_error` to "continue" or "port"{trailer}. {self.advice}'.rstrip()
-        )
-
-    def record(self, side: str) -> Row:
-        return {"side": side, "file": self.file, "line": self.line, "cause": self.cause, "raw": self.raw}
-
-
-@dataclass(frozen=True)
 class Block:
     data: pa.RecordBatch
     """The readable rows, in their side's shape."""
     keys: list[Column]
-    failed: list[FailedRow] = field(default_factory=list)
+    failed: list[FailedRows] = field(default_factory=list)
+    """None of these is empty."""
     stored_bytes: float = 0
     """About how many of the file's bytes the block stands for, to show progress."""
     read_again: Callable[[], Bytes] | None = None

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -21,6 +22,9 @@ from tieout.formats.streams import text_start
 from tieout.settings import format_size
 
 Quoting = Callable[[Bytes], Mask | None]
+
+_PAGE_BYTES, _SAMPLED_BYTES = 1031, 64  # The start of each page is looked at. A prime keeps out of step with the rows.
+_LINE_COST, _CELL_COST = 64, 6
 
 
 @dataclass(frozen=True)
@@ -46,14 +50,14 @@ class Chunk:
 
 
 def text_chunks(
-    stream: io.RawIOBase, reading: Reading, quoting: Quoting, count: Callable[[Chunk], int]
+    stream: io.RawIOBase, reading: Reading, quoting: Quoting, count: Callable[[Chunk], int], delimiter: str = ","
 ) -> Iterator[Chunk]:
     """The stream's chunks. `quoting` marks the bytes in quoted cells, and `count` counts records that are not empty."""
-    chunks = _cut(stream, reading, quoting)
+    chunks = _cut(stream, reading, quoting, delimiter)
     return _without_last(chunks, reading.skip_last, count) if reading.skip_last else chunks
 
 
-def _cut(stream: io.RawIOBase, reading: Reading, quoting: Quoting) -> Iterator[Chunk]:
+def _cut(stream: io.RawIOBase, reading: Reading, quoting: Quoting, delimiter: str) -> Iterator[Chunk]:
     line, rest, ended = reading.first_line, np.zeros(0, np.uint8), False
     offset = 0
     while not ended:
@@ -64,19 +68,21 @@ def _cut(stream: io.RawIOBase, reading: Reading, quoting: Quoting) -> Iterator[C
             data = np.append(data, np.uint8(LINE_FEED))
         # The last chunk may end in a line feed that the file lacks.
         read_again = None if ended else reading.read_again
-        inside = quoting(data)
-        breaks = np.flatnonzero(data == LINE_FEED)
-        record_ends = breaks if inside is None else breaks[~inside[breaks]]
-        end = int(record_ends[-1]) + 1 if len(record_ends) else 0
-        if end:
-            breaks = breaks[: np.searchsorted(breaks, end)]
-            again = partial(read_again, offset, end) if read_again else None
-            yield Chunk(
-                data[:end], breaks, None if inside is None else inside[:end], line, again, is_unended=is_unended
-            )
-            offset += end
-            line += len(breaks)
-        rest = data[end:]
+        inside, start = quoting(data), 0
+        for looked_to, stop in pairwise([0, *_light_stops(data, delimiter, reading.block_bytes)]):
+            breaks = np.flatnonzero(data[looked_to:stop] == LINE_FEED)
+            record_ends = breaks if inside is None else breaks[~inside[looked_to:stop][breaks]]
+            if not len(record_ends):
+                continue
+            end = looked_to + int(record_ends[-1]) + 1
+            if start < looked_to:
+                breaks = np.append(np.flatnonzero(data[start:looked_to] == LINE_FEED), breaks + (looked_to - start))
+            breaks = breaks[: np.searchsorted(breaks, end - start)]
+            again = partial(read_again, offset, end - start) if read_again else None
+            quoted = None if inside is None else inside[start:end]
+            yield Chunk(data[start:end], breaks, quoted, line, again, is_unended=is_unended and end == len(data))
+            start, offset, line = end, offset + end - start, line + len(breaks)
+        rest = data[start:]
         if len(rest) > MAX_ROW_BYTES:
             hint = (
                 "Check its line ends." if inside is None else f"Check for a quote that is never closed. {QUOTE_ADVICE}"
@@ -90,6 +96,20 @@ def _cut(stream: io.RawIOBase, reading: Reading, quoting: Quoting) -> Iterator[C
             f"{reading.location}, line {line}: a quote is never closed, so the file is cut short or corrupt. "
             f"Get a whole copy. {QUOTE_ADVICE}"
         )
+
+
+def _light_stops(data: Bytes, delimiter: str, block_bytes: int) -> list[int]:
+    """Where to cut the data so that no chunk takes much more memory to work on than a block of usual rows does.
+
+    Every line and every cell has its place in several arrays, which for tiny ones outweigh the text many times over.
+    """
+    pages = data[: len(data) - len(data) % _PAGE_BYTES].reshape(-1, _PAGE_BYTES)[:, :_SAMPLED_BYTES]
+    lines, cells = pages == LINE_FEED, pages == ord(delimiter)
+    scale, most = _PAGE_BYTES // _SAMPLED_BYTES, 2 * max(block_bytes, _PAGE_BYTES)
+    if scale * (_LINE_COST * np.count_nonzero(lines) + _CELL_COST * np.count_nonzero(cells)) <= most:
+        return [len(data)]
+    costs = np.cumsum(scale * (_LINE_COST * lines.sum(axis=1) + _CELL_COST * cells.sum(axis=1)))
+    return [*(np.flatnonzero(np.diff(costs // most, prepend=0)) * _PAGE_BYTES).tolist(), len(data)]
 
 
 def rereader(file: StoredFile, opening: Opening, skipped: int = 0) -> Callable[[int, int], Bytes] | None:

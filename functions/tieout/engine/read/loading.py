@@ -12,7 +12,6 @@ import pyarrow as pa
 
 from tieout.comparison.keys import SideName
 from tieout.comparison.notes import Notes
-from tieout.comparison.values.json_text import dump_json
 from tieout.comparison.values.kinds import Row
 from tieout.engine.column_rules.key_hash import KeyHasher
 from tieout.engine.read.side_reader import SideReader
@@ -24,7 +23,6 @@ from tieout.formats.blocks import Block
 from tieout.formats.columnar.column import Column
 from tieout.formats.columnar.shapes import Shape, batch_of, in_small_batches
 from tieout.formats.columnar.survey import Survey
-from tieout.formats.columnar.vectors import text_array
 
 
 @dataclass
@@ -105,14 +103,13 @@ class _SideLoader:
     def _load_block(self, read: Callable[[], Block]) -> tuple[LoadedSide, float]:
         """Read one block and keep it. Returns it as a side of its own, and the bytes of the file that it took."""
         block, on_error = read(), self._workspace.rules.options.on_error
-        loaded = LoadedSide(self._reader.shape, rows=len(block.data), failed_rows=len(block.failed))
+        loaded = LoadedSide(self._reader.shape, rows=len(block.data), failed_rows=sum(map(len, block.failed)))
         loaded.size = block.data.nbytes
         loaded.notes = with_keys(block.notes, self._workspace.rules, self._side)
         if block.failed and on_error == "stop":
             raise block.failed[0].error()
-        if block.failed and on_error == "port":
-            lines = text_array(dump_json(failed.record(self._side)) + "\n" for failed in block.failed)
-            loaded.failures.append(self._row_shelf.keep(batch_of(lines)))
+        for failed in block.failed if on_error == "port" else ():
+            loaded.failures += (self._row_shelf.keep(batch_of(lines)) for lines in failed.records(self._side))
         if loaded.rows:
             present = [column.present() for column in block.keys]
             self._unseen.difference_update([path for path, it in zip(self._paths, present, strict=True) if it.any()])

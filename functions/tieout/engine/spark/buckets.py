@@ -21,11 +21,12 @@ from tieout.engine.runtime.shuffle import combined
 from tieout.engine.spark.session import Parcel
 from tieout.engine.split import split
 from tieout.engine.task import Task
-from tieout.formats.blocks import Block, Blocks, FailedRow, Reading
+from tieout.formats.blocks import Block, Blocks, Reading
 from tieout.formats.columnar.column import Column
 from tieout.formats.columnar.hashes import mixed
 from tieout.formats.columnar.shapes import Shape
 from tieout.formats.columnar.vectors import Indices, take
+from tieout.formats.failed_rows import FailedRows
 from tieout.formats.parts import Part
 
 _LEAST_PARCEL_BYTES = 16_000
@@ -64,7 +65,7 @@ def _unpacked(stream: bytes, key_types: Sequence[type[Column]]) -> _Rows:
     return _Rows(pa.ipc.open_stream(stream).read_next_batch(), key_types)
 
 
-_Content = _Rows | list[FailedRow] | Notes
+_Content = _Rows | list[FailedRows] | Notes
 
 
 def _contents(blocks: Iterable[Block]) -> Iterator[_Content]:

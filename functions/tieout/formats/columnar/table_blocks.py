@@ -14,13 +14,14 @@ from tieout.comparison.notes import Notes
 from tieout.comparison.paths import FieldPath
 from tieout.comparison.values.json_text import nests_deeper
 from tieout.errors import BadInput
-from tieout.formats.blocks import Block, Blocks, FailedRow, Reading
+from tieout.formats.blocks import Block, Blocks, Reading
 from tieout.formats.columnar.arrow_values import is_list, is_text, refuse_repeated_members, rows_of
 from tieout.formats.columnar.column import Column, PickledColumn
 from tieout.formats.columnar.marked_columns import column_of
 from tieout.formats.columnar.marks import mark_of
 from tieout.formats.columnar.shapes import PickledShape, Shape, TableShape, batch_of
 from tieout.formats.dropped_lines import without_trailer
+from tieout.formats.failed_rows import FailedRows
 from tieout.formats.header_names import name_columns
 from tieout.formats.limits import MAX_DEPTH
 from tieout.formats.parts import Part
@@ -150,9 +151,11 @@ def row_block(rows: Sequence[tuple[int, Any]], reading: Reading) -> Block:
             stored.append(_pickled(row, reading))
             keys.append(reading.key_values(row))
         except ValueError as error:
-            failed.append(FailedRow(reading.location, number, str(error), "" if _too_deep(row) else repr(row), "row"))
+            failed.append((number, "" if _too_deep(row) else repr(row), str(error)))
     columns: list[Column] = [PickledColumn.of([key[index] for key in keys]) for index in range(len(reading.keys))]
-    return Block(batch_of(pa.array(stored, pa.large_binary())), columns, failed)
+    return Block(
+        batch_of(pa.array(stored, pa.large_binary())), columns, FailedRows.listed(reading.location, failed, "row")
+    )
 
 
 def _pickled(row: Any, reading: Reading) -> bytes:

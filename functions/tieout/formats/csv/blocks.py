@@ -2,22 +2,34 @@
 
 import io
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+import pyarrow.compute as pc
 
 from tieout.comparison.notes import Likeness, Notes, Place
 from tieout.connectors.abilities import StoredFile
-from tieout.formats.blocks import Block, Blocks, FailedRow, Reading
+from tieout.formats.blocks import Block, Blocks, Reading
 from tieout.formats.columnar.column import CellColumn, Column
 from tieout.formats.columnar.shapes import CsvShape, Shape, batch_of
-from tieout.formats.columnar.vectors import Indices, byte_set, from_spans, gather, holding, matching, take, text_array
+from tieout.formats.columnar.vectors import (
+    Indices,
+    Mask,
+    byte_set,
+    from_spans,
+    gather,
+    holding,
+    matching,
+    take,
+    text_array,
+)
 from tieout.formats.csv.cells import LINE_FEED, RETURN, cell_ends, cells_between, inside_quotes, with_standard_quotes
 from tieout.formats.csv.doubts import SWALLOWED_ROWS, quote_advice, repeated_headers, swallowing_rows
 from tieout.formats.csv.layout import CsvLayout, open_csv
 from tieout.formats.dropped_lines import Line, trailer_notes
+from tieout.formats.failed_rows import FailedRows
 from tieout.formats.header_names import REPEATED_HEADER
 from tieout.formats.parts import Opening, Part, TextSeams
 from tieout.formats.streams import open_span, require_utf8
@@ -66,7 +78,9 @@ def csv_blocks(stream: io.RawIOBase, layout: CsvLayout, shape: CsvShape, reading
     if layout.titles and reading.first_line == layout.data_line:
         yield partial(Block, batch_of(text_array([])), [], notes=layout.titles)
     quoting = partial(inside_quotes, delimiter=layout.delimiter, quote=layout.quote)
-    for chunk in text_chunks(stream, reading, quoting, lambda chunk: len(_records(chunk, shape).filled)):
+    for chunk in text_chunks(
+        stream, reading, quoting, lambda chunk: len(_records(chunk, shape).filled), layout.delimiter
+    ):
         yield partial(_block, chunk, layout, shape, reading)
 
 
@@ -75,8 +89,9 @@ def _records(chunk: Chunk, shape: CsvShape) -> _Records:
     line_feeds = chunk.breaks if chunk.inside is None else chunk.breaks[~chunk.inside[chunk.breaks]]
     last_cells = _indices_in(marks, line_feeds, len(shape.names))
     offsets = np.append(0, line_feeds + 1)
-    filled = np.ones(len(last_cells), np.bool_)
-    doubtful = np.flatnonzero(byte_set(b" \t\r\n" + shape.delimiter.encode())[chunk.data[offsets[:-1]]])
+    first_bytes = chunk.data[offsets[:-1]]
+    filled = first_bytes != LINE_FEED
+    doubtful = np.flatnonzero(byte_set(b" \t\r" + shape.delimiter.encode())[first_bytes])
     if len(doubtful):
         spaces = "|[ \t]*" if len(shape.names) > 1 else ""
         empty = f"^(?:{re.escape(shape.delimiter)}*{spaces})\r?\n$"
@@ -96,14 +111,12 @@ def _block(chunk: Chunk, layout: CsvLayout, shape: CsvShape, reading: Reading) -
     records = _records(chunk, shape)
     rows = records.filled[: len(records.filled) - chunk.trailer]
     counts = np.diff(records.last_cells, prepend=-1)[rows]
-    causes = {
-        row: f"{count:,} cell{'s' * (count != 1)} where the header has {width:,}"
-        for row, count in zip(rows[counts != width].tolist(), counts[counts != width].tolist(), strict=True)
-    }
-    causes |= dict.fromkeys(_run_together(chunk, records, layout, rows), _STRAY_QUOTE)
+    counts[_run_together(chunk, records, layout, rows)] = 0
     notes = _notes(chunk, records, layout, shape, reading.location)
-    failed = _failed_rows(chunk, records, causes, layout, reading) if causes else []
-    rows = rows[~np.isin(rows, list(causes))] if causes else rows
+    failed = []
+    if (unreadable := counts != width).any():
+        failed = [_failed_rows(chunk, records, rows[unreadable], counts[unreadable], layout, width, reading.location)]
+        rows = rows[~unreadable]
 
     starts, line_feeds = records.offsets[rows], records.offsets[rows + 1] - 1
     ends = line_feeds - (data[line_feeds - 1] == RETURN)
@@ -150,29 +163,30 @@ def _last_lines(chunk: Chunk, records: _Records, layout: CsvLayout, shape: CsvSh
         yield Line(place, text.decode(), likeness, cells, dict(zip(shape.names, cells, strict=False)))
 
 
-def _run_together(chunk: Chunk, records: _Records, layout: CsvLayout, rows: Indices) -> list[int]:
-    """The rows with a cell that has a line break within its quotes and more text after them: a stray quote's sign."""
+def _run_together(chunk: Chunk, records: _Records, layout: CsvLayout, rows: Indices) -> Mask:
+    """Marks the rows with a cell that has a line break within its quotes and text after them: a stray quote's sign."""
     if chunk.inside is None:
-        return []
+        return np.zeros(len(rows), np.bool_)
     after_quotes = np.flatnonzero(chunk.inside[:-1] > chunk.inside[1:]) + 2
     stray = after_quotes[~byte_set(f"\r\n{layout.quote}{layout.delimiter}".encode())[chunk.data[after_quotes]]]
     if not len(stray):
-        return []
+        return np.zeros(len(rows), np.bool_)
     cells = np.unique(np.searchsorted(records.marks, stray))
     starts = np.where(cells > 0, records.marks[cells - 1] + 1, 0)
     spanning = cells[holding(gather(chunk.data, starts, records.marks[cells]), b"\n")]
-    found: list[int] = np.intersect1d(np.searchsorted(records.last_cells, spanning), rows).tolist()
-    return found
+    return np.isin(rows, np.searchsorted(records.last_cells, spanning))
 
 
 def _failed_rows(
-    chunk: Chunk, records: _Records, causes: Mapping[int, str], layout: CsvLayout, reading: Reading
-) -> list[FailedRow]:
-    rows = np.array(sorted(causes))
-    texts = take(from_spans(chunk.data, records.offsets), rows).to_pylist()
-    lines = chunk.lines_at(records.offsets[rows])
+    chunk: Chunk, records: _Records, rows: Indices, counts: Indices, layout: CsvLayout, width: int, location: str
+) -> FailedRows:
+    """`counts` has the number of cells in each of the rows, or zero where a stray quote has run several together."""
+    distinct, codes = np.unique(counts, return_inverse=True)
+    causes = text_array(
+        f"{count:,} cell{'s' * (count != 1)} where the header has {width:,}" if count else _STRAY_QUOTE
+        for count in distinct.tolist()
+    )
+    raws = pc.ascii_rtrim(take(from_spans(chunk.data, records.offsets), rows), "\r\n")
+    lines = chunk.first_line + np.searchsorted(chunk.breaks, records.offsets[rows])
     advice = partial(quote_advice, layout.delimiter, layout.quote)
-    return [
-        FailedRow(reading.location, line, causes[row], text.rstrip("\r\n"), advice=advice(text))
-        for row, line, text in zip(rows.tolist(), lines, texts, strict=True)
-    ]
+    return FailedRows(location, lines, raws, take(causes, codes), advice=advice)

@@ -2,7 +2,7 @@
 
 import io
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -17,14 +17,15 @@ import pyarrow.json
 from tieout.comparison.notes import Likeness, Place
 from tieout.comparison.paths import Steps
 from tieout.comparison.values.json_text import dump_json, parse_json
-from tieout.comparison.values.kinds import MISSING, Missing
+from tieout.comparison.values.kinds import MISSING, Missing, Row
 from tieout.connectors.abilities import StoredFile
-from tieout.formats.blocks import Block, Blocks, FailedRow, Reading
+from tieout.formats.blocks import Block, Blocks, Reading
 from tieout.formats.columnar import vectors
 from tieout.formats.columnar.column import Column, json_strings
 from tieout.formats.columnar.shapes import JsonShape, Shape, batch_of
 from tieout.formats.columnar.vectors import TEXT, Indices, Mask, joined, patched, spans, take
 from tieout.formats.dropped_lines import Line, trailer_notes
+from tieout.formats.failed_rows import FailedRows
 from tieout.formats.json.array import open_json
 from tieout.formats.json.column import JsonColumn
 from tieout.formats.json.structure import bits_where, equal_to, escaped_by, inside_strings, structure_of
@@ -103,18 +104,22 @@ def _block(chunk: Chunk, reading: Reading, unit: str) -> Block:
         for texts in keys:  # Arrow cannot tell a null key from a missing one.
             doubtful |= vectors.flags(texts.is_null())
 
-    rows, failed, readable = np.flatnonzero(doubtful), [], np.ones(len(lines), np.bool_)
+    readable = braced[: len(lines)] & ~too_deep
+    rows = np.flatnonzero(doubtful & readable)
     values: list[Sequence[Any]] = []
     for row, text in zip(rows.tolist(), take(lines, rows).to_pylist(), strict=True):
         try:
-            values.append(_keys_by_python(text, reading, too_deep[row]))
-        except ValueError as error:
-            failed.append(FailedRow(reading.location, chunk.first_line + int(places[row]), str(error), text[:-1], unit))
+            values.append(_keys_by_python(text, reading))
+        except ValueError:
             values.append([MISSING] * len(keys))
             readable[row] = False
     for row in _repeating_a_key(lines, rows[readable[rows]], reading):
         notes.doubt(_REPEATED_KEY, Place(reading.location, chunk.first_line + int(places[row]), unit))
-    kept = np.flatnonzero(readable)
+    kept, failed = np.flatnonzero(readable), []
+    if len(unreadable := np.flatnonzero(~readable)):
+        raws = pc.utf8_slice_codeunits(take(lines, unreadable), 0, -1)
+        causes = partial(_causes, reading.item_fault)
+        failed = [FailedRows(reading.location, chunk.first_line + places[unreadable], raws, causes, unit)]
     columns: list[Column] = []
     for index, texts in enumerate(keys):
         read = vectors.text_array(None if key[index] is MISSING else dump_json(key[index]) for key in values)
@@ -168,10 +173,8 @@ def _too_deep(lines: pa.Array) -> Mask:
     return deep
 
 
-def _keys_by_python(text: str, reading: Reading, too_deep: bool) -> list[Any]:
+def _keys_by_python(text: str, reading: Reading) -> list[Any]:
     """One row's key values. Raises ValueError if the row cannot be read."""
-    if too_deep:
-        raise ValueError(f"nested deeper than the limit of {MAX_DEPTH} levels")
     with suppress(orjson.JSONDecodeError):  # It is quicker, but has no NaN and rounds long numbers.
         values = _key_values(orjson.loads(text), reading)
         if _EXACT_IN_ORJSON.issuperset(map(type, values)):
@@ -180,11 +183,30 @@ def _keys_by_python(text: str, reading: Reading, too_deep: bool) -> list[Any]:
 
 
 def _key_values(row: Any, reading: Reading) -> list[Any]:
-    if not isinstance(row, dict):
-        raise ValueError("not a JSON object")
-    if reading.item_fault and (fault := reading.item_fault(row)):
+    if fault := _fault_of(row, reading.item_fault):
         raise ValueError(fault)
     return reading.key_values(row)
+
+
+def _fault_of(row: Any, item_fault: Callable[[Row], str | None] | None) -> str | None:
+    if not isinstance(row, dict):
+        return "not a JSON object"
+    return item_fault(row) if item_fault else None
+
+
+def _causes(item_fault: Callable[[Row], str | None] | None, raws: pa.Array) -> pa.Array:
+    """Why each of these rows cannot be read."""
+
+    def cause(text: str, too_deep: bool) -> str | None:
+        if too_deep:
+            return f"nested deeper than the limit of {MAX_DEPTH} levels"
+        try:
+            return _fault_of(parse_json(text), item_fault)
+        except ValueError as error:
+            return str(error)
+
+    lines = joined(raws, "\n")
+    return vectors.text_array(map(cause, lines.to_pylist(), _too_deep(lines).tolist()))
 
 
 def _keys_by_arrow(lines: pa.Array, reading: Reading) -> list[pa.Array] | None:
