@@ -7,8 +7,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 from os.path import commonprefix
+from typing import cast
 
 from tieout.connectors.abilities import Entry, ReadsFiles, Secret, Store, StoredFile, WritesFiles
+from tieout.connectors.files.held import HeldFile
 from tieout.connectors.files.local.connector import LocalConnector
 from tieout.connectors.files.local.entries import neighbours
 from tieout.connectors.files.remote.connector import RemoteFiles
@@ -171,6 +173,8 @@ def store_for(location: str) -> Store:
 
 def open_file(file: StoredFile, concurrency: int = 1) -> io.RawIOBase:
     """A seekable reader of exactly that version of a file, or of its fetched copy."""
+    if isinstance(file, HeldFile):
+        return cast(io.RawIOBase, io.BytesIO(file.content()))
     return access_to(file.at_hand.location).open(file.at_hand, concurrency)
 
 

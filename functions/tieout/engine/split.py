@@ -71,7 +71,8 @@ def _run(task: Task, open_outputs: OpenOutputs[T], readers: Readers | None = Non
         with ExitStack() as spilled, closing(Workers(budget.workers)) as workers:
             readers = readers or open_sides(task, rules, budget, workers)
             sizes = sum(it.stored_bytes for it in readers), sum(it.expected_bytes for it in readers)
-            spill = spilled.enter_context(closing(Spill(budget.held, *sizes)))
+            room = budget.held - sum(it.small_files.held_bytes for it in readers)
+            spill = spilled.enter_context(closing(Spill(room, *sizes)))
             return _phases(Workspace(task, rules, budget, workers, spill, clock), readers, open_outputs)
     except MemoryError:
         raise TooLarge(f"The comparison ran out of memory. {way_out('memory')}") from None

@@ -1,7 +1,7 @@
 """A part is one file of a side. Both engines open parts here, whatever their format."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from tieout.connectors.abilities import StoredFile
 from tieout.formats.blocks import Blocks, Reading
@@ -30,6 +30,8 @@ class Opening:
     use_threads: bool = False
     may_read_again: bool = False
     """Whether the engine can make use of `Block.read_again`. A Spark task cannot, since it sends its rows away."""
+    shapes: dict[bytes, Shape] = field(default_factory=dict, compare=False)
+    """The shapes of the side's files so far, by the bytes that declare each. Parts that are alike share one."""
 
 
 @dataclass(frozen=True)

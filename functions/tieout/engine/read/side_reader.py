@@ -9,6 +9,8 @@ from functools import partial
 from tieout.comparison.columns import Columns
 from tieout.comparison.paths import FieldPath
 from tieout.comparison.values.kinds import Row
+from tieout.engine.read.small_parts.files import SmallFiles
+from tieout.engine.read.small_parts.joining import joined_blocks
 from tieout.engine.runtime.budget import Budget
 from tieout.engine.runtime.workers import Workers
 from tieout.engine.task import Side
@@ -21,6 +23,8 @@ from tieout.formats.columnar.varied.shape import VariedShape
 from tieout.formats.csv.cells import csv_lines
 from tieout.formats.header_names import align_names
 from tieout.formats.parts import Opening, Part, open_part
+
+_SMALL_PARTS_IN_A_BLOCK = 4
 
 
 class SideReader:
@@ -44,7 +48,9 @@ class SideReader:
             use_threads=budget.workers > 2,
             may_read_again=True,
         )
-        opened = workers.run(openers_of(side, opening)) if parts is None else parts
+        self.small_files = small = SmallFiles(side.files if parts is None else (), budget)
+        held = replace(side, files=small.files)
+        opened = small.opened(openers_of(held, opening), workers) if parts is None else parts
         self.parts = [part for part in opened if part] if side.table is None else [table_part(side.table, side.name)]
         self.warnings = [*side.warnings, *_empty_parts(side, self.parts)]
         if side.snapshot and not self.parts:
@@ -88,7 +94,8 @@ class SideReader:
     def blocks(self) -> Blocks:
         block_bytes = self._budget.block(len(self.shape.schema) if isinstance(self.shape, TableShape) else 1)
         variants = [key_variants(self.shape, path) for path in self.keys] if isinstance(self.shape, VariedShape) else []
-        for part in self.parts:
+
+        def blocks_of(part: Part) -> Blocks:
             reading = Reading(part.location, self.keys, block_bytes, self.side.read.skip_last, 1, self._item_fault)
             if isinstance(self.shape, PickledShape) and not isinstance(part.shape, PickledShape):
                 yield from _as_rows(part, reading)
@@ -98,6 +105,10 @@ class SideReader:
                 yield from (partial(_relaid, it, part.shape, self.shape) for it in part.blocks(part.shape, reading))
             else:
                 yield from part.blocks(self.shape if isinstance(self.shape, TableShape) else part.shape, reading)
+
+        small = block_bytes // _SMALL_PARTS_IN_A_BLOCK if len(self.parts) > 1 else 0
+        with closing(self.small_files.in_turn(self.parts)) as parts:
+            yield from joined_blocks(((blocks_of(it), it.expected_bytes < small) for it in parts), block_bytes)
 
     def checked_blocks(self, on_error: str) -> Iterator[Block]:
         """The blocks, all read on this thread. Raises the first failed row's error if `on_error` is "stop"."""

@@ -14,6 +14,7 @@ MOST_PILES = 2048
 _INTERPRETER_BYTES = 200_000_000
 _BYTES_PER_REQUEST = 50_000_000  # A buffer of 8 MiB for each of the two sides and the four outputs.
 _MOST_REQUESTS = 4
+_MOST_SMALL_REQUESTS = 24
 _JOB_BYTES = 140_000_000
 _COPIES_IN_A_JOB = 6
 _ALWAYS_AVAILABLE = 100_000_000
@@ -53,6 +54,8 @@ class Budget:
     """Rows and keys wait in memory up to this many bytes, and then on disk."""
     stretch: int
     """The bytes of the largest stretch, and the most that any job takes on. A job needs several times that to run."""
+    small_requests: int = 1
+    """How many of a side's small files may be fetched from S3 at once."""
 
     @classmethod
     def of(cls, task: Task) -> Self:
@@ -67,7 +70,8 @@ class Budget:
         workers = min(options.concurrency, cores, max(2, working // _JOB_BYTES))
         for_jobs = max(working * 7 // 20, min(working * 3 // 4, _JOB_BYTES * (workers + 1)))
         stretch = min(_LARGEST_STRETCH, max(1, for_jobs // (_COPIES_IN_A_JOB * (workers + 1))))
-        return cls(workers, requests, held=working - for_jobs, stretch=stretch)
+        small_requests = min(options.concurrency, _MOST_SMALL_REQUESTS)
+        return cls(workers, requests, working - for_jobs, stretch, small_requests)
 
     def block(self, columns: int) -> int:
         """The bytes in a block: few enough for the processor's cache, and enough to repay the calls for each column."""

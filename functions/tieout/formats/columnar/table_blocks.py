@@ -20,18 +20,29 @@ from tieout.formats.columnar.column import Column, PickledColumn
 from tieout.formats.columnar.marked_columns import column_of
 from tieout.formats.columnar.marks import mark_of
 from tieout.formats.columnar.shapes import PickledShape, Shape, TableShape, batch_of
+from tieout.formats.columnar.sizes import cut_to_size, joined_to_size
 from tieout.formats.dropped_lines import without_trailer
 from tieout.formats.failed_rows import FailedRows
 from tieout.formats.header_names import name_columns
 from tieout.formats.limits import MAX_DEPTH
 from tieout.formats.parts import Part
 
-_ROUGH_VALUE_BYTES = 50
-_SAMPLE_ROWS = 1000
+_ROW_OVERHEAD_BYTES = 200
+_SIMPLE_TYPES = frozenset(
+    kind.id
+    for kinds in (
+        (pa.null(), pa.bool_(), pa.int8(), pa.int16(), pa.int32(), pa.int64(), pa.float32(), pa.float64()),
+        (pa.decimal128(1), pa.string(), pa.large_string(), pa.binary(), pa.date32(), pa.timestamp("us")),
+    )
+    for kind in kinds
+)
+"""The usual types, which are known to be plain without a look inside."""
 
 
 def plain_schema(schema: pa.Schema) -> pa.Schema:
     """The schema without dictionaries, views and narrow decimals, which Arrow cannot gather, spill or compare."""
+    if all(kind.id in _SIMPLE_TYPES for kind in schema.types):
+        return schema.remove_metadata()
     return pa.schema(map(_plain_field, schema))
 
 
@@ -79,8 +90,8 @@ def table_part(table: Any, name: str) -> Part:
 
     def blocks(shape: Shape, reading: Reading) -> Blocks:
         assert isinstance(shape, TableShape)
-        for batch in stream:
-            yield from (partial(table_block, rows, shape, reading) for rows in _in_blocks(batch, reading.block_bytes))
+        for rows in in_blocks(stream, stream.schema, reading.block_bytes):
+            yield partial(table_block, rows, shape, reading)
 
     return Part(name, TableShape(stream.schema), blocks)
 
@@ -118,44 +129,59 @@ def _key_column(batch: pa.RecordBatch, path: FieldPath) -> Column:
     return PickledColumn.of([path.get(row) for row in rows])
 
 
-def _in_blocks(batch: pa.RecordBatch, block_bytes: int) -> Iterator[pa.RecordBatch]:
-    """A large batch cut to about a block's size. The results are copies, so that each can be freed alone."""
-    sample = batch.slice(0, _SAMPLE_ROWS)
-    rows = max(1, len(sample) * block_bytes // max(plain_batch(sample, batch.schema).nbytes, 1))
-    if len(batch) <= 2 * rows:
-        yield batch
-        return
-    for start in range(0, len(batch), rows):
-        yield pa.concat_batches([batch.slice(start, rows)])
+def in_blocks(batches: Iterable[pa.RecordBatch], schema: pa.Schema, block_bytes: int) -> Iterator[pa.RecordBatch]:
+    """Batches of any sizes, cut and joined to about a block's. They keep their schema."""
+    is_plain = plain_schema(schema) == schema
+    pieces = (piece for batch in batches if len(batch) for piece in cut_to_size(batch, block_bytes, is_plain))
+    # Dictionaries cannot always be joined, since their indices may be too narrow.
+    return joined_to_size(pieces, block_bytes) if is_plain else (batch for batch, _ in pieces)
 
 
 def row_blocks(rows: Iterable[tuple[int, Any]], reading: Reading, noted: Notes | None = None) -> Blocks:
     """Blocks in a `PickledShape`, of dicts that come with their row numbers. `noted` is passed on in the last."""
-    gathered, size, notes = [], 0, Notes.total([noted] if noted else [])
-    for numbered in without_trailer(rows, reading, notes) if reading.skip_last else rows:
-        gathered.append(numbered)
-        size += _ROUGH_VALUE_BYTES * (1 + (len(numbered[1]) if isinstance(numbered[1], dict) else 0))
-        if size >= reading.block_bytes:
-            yield partial(row_block, gathered, reading)
-            gathered, size = [], 0
-    if gathered:
-        yield partial(row_block, gathered, reading)
+    gathered, notes = _PickledRows(reading), Notes.total([noted] if noted else [])
+    for number, row in without_trailer(rows, reading, notes) if reading.skip_last else rows:
+        gathered.add(number, row)
+        if gathered.size >= reading.block_bytes:
+            yield gathered.block
+            gathered = _PickledRows(reading)
+    if gathered.size:
+        yield gathered.block
     if notes:
         yield partial(replace, row_block([], reading), notes=notes)
 
 
 def row_block(rows: Sequence[tuple[int, Any]], reading: Reading) -> Block:
-    stored, keys, failed = [], [], []
+    gathered = _PickledRows(reading)
     for number, row in rows:
+        gathered.add(number, row)
+    return gathered.block()
+
+
+class _PickledRows:
+    """Rows that are pickled as they come, since nothing else tells how large they are."""
+
+    def __init__(self, reading: Reading) -> None:
+        self._reading, self.size = reading, 0
+        self._stored: list[bytes] = []
+        self._keys: list[list[Any]] = []
+        self._failed: list[tuple[int, str, str]] = []
+
+    def add(self, number: int, row: Any) -> None:
         try:
-            stored.append(_pickled(row, reading))
-            keys.append(reading.key_values(row))
+            self._stored.append(_pickled(row, self._reading))
+            self._keys.append(self._reading.key_values(row))
+            self.size += len(self._stored[-1]) + _ROW_OVERHEAD_BYTES
         except ValueError as error:
-            failed.append((number, "" if _too_deep(row) else repr(row), str(error)))
-    columns: list[Column] = [PickledColumn.of([key[index] for key in keys]) for index in range(len(reading.keys))]
-    return Block(
-        batch_of(pa.array(stored, pa.large_binary())), columns, FailedRows.listed(reading.location, failed, "row")
-    )
+            raw = "" if _too_deep(row) else repr(row)
+            self._failed.append((number, raw, str(error)))
+            self.size += len(raw) + _ROW_OVERHEAD_BYTES
+
+    def block(self) -> Block:
+        fields = ([key[index] for key in self._keys] for index in range(len(self._reading.keys)))
+        columns: list[Column] = list(map(PickledColumn.of, fields))
+        failed = FailedRows.listed(self._reading.location, self._failed, "row")
+        return Block(batch_of(pa.array(self._stored, pa.large_binary())), columns, failed)
 
 
 def _pickled(row: Any, reading: Reading) -> bytes:

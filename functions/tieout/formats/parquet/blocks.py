@@ -1,11 +1,12 @@
 """Reads a Parquet file as blocks of about one size, however large its row groups are."""
 
+import io
 import shutil
 import tempfile
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
-from typing import IO, Any, NamedTuple
+from typing import IO, NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -15,13 +16,12 @@ from tieout.connectors.lakes.faults import not_as_committed
 from tieout.errors import TooLarge
 from tieout.formats.blocks import Blocks, Reading
 from tieout.formats.columnar.shapes import Shape, TableShape
-from tieout.formats.columnar.table_blocks import plain_batch, table_block
-from tieout.formats.parquet.layout import corrupt, explained, open_parquet, parquet_layout
+from tieout.formats.columnar.table_blocks import table_block
+from tieout.formats.parquet.decoding import GroupDecoder
+from tieout.formats.parquet.expansion import GroupGauge
+from tieout.formats.parquet.layout import corrupt, explained, for_arrow, open_parquet, parquet_layout
 from tieout.formats.parts import GroupSizes, Opening, Part
 from tieout.formats.streams import CHUNK_BYTES, open_seekable
-
-_SAMPLE_ROWS = 64
-_LEAST_VALUE_BYTES = 8
 
 
 class StoredRows(NamedTuple):
@@ -35,17 +35,17 @@ class StoredRows(NamedTuple):
 
 
 def parquet_part(file: StoredFile, opening: Opening) -> Part:
-    schema, int96_unit, warnings = parquet_layout(file)
+    shape, int96_unit, warnings = parquet_layout(file, opening.shapes)
     blocks = partial(_read, file, opening, int96_unit)
-    return Part(file.location, TableShape(schema), blocks, warnings, partial(group_sizes, file))
+    return Part(file.location, shape, blocks, warnings, partial(group_sizes, file))
 
 
 def group_sizes(file: StoredFile) -> GroupSizes:
     with open_seekable(file) as stream, explained(file):
-        metadata = pq.read_metadata(stream)
-    groups = map(metadata.row_group, range(metadata.num_row_groups))
-    # The stated size is that of the encoded values, which a dictionary makes far smaller.
-    return [max(it.total_byte_size, it.num_rows * it.num_columns * _LEAST_VALUE_BYTES) for it in groups]
+        source = for_arrow(stream)
+        metadata = pq.read_metadata(source)
+        gauge = GroupGauge(metadata)
+        return [gauge.likely_bytes(index, source) for index in range(metadata.num_row_groups)]
 
 
 def _read(file: StoredFile, opening: Opening, int96_unit: str, shape: Shape, reading: Reading) -> Blocks:
@@ -62,41 +62,37 @@ def stored_rows(
     `logged_rows` is how many rows a table's log says that the file has.
     """
     with ExitStack() as stack:
-        stream: Any = stack.enter_context(open_seekable(file, opening.requests))
+        stream = stack.enter_context(open_seekable(file, opening.requests))
+        source = for_arrow(stream)
         with explained(file):
-            metadata = pq.read_metadata(stream)
-        groups = {index: metadata.row_group(index) for index in reading.span or range(metadata.num_row_groups)}
-        in_pages = any(_stored_bytes(group) > opening.most_held for group in groups.values())
-        if (
-            in_pages and "://" in file.at_hand.location
-        ):  # Reading by pages hops between columns, which suits only a disk.
-            stream = stack.enter_context(_on_disk(stream, file))
-        page_bytes = min(CHUNK_BYTES, opening.most_held // max(metadata.num_columns, 1) + 1) if in_pages else 0
+            metadata = pq.read_metadata(source)
+            gauge = GroupGauge(metadata)
+            groups = {index: gauge.from_footer(index) for index in reading.span or range(metadata.num_row_groups)}
+        page_bytes = 0
+        if any(group.stored > opening.most_held for group in groups.values()):
+            page_bytes = min(CHUNK_BYTES, opening.most_held // max(metadata.num_columns, 1) + 1)
+            if "://" in file.at_hand.location:  # Reading by pages hops between columns, which suits only a disk.
+                source = stack.enter_context(_on_disk(stream, file))
         # The row groups' counts are the ones to go by: some writers leave the file's own at 0.
         counts = [metadata.row_group(index).num_rows for index in range(metadata.num_row_groups)]
         file_rows, first_row = sum(counts), sum(counts[: min(groups, default=0)])
         if logged_rows is not None and logged_rows != file_rows:
             raise not_as_committed(file.location, file_rows, logged_rows, "rows")
-        left = sum(group.num_rows for group in groups.values()) - reading.skip_last
-        with explained(file):
-            reader = open_parquet(stream, metadata, int96_unit, page_bytes)
-            decoded_row_bytes = _decoded_row_bytes(reader, list(groups))
-            for index, group in groups.items():
-                row_bytes = max(decoded_row_bytes, group.total_byte_size // max(group.num_rows, 1), 1)
-                blocks = max(1, round(group.num_rows * row_bytes / reading.block_bytes))
-                block_rows = -(-group.num_rows // blocks) or 1
-                for batch in reader.iter_batches(block_rows, [index], use_threads=opening.use_threads):
-                    if left > 0:
-                        share = file.size * len(batch) / file_rows
-                        yield StoredRows(batch.slice(0, left), first_row, file_rows, share)
-                    left -= len(batch)
-                    first_row += len(batch)
+        left = sum(group.rows for group in groups.values()) - reading.skip_last
+        stack.enter_context(explained(file))
+        reader = open_parquet(source, metadata, int96_unit, page_bytes)
+        for batch in GroupDecoder(reader, source, gauge, opening, reading.block_bytes).batches(groups):
+            if left > 0:
+                share = file.size * len(batch) / file_rows
+                yield StoredRows(batch if left >= len(batch) else batch.slice(0, left), first_row, file_rows, share)
+            left -= len(batch)
+            first_row += len(batch)
         if left != -reading.skip_last or metadata.num_rows > file_rows:
             raise corrupt(file)
 
 
 @contextmanager
-def _on_disk(stream: IO[bytes], file: StoredFile) -> Iterator[IO[bytes]]:
+def _on_disk(stream: io.RawIOBase, file: StoredFile) -> Iterator[IO[bytes]]:
     with tempfile.TemporaryFile() as copy:
         if shutil.disk_usage(tempfile.gettempdir()).free < file.size:
             raise TooLarge(
@@ -106,14 +102,3 @@ def _on_disk(stream: IO[bytes], file: StoredFile) -> Iterator[IO[bytes]]:
         stream.seek(0)
         shutil.copyfileobj(stream, copy, CHUNK_BYTES)
         yield copy
-
-
-def _stored_bytes(group: pq.RowGroupMetaData) -> int:
-    return sum(group.column(index).total_compressed_size for index in range(group.num_columns))
-
-
-def _decoded_row_bytes(reader: pq.ParquetFile, groups: list[int]) -> int:
-    """A row's size in memory, from a sample. The metadata's sizes are encoded ones, which can be far smaller."""
-    for batch in reader.iter_batches(_SAMPLE_ROWS, groups[:1], use_threads=False):
-        return int(plain_batch(batch, batch.schema).nbytes // max(len(batch), 1))
-    return 0

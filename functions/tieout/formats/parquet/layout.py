@@ -1,5 +1,6 @@
 """Reads a Parquet file's schema and timestamp unit, and turns Arrow's errors into messages for the user."""
 
+import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -11,6 +12,7 @@ import pyarrow.parquet as pq
 from tieout.connectors.abilities import StoredFile
 from tieout.errors import BadInput
 from tieout.formats.columnar.arrow_values import as_entries, is_list, refuse_repeated_members, ticks_of
+from tieout.formats.columnar.shapes import Shape, TableShape
 from tieout.formats.columnar.vectors import Indices
 from tieout.formats.header_names import name_columns
 from tieout.formats.streams import open_seekable
@@ -26,29 +28,38 @@ _UNSUPPORTED = {
 }
 
 
-def parquet_layout(file: StoredFile) -> tuple[pa.Schema, str, list[str]]:
-    """The file's schema, the unit to read its INT96 timestamps in, and any warnings.
+def parquet_layout(file: StoredFile, shapes: dict[bytes, Shape]) -> tuple[Shape, str, list[str]]:
+    """The file's shape, the unit to read its INT96 timestamps in, and any warnings. `shapes` is `Opening.shapes`.
 
     The unit is "ns" if some value needs that and all fit. Otherwise it is "us", which holds Spark's year 9999.
     """
-    with open_seekable(file) as stream, explained(file):
-        metadata = pq.read_metadata(stream)
+    with open_seekable(file) as opened, explained(file):
+        stream = for_arrow(opened)
+        reader = open_parquet(stream, None, "us")
+        metadata = reader.metadata
         finer = any((ticks % 1000).any() for ticks in _int96_ticks(stream, metadata, "ns"))
         unit, warnings = "us", []
         if finer and all(np.abs(it).max(initial=0) < _MOST_MICROS for it in _int96_ticks(stream, metadata, "us")):
-            unit = "ns"
+            unit, reader = "ns", open_parquet(stream, metadata, "ns")
         elif finer and _loses_nanos(stream, metadata):
             warnings.append(
                 f"{file.location}: its INT96 timestamps have both nanoseconds and years outside 1677 to 2262, which no "
                 "one type holds. They are compared and written to the microsecond."
             )
-        schema = open_parquet(stream, metadata, unit).schema_arrow
-    name_columns(schema.names, file.location)
-    refuse_repeated_members(schema, file.location)
-    return schema, unit, warnings
+        schema = reader.schema_arrow
+    if (spelled := schema.serialize().to_pybytes()) not in shapes:
+        name_columns(schema.names, file.location)
+        refuse_repeated_members(schema, file.location)
+        shapes.setdefault(spelled, TableShape(schema))
+    return shapes[spelled], unit, warnings
 
 
-def open_parquet(stream: Any, metadata: pq.FileMetaData, int96_unit: str, page_bytes: int = 0) -> pq.ParquetFile:
+def for_arrow(stream: io.RawIOBase | io.BytesIO) -> Any:
+    """The stream as Arrow reads it best. Bytes in memory then need no call into Python for each column."""
+    return pa.BufferReader(stream.getvalue()) if isinstance(stream, io.BytesIO) else stream
+
+
+def open_parquet(stream: Any, metadata: pq.FileMetaData | None, int96_unit: str, page_bytes: int = 0) -> pq.ParquetFile:
     settings = {"buffer_size": page_bytes, "pre_buffer": False, "page_checksum_verification": True}
     return pq.ParquetFile(stream, metadata=metadata, coerce_int96_timestamp_unit=int96_unit, **settings)
 

@@ -47,18 +47,18 @@ def open_table_file(table_file: TableFile, shape: TableShape, opening: Opening) 
         lines = partial(text_blocks, table_file, table_file.text, opening)
         return Part(file.location, shape, lines, expected_bytes=expected_bytes)
     if table_file.kind == "glue":
-        warnings = list(_beyond_the_catalog(table_file))
+        warnings = list(_beyond_the_catalog(table_file, opening))
     elif any(field.type.endswith("_ns") for field in _at_any_depth(table_file.fields)):
-        _, int96_unit, warnings = parquet_layout(file)
+        _, int96_unit, warnings = parquet_layout(file, opening.shapes)
     blocks = partial(_read, table_file, opening, int96_unit)
     return Part(file.location, shape, blocks, warnings, partial(group_sizes, file), file.size * USUAL_COMPRESSION)
 
 
-def _beyond_the_catalog(table_file: TableFile) -> Iterator[str]:
+def _beyond_the_catalog(table_file: TableFile, opening: Opening) -> Iterator[str]:
     """Warnings of what a file has and Glue's table lacks. They name no file, since thousands may have the same."""
-    schema, int96_unit, warnings = parquet_layout(table_file.file)
+    shape, int96_unit, warnings = parquet_layout(table_file.file, opening.shapes)
     known = {field.name.lower() for field in table_file.fields}
-    for name in (name for name in schema.names if name.lower() not in known):
+    for name in (name for name in shape.declared_names() if name.lower() not in known):
         yield f'Files of a Glue table have a column "{name}" that the catalog lacks. As in Athena, it is not read.'
     if int96_unit == "ns" or warnings:
         yield "Files of a Glue table have timestamps with nanoseconds. They are compared to the microsecond."

@@ -82,7 +82,7 @@ def _read(rows: Iterator[NumberedRow], notes: Notes, shape: Shape, reading: Read
 def _load(file: StoredFile, wanted: str | None) -> tuple[CalamineSheet, tuple[str, ...]]:
     _refuse_size(file.size, file.location)
     with open_seekable(file) as stream:
-        content = io.BytesIO(stream.readall())
+        content = io.BytesIO(stream.read())
     try:
         archive = zipfile.ZipFile(content)
         _refuse_oversized(archive, file.location)

@@ -1,0 +1,1 @@
+"""Keeps the cost of each part low, for a side of thousands."""
