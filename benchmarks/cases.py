@@ -22,6 +22,10 @@ class Case:
     """DuckDB numbers the rows of each key, to pair duplicates in order."""
     scale: float = 1
     all_peers: bool = False
+    output: str | None = None
+    """The outputs' format, if not A's."""
+    without_start_up: bool = False
+    """DuckDB's time leaves out starting Python and importing it, while tieout's does not."""
 
 
 def _off_the_happy_path(form: str) -> list[Case]:
@@ -56,10 +60,47 @@ def _off_the_happy_path(form: str) -> list[Case]:
     ]
 
 
+def _shape(name: str, a: str, b: str, **settings) -> Case:
+    """An ordinary input that is not tidy, at 500,000 rows."""
+    most = 3 if "_deep" in a else 2
+    return Case(f"shape-{name}", a, b, most, scale=1 / 6, without_start_up=True, **settings)
+
+
+_DAY_FIRST = "%d/%m/%Y %H:%M:%S"
+_SHAPES = [
+    _shape("csv-parts-drift", "a_drift.csv", "b_drift.csv"),
+    _shape("parquet-parts-drift", "a_drift.parquet", "b_drift.parquet"),
+    _shape("parquet-1000-parts", "a_parts.parquet", "b_parts.parquet"),
+    _shape("timestamp-key", "a_by_time.csv", "b_by_time.parquet"),
+    _shape("uuid-key", "a_by_uuid.csv", "b_by_uuid.parquet"),
+    _shape(
+        "date-format",
+        "a.csv",
+        "b_day_first.csv",
+        flags=("--date-format", f"b={_DAY_FIRST}"),
+        equal={"updated_at": f"a.updated_at::timestamp = strptime(b.updated_at, '{_DAY_FIRST}')"},
+    ),
+    _shape("json-to-parquet", "a.jsonl", "b.jsonl", output="parquet"),
+    _shape("json-mix", "a.jsonl", "b_recounted.jsonl", flags=("--resolve", "mix")),
+    _shape("nested-reordered", "a_deep.jsonl", "b_deep_reordered.jsonl"),
+    _shape("nested-json-and-parquet", "a_deep.jsonl", "b_deep.parquet"),
+    _shape(
+        "nested-tolerance",
+        "a_deep.jsonl",
+        "b_deep_jittered.jsonl",
+        flags=("--tolerance", "who.geo.lat=0.001"),
+        equal={
+            "who": "abs(a.who.geo.lat - b.who.geo.lat) <= 0.001 "
+            "and a.who.email = b.who.email and a.who.geo.cc = b.who.geo.cc"
+        },
+    ),
+    _shape("struct-differs", "a_deep.parquet", "b_deep_touched.parquet"),
+]
+
 CASES = [
-    Case("csv", "a.csv", "b.csv", 1 / 2, all_peers=True),
-    Case("jsonl", "a.jsonl", "b.jsonl", 1 / 1.3, all_peers=True),
-    Case("parquet", "a.parquet", "b.parquet", 1, all_peers=True),
+    Case("csv", "a.csv", "b.csv", 1 / 3, all_peers=True),
+    Case("jsonl", "a.jsonl", "b.jsonl", 1 / 2, all_peers=True),
+    Case("parquet", "a.parquet", "b.parquet", 1 / 1.5, all_peers=True),
     *_off_the_happy_path("csv"),
     *_off_the_happy_path("parquet"),
     Case("csv-against-parquet", "a.csv", "b.parquet"),
@@ -74,6 +115,7 @@ CASES = [
             "meta": "a.meta.signup is not distinct from b.meta.signup and a.meta.note is not distinct from b.meta.note"
         },
     ),
+    *_SHAPES,
 ]
 MAIN = {case.name: case for case in CASES if case.all_peers}
 FREQUENT_KEY = replace(MAIN["csv"], name="frequent-key", key=("country",))

@@ -1,8 +1,9 @@
 """Writes one input: python -m benchmarks.datasets ROWS PATH, where the file's name is a dataset and a format.
 
-B is A shuffled, with 1% of the rows deleted, 1% added and 2% changed.
+B is A shuffled, with 1% of the rows deleted, 1% added and 2% changed. A dataset of several parts is a folder.
 """
 
+import shutil
 import sys
 from pathlib import Path
 
@@ -35,6 +36,8 @@ _LATER = "updated_at + interval 1 second"
 _NESTED = """
     id, {{'email': email, 'name': name, 'country': country}} as person, [status, country] as tags,
     balance, orders, score, verified, {{'signup': signup, 'updated_at': {}, 'note': note}} as meta"""
+_DEEP = "id, balance, {{{}}} as who, [{{'sku': name, 'n': orders}}] as lines"
+_GEO = "'geo': {'lat': score, 'cc': country}"
 _VARIANTS = {
     "": "*",
     "touched": f"* replace ({_LATER} as updated_at)",
@@ -44,12 +47,26 @@ _VARIANTS = {
         printf('%.4f', score) as score, printf('%04d', orders) as orders, upper(verified::varchar) as verified)""",
     "jittered": "* replace (round(score + 0.0004, 4) as score)",
     "wide": "*, " + ", ".join(f"{_EXTRA_COLUMNS[n % 4].format(100 + n)} as c{n}" for n in range(188)),
+    "by_time": "* replace (timestamp '2020-01-01' + to_seconds(id) as id)",
+    "by_uuid": "* replace (md5(id::varchar)::uuid as id)",
+    "day_first": "* replace (strftime(updated_at, '%d/%m/%Y %H:%M:%S') as updated_at)",
+    "recounted": "* replace (orders + 1 as orders)",
+    "deep": _DEEP.format(f"'email': email, {_GEO}"),
+    "deep_reordered": _DEEP.format(f"{_GEO}, 'email': email"),
+    "deep_jittered": _DEEP.format("'email': email, 'geo': {'lat': score + 1e-5, 'cc': country}"),
+    "deep_touched": _DEEP.format(f"'email': email || 'x', {_GEO}"),
+}
+_PARTS = {
+    "drift": ["from rows where id % 10 > 0", "select *, 'x' as extra from rows where id % 10 = 0"],
+    "parts": [f"from rows where rowid >= {n} * {{0}} // 1000 and rowid < {n + 1} * {{0}} // 1000" for n in range(1000)],
 }
 
 
 def write(rows: int, path: Path) -> None:
     side, _, variant = path.stem.partition("_")
-    columns = _NESTED.format("updated_at" if side == "a" else _LATER) if variant == "nested" else _VARIANTS[variant]
+    variants = (
+        _VARIANTS | dict.fromkeys(_PARTS, "*") | {"nested": _NESTED.format("updated_at" if side == "a" else _LATER)}
+    )
     if side == "a":
         numbers, people = f"from range({rows}) t(i)", _PEOPLE
     else:
@@ -60,7 +77,16 @@ def write(rows: int, path: Path) -> None:
     db = duckdb.connect()
     db.sql("set enable_progress_bar = false")
     db.sql(f"create table numbers as {numbers}")
-    db.sql(f"copy (select {columns} from ({people})) to '{partial}' (format {FORMATS[path.suffix]})")
+    query = f"select {variants[variant]} from ({people})"
+    files = {partial: query}
+    if variant in _PARTS:
+        db.sql(f"create table rows as {query}")
+        count = len(db.table("rows"))
+        files = {partial / f"{n:04}{path.suffix}": it.format(count) for n, it in enumerate(_PARTS[variant])}
+        shutil.rmtree(partial, ignore_errors=True)
+        partial.mkdir()
+    for file, query in files.items():
+        db.sql(f"copy ({query}) to '{file}' (format {FORMATS[path.suffix]})")
     partial.replace(path)
 
 

@@ -5,14 +5,13 @@ It writes the four outputs, in any order of rows, and prints their counts.
 
 import json
 import sys
+import time
 from pathlib import Path
 
 import duckdb
 
 from benchmarks.cases import CASES, Case
 from benchmarks.datasets import FORMATS
-
-_READERS = {".csv": "read_csv('{}', all_varchar = true)", ".parquet": "read_parquet('{}')", ".jsonl": "read_json('{}')"}
 
 
 def split(case: Case, folder: Path, out: Path) -> dict[str, int]:
@@ -22,11 +21,10 @@ def split(case: Case, folder: Path, out: Path) -> dict[str, int]:
     db.sql("set enable_progress_bar = false")
     db.sql(f"set preserve_insertion_order = {case.numbered}")
     for side, path in paths.items():
-        against_types = path.suffix == ".csv" and paths["a"].suffix != paths["b"].suffix
-        db.sql(
-            f"create table {side} as from "
-            + ("read_csv('{}')" if against_types else _READERS[path.suffix]).format(path)
-        )
+        settings = ", all_varchar = true" * all(it.suffix == ".csv" for it in paths.values())
+        settings += ", union_by_name = true" * ("_drift" in path.name)
+        files = path / "*" if path.is_dir() else path
+        db.sql(f"create table {side} as from read_{FORMATS[path.suffix]}('{files}'{settings})")
     db.sql("set preserve_insertion_order = false")
 
     columns = [name for name in db.table("a").columns if name not in case.key]
@@ -43,7 +41,7 @@ def split(case: Case, folder: Path, out: Path) -> dict[str, int]:
         "different": f"select {case.different}{leave_out} from {a} join {b} using ({key}) where not ({equal})",
         "in_b_only": f"select b.*{leave_out} from {b} anti join {a} using ({key})",
     }
-    suffix = paths["a"].suffix
+    suffix = f".{case.output}" if case.output else paths["a"].suffix
     return {
         name: db.execute(f"copy ({query}) to '{out / name}{suffix}' (format {FORMATS[suffix]})").fetchall()[0][0]
         for name, query in queries.items()
@@ -52,4 +50,6 @@ def split(case: Case, folder: Path, out: Path) -> dict[str, int]:
 
 if __name__ == "__main__":
     (chosen,) = (case for case in CASES if case.name == sys.argv[1])
-    print(json.dumps(split(chosen, Path(sys.argv[2]), Path(sys.argv[3]))))
+    started = time.perf_counter()
+    result = {"counts": split(chosen, Path(sys.argv[2]), Path(sys.argv[3]))}
+    print(json.dumps(result | ({"seconds": time.perf_counter() - started} if chosen.without_start_up else {})))

@@ -7,11 +7,10 @@ from fnmatch import fnmatch
 from functools import partial
 from pathlib import Path
 
-from benchmarks import network
+from benchmarks import network, qsv
 from benchmarks.cases import CASES, FREQUENT_KEY, MAIN, ROWS, SMALL, Case
 from benchmarks.measure import PEERS_PYTHON, Bench
 
-_BUDGET = 1_000_000_000
 _GROWTH, _MOST_SLOWDOWN = 10, 12
 
 Verdict = tuple[str, bool | None]
@@ -26,25 +25,30 @@ def against_peers(case: Case, bench: Bench) -> Verdict:
     }
     for tool in ("Polars", "diffly", "DataComPy") if case.all_peers else ():
         commands[tool] = [PEERS_PYTHON, "-m", "benchmarks.frame_peers", tool, *inputs, bench.out]
-    results = bench.measure(commands, inputs)
+    if case.name == "csv" and qsv.PROGRAM.exists():
+        commands["qsv diff"] = [qsv.PROGRAM, "diff", "--key", "id", *inputs]
+    results = bench.measure(commands, inputs, {"qsv diff": partial(qsv.counts, bench.rows)})
     ours = results.pop("tieout")
     ratios = {tool: ours.seconds / result.seconds for tool, result in results.items()}
     peers = " | ".join(f"{ratios[tool]:.2f} of {tool} ({result})" for tool, result in results.items())
     return f"{ours} | {peers} | target {case.most:.2f} of DuckDB", ratios["DuckDB"] <= case.most
 
 
-def in_fixed_memory(case: Case, bench: Bench) -> Verdict:
+def in_fixed_memory(case: Case, megabytes: int, scale: float, bench: Bench) -> Verdict:
     results = []
-    for rows in (bench.rows, bench.rows * _GROWTH):
+    for rows in (round(bench.rows * scale * it) for it in (1, _GROWTH)):
         inputs = bench.inputs(case, rows)
-        result = bench.measure({"tieout": bench.tieout(case, inputs, "--memory", str(_BUDGET))}, inputs)["tieout"]
+        result = bench.measure({"tieout": bench.tieout(case, inputs, "--memory", f"{megabytes}MB")}, inputs)["tieout"]
         if sum(count for output, count in result.counts.items() if output != "in_b_only") != rows:
             sys.exit(f"The outputs do not hold A's {rows:,} rows: {result.counts}")
         results.append(result)
     few, many = results
     slowdown = many.seconds / few.seconds
-    met = max(few.peak_bytes, many.peak_bytes) < _BUDGET and slowdown <= _MOST_SLOWDOWN
-    return f"{few} | {_GROWTH}× the rows: {many}, {slowdown:.1f}× the time | target 1 GB and {_MOST_SLOWDOWN}×", met
+    met = max(few.peak_bytes, many.peak_bytes) < megabytes * 10**6 and slowdown <= _MOST_SLOWDOWN
+    return (
+        f"{few} | {_GROWTH}× the rows: {many}, {slowdown:.1f}× the time | target {megabytes} MB and {_MOST_SLOWDOWN}×",
+        met,
+    )
 
 
 def in_one_function(case: Case, bench: Bench) -> Verdict:
@@ -63,7 +67,11 @@ def start_up(bench: Bench) -> Verdict:
 
 ROWS_OF_THE_TABLE: dict[str, Callable[[Bench], Verdict]] = {
     **{case.name: partial(against_peers, case) for case in CASES},
-    **{f"memory-{case.name}": partial(in_fixed_memory, case) for case in (MAIN["csv"], MAIN["parquet"], FREQUENT_KEY)},
+    **{f"memory-256MB-{name}": partial(in_fixed_memory, MAIN[name], 256, 1 / 3) for name in ("csv", "parquet")},
+    **{
+        f"memory-1GB-{case.name}": partial(in_fixed_memory, case, 1000, 1)
+        for case in (MAIN["csv"], MAIN["parquet"], FREQUENT_KEY)
+    },
     **{f"function-{name}": partial(in_one_function, MAIN[name]) for name in ("csv", "parquet")},
     "small": start_up,
     **network.ROWS,
@@ -89,7 +97,7 @@ def main() -> int:
     for name, run in ROWS_OF_THE_TABLE.items():
         if any(fnmatch(name, pattern) for pattern in arguments.names):
             text, met = run(bench)
-            print(f"{name:24}{text}{'' if met is None else ': met' if met else ': MISSED'}", flush=True)
+            print(f"{name:32}{text}{'' if met is None else ': met' if met else ': MISSED'}", flush=True)
             missed |= met is False
     return int(missed)
 

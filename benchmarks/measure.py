@@ -8,7 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,6 +18,8 @@ PEERS_PYTHON = ".tools/bench/peers/bin/python"
 OUTPUTS = ("in_a_only", "same", "different", "in_b_only")
 
 Command = Sequence[str | Path]
+Counting = Callable[[bytes], dict]
+"""Reads what a tool printed. That is JSON, as a rule: the counts, or them under "counts" beside other figures."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ class Bench:
 
     def inputs(self, case: Case, rows: int | None = None) -> list[Path]:
         """Made on first use, and kept."""
-        rows = rows or int(self.rows * case.scale)
+        rows = rows or round(self.rows * case.scale)
         paths = [self.data / str(rows) / name for name in (case.a, case.b)]
         for path in paths:
             if not path.exists():
@@ -53,12 +55,18 @@ class Bench:
 
     def tieout(self, case: Case, inputs: Command, *flags: str, out: str | None = None) -> Command:
         keys = [word for name in case.key for word in ("--key", name)]
+        flags += ("--output-format", case.output) if case.output else ()
         program = Path(sys.executable).with_name("tieout")
         return [program, "compare", *inputs, *keys, *case.flags, *flags, "--out", out or self.out, "--json"]
 
-    def measure(self, commands: Mapping[str, Command], inputs: Sequence[Path]) -> dict[str, Result]:
+    def measure(
+        self, commands: Mapping[str, Command], inputs: Sequence[Path], counting: Mapping[str, Counting] | None = None
+    ) -> dict[str, Result]:
         """The tools take turns. Each gets its median time and highest peak, once all agree on the counts."""
-        runs = [{tool: self._once(command, inputs) for tool, command in commands.items()} for _ in range(self.runs)]
+        runs = [
+            {tool: self._once(it, inputs, (counting or {}).get(tool, json.loads)) for tool, it in commands.items()}
+            for _ in range(self.runs)
+        ]
         counts = {tool: result.counts for tool, result in runs[0].items()}
         expected = next(iter(counts.values()))
         if any(result.counts != expected for run in runs for result in run.values()):
@@ -73,8 +81,8 @@ class Bench:
             for tool in commands
         }
 
-    def _once(self, command: Command, inputs: Sequence[Path]) -> Result:
-        for path in inputs:
+    def _once(self, command: Command, inputs: Sequence[Path], counting: Counting) -> Result:
+        for path in (file for it in inputs for file in (it.iterdir() if it.is_dir() else [it])):
             with path.open("rb") as file:
                 while file.read(1 << 24):
                     pass
@@ -91,9 +99,12 @@ class Bench:
             if not printed:
                 messages.seek(0)
                 sys.exit(f"{' '.join(map(str, command))} failed:\n{messages.read()}")
-        result = json.loads(printed)
+        result = counting(printed)
         counts = result.get("counts", result)
         unit = 1 if sys.platform == "darwin" else 1024
         return Result(
-            seconds, usage.ru_maxrss * unit, {name: counts[name] for name in OUTPUTS}, result.get("disk_bytes")
+            result.get("seconds", seconds),
+            usage.ru_maxrss * unit,
+            {name: counts[name] for name in OUTPUTS},
+            result.get("disk_bytes"),
         )

@@ -1,6 +1,7 @@
 """The `tieout` command. Each subcommand imports what it needs only when it runs, which keeps start-up short."""
 
 import atexit
+import gc
 import sys
 
 import typer
@@ -14,6 +15,8 @@ from tieout.cli.termination import cleaning_up_on_sigterm
 from tieout.cli.validate import validate
 from tieout.connectors.storage import unfinished
 from tieout.errors import TieoutError
+
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 app = typer.Typer(
     cls=DiscreetCommands,
@@ -30,6 +33,9 @@ for command in (compare, check, run, validate, start, status):
 
 def main() -> None:
     atexit.register(unfinished.discard_all)  # After Ctrl-C or a failure, a fetch may still be waiting for its server.
+    # Most objects are the modules' own, which last. Searching them for garbage took a fifth of a small comparison.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     try:
         with cleaning_up_on_sigterm():
             app()

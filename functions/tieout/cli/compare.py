@@ -1,6 +1,7 @@
 """`tieout compare`: compares two sides, with no pipeline."""
 
 import json
+import os
 from contextlib import ExitStack, nullcontext
 from typing import Annotated
 
@@ -97,6 +98,7 @@ def compare(
     from tieout.engine.read.pipes import pipe_at
     from tieout.engine.read.wanted import Wanted
 
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy would start threads that spin, and are never used.
     if not key and not parameters:
         raise BadInput("Say which field identifies a row, like --key id.")
     given = {name: value for name, value in arguments.items() if name in CompareOptions.model_fields} | {
