@@ -22,13 +22,12 @@ from tieout.formats.columnar.fields import column_named, rows_naming
 from tieout.formats.columnar.shapes import CsvShape, JsonShape, PickledShape, Shape, TableShape, batch_of
 from tieout.formats.columnar.table_blocks import plain_schema
 from tieout.formats.columnar.untyped_columns import UntypedJsonColumn, UntypedTextColumn
-from tieout.formats.columnar.vectors import TEXT, flags, matching, patched, take, text_array
+from tieout.formats.columnar.vectors import TEXT, TO_THE_END, flags, matching, patched, take, text_array
 from tieout.formats.csv.cells import csv_lines
 from tieout.formats.header_names import align_names, fold
 from tieout.formats.json.column import absent_column
 from tieout.formats.parts import Part
 
-_TO_THE_END = 2**62
 _DATE_IN_DIGITS = re.compile(r"(19|20)\d\d(-?\d\d){1,3}")
 
 
@@ -124,7 +123,7 @@ def _with_columns(
     if isinstance(shape, CsvShape):
         cells = {name: text_array([value or ""]) for name, value in added.items()}
         ending = shape.delimiter + csv_lines(list(cells.values()), shape.delimiter)[0].as_py()
-        lines = pc.binary_replace_slice(batch.column(0), -1, _TO_THE_END, ending)
+        lines = pc.binary_replace_slice(batch.column(0), -1, TO_THE_END, ending)
         return batch_of(lines), {name: CellColumn(pa.repeat(cell[0], count)) for name, cell in cells.items()}
     if isinstance(shape, TableShape):
         arrays = {name: pa.repeat(text_array([value]).cast(pa.string())[0], count) for name, value in added.items()}
@@ -147,7 +146,7 @@ def _with_members(batch: pa.RecordBatch, added: Partition) -> tuple[pa.RecordBat
         lacking = np.flatnonzero(~own.present())
         some = lines if len(lacking) == len(lines) else take(lines, lacking)
         member = f"{dump_json(name)}:{dump_json(value)}}}\n"
-        longer = pc.binary_replace_slice(some, -2, _TO_THE_END, f",{member}")
+        longer = pc.binary_replace_slice(some, -2, TO_THE_END, f",{member}")
         empty = np.flatnonzero(matching(some, r"^\{\s*\}"))
         lines = patched(lines, lacking, patched(longer, empty, text_array(["{" + member] * len(empty))))
         columns[name] = UntypedJsonColumn(own.json_texts().fill_null(pa.scalar(dump_json(value), TEXT)))

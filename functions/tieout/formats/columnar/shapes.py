@@ -66,6 +66,10 @@ class Shape(ABC):
         """Marks the rows that `columns` shows as a CSV file's. Between two of those, an empty cell is not absent."""
         return np.zeros(len(batch), np.bool_)
 
+    def runs(self, batch: pa.RecordBatch) -> Iterator[tuple["Shape", pa.RecordBatch]]:
+        """A block's rows in order, in runs that each have the shape of the part that they came from."""
+        yield self, batch
+
 
 @dataclass(frozen=True)
 class CsvShape(Shape):

@@ -8,6 +8,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 TEXT = pa.large_string()
+TO_THE_END = 2**62
+"""As the end of a slice of text."""
 
 Bytes = NDArray[np.uint8]
 Mask = NDArray[np.bool_]

@@ -1,7 +1,6 @@
 """A column whose rows come from parts that hold the field in different ways, or lack it."""
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -42,53 +41,77 @@ class Variant(NamedTuple):
 
 
 class VariedColumn(Column):
-    """A struct of each row's variant, counted from 1 with 0 for a missing field, and then a member for each variant.
+    """A piece for each variant, and missing in the other rows, which therefore take no room.
 
     No value is converted, so each compares and is written just as it would be in a side of its own.
     """
 
+    def __init__(self, source: pa.Array | tuple[int, list[Piece]]) -> None:
+        """Takes another's `array`, or the count of rows and a piece for each variant."""
+        self._count, self._every_piece = source if isinstance(source, tuple) else (len(source), _unpacked(source))
+
     @classmethod
     def of(cls, count: int, pieces: Sequence[Piece], variants: Sequence[Variant] = ()) -> Self:
-        """`count` rows, missing where no piece has them. Columns with the same `variants` can be joined later."""
+        """`count` rows, missing where no piece has them. Columns with the same `variants` have arrays of one type."""
         grouped: dict[Variant, list[Piece]] = {variant: [] for variant in variants}
         for rows, column in pieces:
-            grouped.setdefault(Variant.of(column), []).append((rows, column))
-        numbers, members = np.zeros(count, np.int16), []
-        for number, (variant, some) in enumerate(grouped.items(), 1):
-            for rows, _ in some:
-                numbers[rows] = number
-            members.append(scattered(count, [(rows, column.array) for rows, column in some], variant.type))
-        return cls(pa.StructArray.from_arrays([numbers, *members], ["variant", *(it.form for it in grouped)]))
+            for own, plain in column.pieces() if isinstance(column, VariedColumn) else [(slice(None), column)]:
+                grouped.setdefault(Variant.of(plain), []).append((rows[own], plain))
+        return cls((count, [_merged(variant, some) for variant, some in grouped.items()]))
 
-    @cached_property
+    @property
+    def array(self) -> pa.Array:  # type: ignore[override]
+        """A struct of `numbers`, and then a member for each variant. Keys are stored so."""
+        members = [scattered(len(self), [(rows, it.array)], it.array.type) for rows, it in self._every_piece]
+        forms = [Variant.of(column).form for _, column in self._every_piece]
+        return pa.StructArray.from_arrays([self.numbers().astype(np.int16), *members], ["variant", *forms])
+
+    def __len__(self) -> int:
+        return self._count
+
     def numbers(self) -> Indices:
-        numbers = self.array.field(0)
-        found: Indices = (numbers.fill_null(0) if numbers.null_count else numbers).to_numpy().astype(np.int64)
-        return found
+        """Each row's variant, counted from 1, with 0 for a missing field."""
+        numbers = np.zeros(len(self), np.int64)
+        for number, (rows, _) in enumerate(self._every_piece, 1):
+            numbers[rows] = number
+        return numbers
 
-    def variant_at(self, number: int, rows: Indices) -> Column:
-        """The values of `rows`, which ascend and are all of this variant."""
-        if not number:
-            return absent_column(len(rows))
-        field = self.array.type.field(number)
-        return Variant(field.name, field.type).column(self.array.field(number)).subset(rows)
+    def pieces(self) -> list[Piece]:
+        """The rows and values of each variant that some row has."""
+        return [piece for piece in self._every_piece if len(piece[0])]
+
+    def take(self, rows: Indices) -> Self:
+        pieces = []
+        for own, column in self._every_piece:
+            places = np.full(len(self), -1)
+            places[own] = np.arange(len(own))
+            found = np.flatnonzero((places := places[rows]) >= 0)
+            pieces.append((found, column.take(places[found])))
+        return type(self)((len(rows), pieces))
+
+    def one_variant(self, rows: Indices) -> Column:
+        """The values of `rows`, which ascend and are all of one variant or all missing."""
+        for own, column in self.pieces() if len(rows) else ():
+            if own[min(np.searchsorted(own, rows[0]), len(own) - 1)] == rows[0]:
+                return column if len(rows) == len(own) else column.take(np.searchsorted(own, rows))
+        return absent_column(len(rows))
 
     def values(self) -> list[Any]:
         values = [MISSING] * len(self)
-        for rows, column in self._pieces():
+        for rows, column in self.pieces():
             for row, value in zip(rows.tolist(), column.values(), strict=True):
                 values[row] = value
         return values
 
     def tags(self) -> Bytes:
         tags = np.full(len(self), Tag.MISSING, np.uint8)
-        for rows, column in self._pieces():
+        for rows, column in self.pieces():
             tags[rows] = column.tags()
         return tags
 
     def present(self) -> Mask:
         present = np.zeros(len(self), np.bool_)
-        for rows, column in self._pieces():
+        for rows, column in self.pieces():
             present[rows] = column.present()
         return present
 
@@ -103,12 +126,12 @@ class VariedColumn(Column):
         if not pa.types.is_struct(kind):
             return typed
         # The null of a missing row has null members too, which Parquet refuses if one of them is required.
-        lacking = np.flatnonzero(self.numbers == 0)
+        lacking = np.flatnonzero(self.numbers() == 0)
         return patched(typed, lacking, take(array_of([None], kind), np.zeros_like(lacking)))
 
     def members(self) -> dict[str, Column] | None:
         found: dict[str, list[Piece]] = {}
-        for rows, column in self._pieces():
+        for rows, column in self.pieces():
             if (members := column.members()) is None:
                 return None
             for name, member in members.items():
@@ -118,12 +141,8 @@ class VariedColumn(Column):
     def identical(self, other: Column) -> Mask:
         return each_variant(lambda x, y: x.identical(y), self, other)
 
-    def _pieces(self) -> Iterator[Piece]:
-        """The rows and values of each variant that some row has."""
-        return ((rows, self.variant_at(number, rows)) for number, rows in grouped_rows(self.numbers) if number)
-
     def _each(self, convert: Callable[[Column], pa.Array], kind: pa.DataType) -> pa.Array:
-        return scattered(len(self), [(rows, convert(column)) for rows, column in self._pieces()], kind)
+        return scattered(len(self), [(rows, convert(column)) for rows, column in self.pieces()], kind)
 
 
 def is_varied(*columns: Column) -> bool:
@@ -135,7 +154,8 @@ def each_variant(function: Callable[..., NDArray[T]], *columns: Column) -> NDArr
     codes = np.zeros(len(columns[0]), np.int64)
     for column in columns:
         if isinstance(column, VariedColumn):
-            codes = codes * column.array.type.num_fields + column.numbers
+            numbers = column.numbers()
+            codes = codes * (numbers.max(initial=0) + 1) + numbers
     groups = [rows for _, rows in grouped_rows(codes)] or [codes]
     found = np.concatenate([function(*(_one_variant(column, rows) for column in columns)) for rows in groups])
     found[np.concatenate(groups)] = found.copy()
@@ -143,18 +163,31 @@ def each_variant(function: Callable[..., NDArray[T]], *columns: Column) -> NDArr
 
 
 def _one_variant(column: Column, rows: Indices) -> Column:
-    if isinstance(column, VariedColumn):
-        return column.variant_at(int(column.numbers[rows[:1]].sum()), rows)
-    return column.subset(rows)
+    return column.one_variant(rows) if isinstance(column, VariedColumn) else column.subset(rows)
 
 
 def joined_pieces(count: int, pieces: Sequence[Piece]) -> Column:
     """The pieces as one column of `count` rows. It is varied only if they differ or leave some rows out."""
-    variants = {Variant.of(column) for _, column in pieces}
-    if len(variants) > 1 or sum(len(rows) for rows, _ in pieces) < count:
-        return VariedColumn.of(count, pieces)
-    variant = variants.pop()
-    return variant.column(scattered(count, [(rows, column.array) for rows, column in pieces], variant.type))
+    varied = VariedColumn.of(count, pieces)
+    return next((column for rows, column in varied.pieces() if len(rows) == count), varied)
+
+
+def _merged(variant: Variant, pieces: Sequence[Piece]) -> Piece:
+    if len(pieces) == 1:
+        return pieces[0]
+    if not pieces:
+        return np.zeros(0, np.int64), variant.column(pa.nulls(0, variant.type))
+    rows = np.concatenate([rows for rows, _ in pieces])
+    order = np.argsort(rows, kind="stable")
+    return rows[order], variant.column(take(pa.concat_arrays([column.array for _, column in pieces]), order))
+
+
+def _unpacked(array: pa.Array) -> list[Piece]:
+    numbers, pieces = array.field(0).fill_null(0).to_numpy(), []
+    for number, field in enumerate(list(array.type)[1:], 1):
+        rows = np.flatnonzero(numbers == number)
+        pieces.append((rows, Variant(field.name, field.type).column(array.field(number)).subset(rows)))
+    return pieces
 
 
 def grouped_rows(numbers: Indices) -> list[tuple[int, Indices]]:

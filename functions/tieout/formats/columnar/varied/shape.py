@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -98,6 +99,11 @@ class VariedShape(Shape):
         for number, rows in grouped_rows(self.layout_numbers(batch)):
             own = self._own_batch(batch, number)
             yield rows, self.layouts[number], own if len(rows) == len(own) else take(own, rows)
+
+    def runs(self, batch: pa.RecordBatch) -> Iterator[tuple[Shape, pa.RecordBatch]]:
+        numbers = self.layout_numbers(batch)
+        for start, end in pairwise(np.flatnonzero(np.diff(numbers, prepend=-1, append=-1)).tolist()):
+            yield self.layouts[numbers[start]], self._own_batch(batch.slice(start, end - start), numbers[start])
 
     def records(self, batch: pa.RecordBatch) -> pa.Array | None:
         """The text of the rows that are held as text. What it has in other rows means nothing."""
