@@ -1,9 +1,11 @@
 """What the formats share for writing outputs. Any thread may encode rows, and one thread writes them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Executor, Future
 from dataclasses import dataclass, field
+from typing import Any
 
 import pyarrow as pa
 
@@ -32,6 +34,26 @@ class OutputLayout:
         return make(self, escape_formulas)
 
 
+class Packing:
+    """The pieces of one file that other threads are encoding or compressing. They come back in order."""
+
+    def __init__(self, pool: Executor, most_pieces: int) -> None:
+        self._pool, self._most_pieces = pool, most_pieces
+        self._pieces: deque[Future[Any]] = deque()
+
+    def start(self, pack: Callable[[], Any]) -> Iterator[Any]:
+        """Start on a piece. If too many are then under way, waits for the oldest and gives it."""
+        self._pieces.append(self._pool.submit(pack))
+        return self._oldest(self._most_pieces)
+
+    def rest(self) -> Iterator[Any]:
+        return self._oldest(0)
+
+    def _oldest(self, left: int) -> Iterator[Any]:
+        while len(self._pieces) > left:
+            yield self._pieces.popleft().result()
+
+
 class Writer:
     """Writes encoded lines to an upload. A format with more to its files than lines overrides both methods."""
 
@@ -51,8 +73,8 @@ class Encoder(ABC):
     def __init__(self, layout: OutputLayout, escape_formulas: bool) -> None:
         self.layout, self.escape_formulas = layout, escape_formulas
 
-    def writer(self, upload: Upload, most_held: int, cleanup: ExitStack) -> Writer:
-        """Starts a file. The writer may hold back `most_held` bytes of rows, and `cleanup` runs when the run ends."""
+    def writer(self, upload: Upload, most_held: int, packing: Packing) -> Writer:
+        """Starts a file. The writer may hold back `most_held` bytes of rows, and have `packing` encode them."""
         return Writer(upload)
 
     def of_batch(self, shape: Shape, batch: pa.RecordBatch) -> pa.Array | pa.RecordBatch:

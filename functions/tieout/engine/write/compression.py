@@ -2,13 +2,14 @@
 
 import struct
 import zlib
-from collections import deque
-from concurrent.futures import Executor, Future
+from collections.abc import Callable
+from functools import partial
 
 import pyarrow as pa
 
 from tieout.comparison.options import Compression
 from tieout.connectors.abilities import Upload
+from tieout.formats.encoders import Packing
 
 PIECE_BYTES = 1 << 20
 _LEVEL = 1  # The point is to spare the network, and gzip's higher levels are slower than the network is.
@@ -17,11 +18,10 @@ _LEVEL = 1  # The point is to spare the network, and gzip's higher levels are sl
 class CompressedUpload:
     """Pieces are cut at a fixed size, so the file's bytes depend on its text alone."""
 
-    def __init__(self, upload: Upload, compression: Compression, pool: Executor, most_in_flight: int) -> None:
-        self._upload, self._pool, self._most_in_flight = upload, pool, most_in_flight
+    def __init__(self, upload: Upload, compression: Compression, packing: Packing) -> None:
+        self._upload, self._packing = upload, packing
         self._codec = _Gzip() if compression == "gzip" else _Zstd()
         self._piece = bytearray()
-        self._packing: deque[Future[bytes]] = deque()
         upload.write(self._codec.header)
 
     def write(self, data: bytes | memoryview, /) -> int:
@@ -36,8 +36,8 @@ class CompressedUpload:
 
     def commit(self) -> None:
         self._pack_piece()  # Even an empty one, since a zstd file needs a frame.
-        while self._packing:
-            self._upload.write(self._packing.popleft().result())
+        for packed in self._packing.rest():
+            self._upload.write(packed)
         self._upload.write(self._codec.trailer())
         self._upload.commit()
 
@@ -45,10 +45,9 @@ class CompressedUpload:
         self._upload.abort()
 
     def _pack_piece(self) -> None:
-        self._packing.append(self._codec.submit(self._piece, self._pool))
-        self._piece = bytearray()
-        if len(self._packing) > self._most_in_flight:
-            self._upload.write(self._packing.popleft().result())
+        piece, self._piece = self._piece, bytearray()
+        for packed in self._packing.start(self._codec.packer_of(piece)):
+            self._upload.write(packed)
 
 
 class _Gzip:
@@ -63,10 +62,10 @@ class _Gzip:
     def __init__(self) -> None:
         self._checksum = self._size = 0
 
-    def submit(self, piece: bytearray, pool: Executor) -> Future[bytes]:
+    def packer_of(self, piece: bytearray) -> Callable[[], bytes]:
         self._checksum = zlib.crc32(piece, self._checksum)
         self._size += len(piece)
-        return pool.submit(self._packed, piece)
+        return partial(self._packed, piece)
 
     def trailer(self) -> bytes:
         return self._LAST_BLOCK + struct.pack("<II", self._checksum, self._size % (1 << 32))
@@ -82,8 +81,8 @@ class _Zstd:
 
     header = b""
 
-    def submit(self, piece: bytearray, pool: Executor) -> Future[bytes]:
-        return pool.submit(pa.Codec("zstd", _LEVEL).compress, piece, asbytes=True)
+    def packer_of(self, piece: bytearray) -> Callable[[], bytes]:
+        return partial(pa.Codec("zstd", _LEVEL).compress, piece, asbytes=True)
 
     def trailer(self) -> bytes:
         return b""

@@ -20,7 +20,7 @@ from tieout.engine.read.loading import LoadedSide
 from tieout.engine.runtime.workspace import Workspace
 from tieout.engine.write.compression import CompressedUpload
 from tieout.engine.write.layouts import Resolution, side_layouts
-from tieout.formats.encoders import Writer, titled
+from tieout.formats.encoders import Packing, Writer, titled
 
 _SIDE_OF = {"in_a_only": 0, "same": 0, "in_b_only": 1}
 _USUAL_SAMPLE_BYTES, _MOST_SAMPLE_BYTES = 1 << 20, 1 << 23
@@ -121,7 +121,7 @@ class FileOutputs(Outputs):
         }
         encoders = {name: self._encoders[it] for name, it in _SIDE_OF.items()} | {"different": self.resolution.encoder}
         self._writers = {
-            name: encoders[name].writer(upload, most_held, cleanup) if name in encoders else Writer(upload)
+            name: encoders[name].writer(upload, most_held, self._packing()) if name in encoders else Writer(upload)
             for name, upload in self._uploads.items()
         }
         self._resolve = self.resolution.encode
@@ -145,8 +145,11 @@ class FileOutputs(Outputs):
         upload = store_for(out).create(join(out, file), concurrency=self._workspace.budget.requests)
         self._cleanup.callback(upload.abort)
         if compression := self._workspace.task.options.compression:
-            return CompressedUpload(upload, compression, self._packers, 2 * self._workspace.budget.workers)
+            return CompressedUpload(upload, compression, self._packing(pieces_per_thread=2))
         return upload
+
+    def _packing(self, pieces_per_thread: int = 1) -> Packing:
+        return Packing(self._packers, pieces_per_thread * self._workspace.budget.workers)
 
     def _encode(self, side: int, rows: pa.RecordBatch) -> Any:
         return self._encoders[side].of_batch(self._shapes[side], rows)

@@ -1,7 +1,6 @@
 """Writes outputs as CSV or TSV."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
 
 import numpy as np
 import pyarrow as pa
@@ -26,7 +25,7 @@ from tieout.formats.columnar.vectors import (
     text_array,
 )
 from tieout.formats.csv.cells import csv_lines
-from tieout.formats.encoders import Encoder, Writer
+from tieout.formats.encoders import Encoder, Packing, Writer
 
 _FORMULA_STARTS = byte_set(b"=+-@\t\r")
 
@@ -34,7 +33,7 @@ _FORMULA_STARTS = byte_set(b"=+-@\t\r")
 class CsvEncoder(Encoder):
     delimiter = ","
 
-    def writer(self, upload: Upload, most_held: int, cleanup: ExitStack) -> Writer:
+    def writer(self, upload: Upload, most_held: int, packing: Packing) -> Writer:
         writer = Writer(upload)
         writer.write(self.lines([text_array([title]) for title in self.layout.titled_schema().names]))
         return writer

@@ -1,7 +1,6 @@
 """Writes outputs as JSON Lines or as a JSON array."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
 from functools import partial
 
 import numpy as np
@@ -16,7 +15,7 @@ from tieout.formats.columnar.shapes import JsonShape, Shape
 from tieout.formats.columnar.varied.column import scattered
 from tieout.formats.columnar.varied.shape import VariedShape
 from tieout.formats.columnar.vectors import TEXT, joined, spans, take, text_array
-from tieout.formats.encoders import Encoder, Writer, titled
+from tieout.formats.encoders import Encoder, Packing, Writer, titled
 
 
 class JsonEncoder(Encoder):
@@ -64,7 +63,7 @@ class JsonEncoder(Encoder):
 
 
 class JsonArrayEncoder(JsonEncoder):
-    def writer(self, upload: Upload, most_held: int, cleanup: ExitStack) -> Writer:
+    def writer(self, upload: Upload, most_held: int, packing: Packing) -> Writer:
         return _ArrayWriter(upload)
 
 

@@ -1,13 +1,9 @@
-"""Writes outputs as Parquet, in row groups of a fixed size."""
+"""Writes outputs as Parquet, in row groups of a fixed size, several of which are encoded at once."""
 
-import io
 from collections.abc import Mapping
-from contextlib import ExitStack, suppress
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
 
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from tieout.connectors.abilities import Upload
@@ -16,9 +12,11 @@ from tieout.formats.columnar.column import Column, Tag
 from tieout.formats.columnar.marks import with_marked_fields
 from tieout.formats.columnar.table_blocks import plain_schema
 from tieout.formats.columnar.typed_column import tag_of
-from tieout.formats.encoders import Encoder, Writer
+from tieout.formats.encoders import Encoder, Packing, Writer
+from tieout.formats.parquet.joining import JoinedFile
 
-_SAMPLE_ROWS = 10_000
+_GROUP_BYTES, _COLUMNS_PER_STEP = 16 << 20, 100
+_SAMPLE_ROWS, _SAMPLE_BYTES = 5_000, 1 << 20
 
 
 class ParquetEncoder(Encoder):
@@ -30,53 +28,48 @@ class ParquetEncoder(Encoder):
         arrays = [it.typed(kind) for it, kind in zip(self._in_order(columns, count), self._schema.types, strict=True)]
         return pa.RecordBatch.from_arrays(arrays, schema=self._schema)
 
-    def writer(self, upload: Upload, most_held: int, cleanup: ExitStack) -> Writer:
-        return _GroupWriter(upload, self.layout.titled_schema(), most_held, cleanup)
-
-
-class Outlet(io.RawIOBase):
-    """A file for Arrow to write to, which passes the bytes to an upload until that is taken away."""
-
-    def __init__(self, upload: Upload) -> None:
-        self.upload: Upload | None = upload
-
-    def writable(self) -> bool:
-        return True
-
-    def write(self, data: Any, /) -> int:
-        return self.upload.write(memoryview(data)) if self.upload else len(data)
-
-    def discard(self, writer: pq.ParquetWriter | None) -> None:
-        """Closes the writer without writing more. Arrow would otherwise write its footer when it is collected."""
-        self.upload = None
-        if writer:
-            with suppress(OSError, pa.ArrowException):
-                writer.close()
+    def writer(self, upload: Upload, most_held: int, packing: Packing) -> Writer:
+        return _GroupWriter(upload, self.layout.titled_schema(), most_held, packing)
 
 
 class _GroupWriter(Writer):
-    def __init__(self, upload: Upload, schema: pa.Schema, group_bytes: int, cleanup: ExitStack) -> None:
+    def __init__(self, upload: Upload, schema: pa.Schema, most_held: int, packing: Packing) -> None:
         super().__init__(upload)
-        self._outlet = Outlet(upload)
+        self._file, self._packing = JoinedFile(upload), packing
         self._schema = with_marked_fields(pa.schema(map(_with_roomy_dictionary, schema), schema.metadata))
-        self._group_bytes = group_bytes
+        # A wide table gets larger groups, since the footer has an entry for each column of each group.
+        self._group_bytes = min(most_held, _GROUP_BYTES * (1 + len(schema) // _COLUMNS_PER_STEP))
         self._batches: list[pa.RecordBatch] = []
         self._held = 0
-        self._writer: pq.ParquetWriter | None = None
-        cleanup.callback(lambda: self._outlet.discard(self._writer))
+        self._dictionaries: list[str] | bool | None = None
 
     def write(self, batch: pa.RecordBatch, /) -> None:
         self._batches.append(batch)
         self._held += batch.nbytes
         if self._held >= self._group_bytes:
-            self._flush()
+            self._start_group()
 
     def finish(self) -> None:
-        self._flush().close()
+        if self._batches or self._dictionaries is None:
+            self._start_group()
+        for group in self._packing.rest():
+            self._file.append(group)
+        self._file.finish()
 
-    def _flush(self) -> pq.ParquetWriter:
+    def _start_group(self) -> None:
+        table = pa.Table.from_batches(self._batches) if self._batches else plain_schema(self._schema).empty_table()
+        self._batches, self._held = [], 0
+        if self._dictionaries is None:
+            self._dictionaries = self._repetitive_columns(table)
+        for group in self._packing.start(partial(self._as_file, table, use_dictionary=self._dictionaries)):
+            self._file.append(group)
+
+    def _as_file(self, table: pa.Table, **settings: object) -> pa.Buffer:
+        sink = pa.BufferOutputStream()
         try:
-            return self._write_group()
+            with pq.ParquetWriter(sink, self._schema, write_page_index=False, **settings) as writer:
+                if len(table):
+                    writer.write_table(table.cast(self._schema), row_group_size=len(table))
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
             # Arrow's own message may quote a value.
             odd = ", ".join(f'"{it.name}" ({it.type})' for it in self._schema if tag_of(it.type) >= Tag.DATE)
@@ -84,15 +77,17 @@ class _GroupWriter(Writer):
                 f"Parquet cannot hold the type or a value of one of these columns: {odd}. "
                 'Convert that column, or set output_format = "jsonl".'
             ) from None
+        return sink.getvalue()
 
-    def _write_group(self) -> pq.ParquetWriter:
-        table = pa.Table.from_batches(self._batches) if self._batches else plain_schema(self._schema).empty_table()
-        if self._writer is None:
-            self._writer = pq.ParquetWriter(self._outlet, self._schema, use_dictionary=_repetitive_columns(table))
-        if len(table):
-            self._writer.write_table(table.cast(self._schema), row_group_size=len(table))
-        self._batches, self._held = [], 0
-        return self._writer
+    def _repetitive_columns(self, table: pa.Table) -> list[str] | bool:
+        """The leaf columns that a dictionary shrinks. Trying one on values that never repeat takes most of the time."""
+        rows = min(_SAMPLE_ROWS, len(table) * _SAMPLE_BYTES // max(table.nbytes, 1))
+        if not 0 < 4 * rows < len(table):
+            return True  # A sample would cost more than it could save.
+        files = (self._as_file(table.slice(0, rows), use_dictionary=it, compression="none") for it in (True, False))
+        coded, plain = (pq.read_metadata(pa.BufferReader(file)).row_group(0) for file in files)
+        pairs = ((coded.column(index), plain.column(index)) for index in range(coded.num_columns))
+        return [x.path_in_schema for x, y in pairs if x.total_uncompressed_size < 0.8 * y.total_uncompressed_size]
 
 
 def _with_roomy_dictionary(field: pa.Field) -> pa.Field:
@@ -104,15 +99,3 @@ def _with_roomy_dictionary(field: pa.Field) -> pa.Field:
     if pa.types.is_dictionary(kind) and tag_of(plain.type) is Tag.TEXT:
         return field.with_type(pa.dictionary(pa.int32(), plain.type, kind.ordered))
     return plain
-
-
-def _repetitive_columns(table: pa.Table) -> list[str] | bool:
-    """The columns worth a dictionary. Trying one on values that never repeat takes most of the time of writing."""
-    if any(pa.types.is_nested(it.type) for it in table.schema):
-        return True  # Nested columns go by paths that only the writer knows.
-    sample = table.slice(0, _SAMPLE_ROWS).cast(with_marked_fields(table.schema))
-    return [
-        it.name
-        for it, column in zip(sample.schema, sample.columns, strict=True)
-        if tag_of(it.type) in (Tag.OTHER, Tag.BOOLEAN) or len(pc.unique(column)) * 2 <= len(sample)
-    ]

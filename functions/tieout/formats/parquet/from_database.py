@@ -1,15 +1,16 @@
 """Saves the rows of a database's table or query as a Parquet file, which the engines then read like any other."""
 
+import io
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from tieout.connectors.abilities import RowStream
+from tieout.connectors.abilities import RowStream, Upload
 from tieout.connectors.locations import store_for
 from tieout.connectors.storage.pace import Pace
-from tieout.formats.parquet.encoder import Outlet
 
 _GROUP_BYTES = 12 << 20
 _COLUMNS_PER_STEP, _MOST_STEPS = 100, 4
@@ -27,7 +28,7 @@ def save_rows(rows: RowStream, name: str, destination: str, seconds_left: Callab
         cleanup.callback(pa.default_memory_pool().release_unused)  # The comparison that follows counts on that memory.
         upload = store_for(destination).create(destination, concurrency=_PARTS_AT_ONCE)
         cleanup.callback(upload.abort)
-        outlet = Outlet(upload)
+        outlet = _Outlet(upload)
         # The file is read once, whole. Packing it pays only where it crosses a network.
         compression = "snappy" if "://" in destination else "none"
         groups = _groups(rows, pace)
@@ -42,6 +43,25 @@ def save_rows(rows: RowStream, name: str, destination: str, seconds_left: Callab
             group = next(groups)
         writer.close()
         upload.commit()
+
+
+class _Outlet(io.RawIOBase):
+    """A file for Arrow to write to, which passes the bytes to an upload until that is taken away."""
+
+    def __init__(self, upload: Upload) -> None:
+        self.upload: Upload | None = upload
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, data: Any, /) -> int:
+        return self.upload.write(memoryview(data)) if self.upload else len(data)
+
+    def discard(self, writer: pq.ParquetWriter) -> None:
+        """Closes the writer without writing more. Arrow would otherwise write its footer when it is collected."""
+        self.upload = None
+        with suppress(OSError, pa.ArrowException):
+            writer.close()
 
 
 def _groups(rows: RowStream, pace: Pace) -> Iterator[pa.Table]:
