@@ -87,7 +87,7 @@ class Equality:
     def _holds(self, document: Document, value: Any) -> bool:
         """Whether a value that is no document is what the document holds, or is text that spells that."""
         if not isinstance(value, str):
-            return value is not None and value is not MISSING and self._equal_as_written(content_of(document), value)
+            return value is not None and value is not MISSING and self.equal_as_written(content_of(document), value)
         spelled = document_of(value.original if isinstance(value, Respelled) else value)
         if spelled.value is MISSING and document.value is not MISSING:
             return not isinstance(value, Cell) and self.strictly_equal(document.value, str(value))
@@ -138,9 +138,9 @@ class Equality:
             return self._spells(y, x)
         if {kind_of(x), kind_of(y)} == {Kind.BOOLEAN, Kind.NUMBER}:
             return bool(x == y)
-        return self._equal_as_written(x, y)
+        return self.equal_as_written(x, y)
 
-    def _equal_as_written(self, x: Any, y: Any) -> bool:
+    def equal_as_written(self, x: Any, y: Any) -> bool:
         """Strict equality, except that a value that JSON lacks, like a date, equals the text written for it."""
         return self.strictly_equal(x, y) or self.strictly_equal(retyped(x, y), retyped(y, x))
 
@@ -170,7 +170,7 @@ class Equality:
         if kind is Kind.BYTES:
             return text == to_text(value)
         if kind is Kind.OBJECT or kind is Kind.LIST:
-            return self._equal_as_written(spelling.read_structure(text), value)
+            return self.equal_as_written(spelling.read_structure(text), value)
         return kind is Kind.OTHER and self.fold(text) == self.fold(str(value))
 
 

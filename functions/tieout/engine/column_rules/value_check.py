@@ -13,11 +13,10 @@ from tieout.comparison.rules import Rules
 from tieout.comparison.tolerance import Tolerance
 from tieout.comparison.values.spelling import COMMA_NUMBER, GROUPED, Notation
 from tieout.engine.column_rules.number_check import Numbers, same_digits, within
-from tieout.engine.column_rules.structure_check import holds_lists, same_array, same_document
 from tieout.engine.column_rules.text_rules import POINT_NUMBER, case_folded, may_be_dates, may_be_times, trimmed
 from tieout.engine.column_rules.time_check import Times, times_within
 from tieout.formats.columnar.column import Column, PickledColumn, Tag, distinct, is_textual
-from tieout.formats.columnar.marked_columns import DocumentColumn, MarkedCellColumn
+from tieout.formats.columnar.marked_columns import MarkedCellColumn
 from tieout.formats.columnar.typed_column import TypedColumn, tag_of
 from tieout.formats.columnar.varied.column import each_variant, is_varied
 from tieout.formats.columnar.vectors import Bytes, Indices, Mask, flags, lengths, matching, patched, take
@@ -98,11 +97,6 @@ class ValueCheck:
 
     def _prove(self, x: Column, y: Column) -> tuple[Mask, Mask]:
         """Where the values are surely equal, and where they surely differ."""
-        for ours, theirs in ((x, y), (y, x)):
-            if isinstance(ours, DocumentColumn):
-                return same_document(ours, theirs), np.zeros(len(x), np.bool_)
-            if holds_lists(ours):
-                return same_array(ours, theirs), np.zeros(len(x), np.bool_)
         if not (self.tolerance and self.tolerance.is_duration):
             return self._by_spelling(x, y)
         equal, different = self._by_duration(x, y, self.tolerance)

@@ -1,17 +1,16 @@
 """Checks batches of pairs, column by column where it can, and otherwise row by row with the rules."""
 
 from collections import Counter
-from functools import partial
 
 import numpy as np
 import pyarrow as pa
 
-from tieout.comparison.paths import Steps, Tree, merge_paths
 from tieout.comparison.rules import Rules
-from tieout.engine.column_rules.value_check import ValueCheck
-from tieout.formats.columnar.column import Column, Tag
+from tieout.engine.diff.field_check import FieldCheck
+from tieout.engine.diff.inner_rules import InnerRules
+from tieout.engine.diff.leaf_check import LeafCheck
+from tieout.engine.diff.nested_check import Finding
 from tieout.formats.columnar.shapes import Shape, in_small_batches
-from tieout.formats.columnar.varied.column import each_variant
 from tieout.formats.columnar.varied.shape import same_text
 from tieout.formats.columnar.vectors import Mask, take
 from tieout.formats.json.column import absent_column
@@ -21,9 +20,7 @@ class PairCheck:
     def __init__(self, rules: Rules, a: Shape, b: Shape) -> None:
         self._rules, self._a, self._b = rules, a, b
         self._nested_names = {name for path in rules.nested_paths for name in (path.name, path.steps[0])}
-        self._left_out = merge_paths(path.steps for path in rules.left_out_inside)
-        self._only = merge_paths(path.steps for path in rules.only)
-        self._tolerant_inside = {path.steps: path.name for path in rules.tolerant_inside}
+        self._inner, self._leaves = InnerRules.of(rules), LeafCheck(rules)
 
     def __call__(self, a: pa.RecordBatch, b: pa.RecordBatch) -> tuple[Mask, Counter[str]]:
         """Where row i of `a` differs from row i of `b`, and how many pairs differ in each field."""
@@ -65,25 +62,14 @@ class PairCheck:
         absence_differs = self._a.rows_of_cells(a) & self._b.rows_of_cells(b) & (not rules.options.fuzzy)
         for name in filter(rules.is_checked, ours | theirs):
             x, y = (columns[name] if name in columns else absent_column(len(a)) for columns in (ours, theirs))
-            check = self._check_of(name)
+            check = FieldCheck(rules, self._leaves, name, self._inner.at((name,)))
+            findings = check(x, y)
+            by_field[name] = findings == Finding.DIFFERENT
             if name in rules.nested_fields:
-                # A value that `only` picks out is read in its side's notation, so equal text may still differ.
-                whole |= bool(self._only.get(name)) and not rules.same_text_is_equal
-                trees = self._left_out.get(name), self._only.get(name)
-                whole |= ~each_variant(partial(self._equal_field, name, check, trees), x, y)
-            else:
-                by_field[name] = check.differs(x, y)
-                if absence_differs.any():
-                    by_field[name] |= absence_differs & (x.present() != y.present())
+                whole |= findings == Finding.UNKNOWN
+            if check.is_whole and absence_differs.any():
+                by_field[name] |= absence_differs & (x.present() != y.present())
         return by_field, whole
-
-    def _equal_field(
-        self, name: str, check: ValueCheck, trees: tuple[Tree | None, Tree | None], x: Column, y: Column
-    ) -> Mask:
-        return self._equal_inside(x, y, check.identical(x, y), (name,), *trees)
-
-    def _check_of(self, name: str) -> ValueCheck:
-        return ValueCheck(self._rules, partial(self._rules.field_equal, name), self._rules.tolerances.get(name))
 
     def _matters(self, name: str) -> bool:
         return name in self._nested_names or self._rules.is_checked(name)
@@ -91,28 +77,3 @@ class PairCheck:
     def _is_ambiguous(self, names: set[str]) -> bool:
         """Whether an option's name like "a.b" may be a whole field name in some rows and a path in others."""
         return any(path.name in names and path.steps[0] in names for path in self._rules.nested_paths)
-
-    def _equal_inside(
-        self, x: Column, y: Column, identical: Mask, steps: Steps, left_out: Tree | None, only: Tree | None
-    ) -> Mask:
-        """True where nested values are identical or tolerated in each checked member. False proves nothing."""
-        identical = identical.copy()
-        if steps in self._tolerant_inside and len(rows := np.flatnonzero(~identical)):
-            identical[rows] = self._check_of(self._tolerant_inside[steps]).tolerated(x.subset(rows), y.subset(rows))
-        reached_into = left_out or only or any(it[: len(steps)] == steps != it for it in self._tolerant_inside)
-        rows = np.flatnonzero(~identical & (x.tags() == Tag.OBJECT) & (y.tags() == Tag.OBJECT))
-        if not len(rows) or not reached_into:
-            return identical
-        ours, theirs = x.subset(rows).members(), y.subset(rows).members()
-        if ours is None or theirs is None:
-            return identical
-        left_out, only = left_out or {}, only or {}
-        equal = np.ones(len(rows), np.bool_)
-        for name in ours | theirs:
-            x, y = (columns[name] if name in columns else absent_column(len(rows)) for columns in (ours, theirs))
-            if (name in left_out and left_out[name] is None) or (only and name not in only):
-                equal &= x.present() == y.present()
-            else:
-                equal &= self._equal_inside(x, y, x.identical(y), (*steps, name), left_out.get(name), only.get(name))
-        identical[rows] = equal
-        return identical

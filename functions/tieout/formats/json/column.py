@@ -19,6 +19,7 @@ from tieout.formats.json.structure import outer_marks
 
 _TAGS = np.full(256, Tag.NUMBER, np.uint8)
 _TAGS[list(b'"tfn{[')] = (Tag.TEXT, Tag.BOOLEAN, Tag.BOOLEAN, Tag.NULL, Tag.OBJECT, Tag.LIST)
+_ITEMS_AT_ONCE = 1 << 19
 
 
 class JsonColumn(Column):
@@ -68,12 +69,15 @@ class JsonColumn(Column):
     def items(self) -> tuple[Indices, Column] | None:
         data, offsets = spans(self.array)
         places = outer_marks(data, len(self) - self.array.null_count, b",")
-        before = np.flatnonzero(data.take(places) != ord("]"))
-        starts = places[before] + 1
-        texts = values_between(data, starts, places[before + 1])
-        filled = np.flatnonzero(vectors.lengths(texts))  # An empty list has no item between its brackets.
-        items = JsonColumn(texts).subset(filled)
-        return np.searchsorted(starts[filled], offsets), items
+        counts, pieces = np.zeros(len(self), np.int64), [self.array.slice(0, 0)]
+        for start in range(0, len(places), _ITEMS_AT_ONCE):
+            marks = places[start : start + _ITEMS_AT_ONCE + 1]
+            before = np.flatnonzero(data.take(marks[:-1]) != ord("]"))
+            texts = values_between(data, marks[before] + 1, marks[before + 1])
+            filled = np.flatnonzero(vectors.lengths(texts))  # An empty list has no item between its brackets.
+            counts += np.diff(np.searchsorted(marks[before[filled]], offsets))
+            pieces.append(JsonColumn(texts).subset(filled).array)
+        return vectors.offsets_of(counts), JsonColumn(pieces[1] if len(pieces) == 2 else pa.concat_arrays(pieces))
 
 
 def parse_checked(text: str) -> Any:

@@ -1,0 +1,227 @@
+"""Compares objects, maps and lists by walking both sides down to their leaves, a whole column at a time.
+
+The rules first remove what is left out, and count what that empties as absent. Here that needs no step of its own: two
+structures are equal if all their members are, and a structure equals an absent one if all its members do.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from functools import partial
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+
+from tieout.comparison.columns import ENTRIES, ITEMS
+from tieout.comparison.paths import Steps, list_index
+from tieout.engine.diff.inner_rules import InnerRules
+from tieout.engine.diff.leaf_check import LeafCheck
+from tieout.formats.columnar.column import Column, Tag
+from tieout.formats.columnar.nested.entries import (
+    NO_MEMBERS,
+    Entries,
+    Members,
+    has_integer_names,
+    is_structure,
+    items_of,
+    kinds_of,
+    struct_members,
+)
+from tieout.formats.columnar.vectors import Bytes, Indices, Mask, first_bytes, offsets_of, text_array
+from tieout.formats.json.column import JsonColumn, absent_column
+
+_RUN_BYTES = 4_000_000
+_RUN_VALUES = 1 << 17
+"""Values are opened in runs of at most these sizes, since their indices take many times their own room."""
+_DEEPEST = 40
+"""Below this many steps the rules take over, so that the walk stays within Python's stack."""
+_EMPTY = {Tag.OBJECT: JsonColumn(text_array(["{}"])), Tag.LIST: JsonColumn(text_array(["[]"]))}
+
+
+class Finding(IntEnum):
+    """What is known of a pair of values. Of the findings for their members, the highest counts."""
+
+    EQUAL = 0
+    UNKNOWN = 1
+    DIFFERENT = 2
+
+
+@dataclass(frozen=True)
+class NestedCheck:
+    """Compares the values at one place in a row. Each method gives a `Finding` for each pair."""
+
+    leaves: LeafCheck
+    steps: Steps
+    """The path to this place, with ITEMS for any item and ENTRIES for any of the names that few objects have."""
+    inner: InnerRules
+    as_written: bool
+    """See `LeafCheck`."""
+
+    def compare(self, x: Column, y: Column) -> Bytes:
+        if self.inner.left_out:
+            return np.zeros(len(x), np.uint8)
+        if not (may_nest(x) or may_nest(y)):
+            return self._as_leaves(x, y)
+        typed = pa.types.is_nested(x.array.type) or pa.types.is_nested(y.array.type)
+        return in_runs(self._by_kinds, x, y, np.ones(len(x), np.bool_) if typed else ~x.identical(y))
+
+    def _by_kinds(self, x: Column, y: Column) -> Bytes:
+        ours, theirs = kinds_of(x), kinds_of(y)
+        findings = np.full(len(x), Finding.DIFFERENT, np.uint8)
+        nests = is_structure(ours) | is_structure(theirs)
+        odd = (ours == Tag.OTHER) | (theirs == Tag.OTHER) | (nests & ((ours == Tag.CELL) | (theirs == Tag.CELL)))
+        if len(self.steps) > _DEEPEST or not self._names_compare_as_text(x, y):
+            odd |= nests
+        if self.inner.below:
+            odd |= is_structure(ours) & is_structure(theirs) & (ours != theirs)  # Both may be left out whole.
+            findings[odd] = Finding.UNKNOWN
+        settle(findings, ~nests & ~odd if self.inner.below else ~nests | odd, self._as_leaves, x, y)
+        for kind, walk in ((Tag.OBJECT, self._objects), (Tag.LIST, self._lists)):
+            settle(findings, (ours == kind) & (theirs == kind) & ~odd, walk, x, y)
+            for column, kinds, others in ((x, ours, theirs), (y, theirs, ours)) if self.inner.below else ():
+                alone = (kinds == kind) & (others == Tag.MISSING) & ~odd
+                settle(findings, alone, partial(self._against_absent, kind), column)
+        return findings
+
+    def _as_leaves(self, x: Column, y: Column) -> Bytes:
+        return findings_of(self.leaves.differs(x, y, self.as_written, self.inner.tolerances))
+
+    def _names_compare_as_text(self, x: Column, y: Column) -> bool:
+        if not (has_integer_names(x) or has_integer_names(y)):
+            return True
+        against_json = self.as_written and (isinstance(x, JsonColumn) or isinstance(y, JsonColumn))
+        return not self.inner.below and (against_json or (has_integer_names(x) and has_integer_names(y)))
+
+    def _against_absent(self, kind: Tag, structures: Column) -> Bytes:
+        """A structure equals an absent one if it has members, and all of them are left out."""
+        walk = self._objects if kind is Tag.OBJECT else self._lists
+        empty = _EMPTY[kind].take(np.zeros(len(structures), np.int64))
+        was_empty = replace(self, inner=InnerRules()).compare(structures, empty) == Finding.EQUAL
+        return np.maximum(walk(structures, empty), findings_of(was_empty))
+
+    def _objects(self, x: Column, y: Column) -> Bytes:
+        """A name gets a column if a struct declares it, an option reaches it or it is frequent. Others share one."""
+        findings = np.zeros(len(x), np.uint8)
+        sides = [Entries.of(it) if (members := struct_members(it)) is None else members for it in (x, y)]
+        declared = [name for side in sides if isinstance(side, dict) for name in side]
+        frequent = sides[0].frequent_names() if isinstance(sides[0], Entries) and not declared else []
+        names = list(dict.fromkeys([*declared, *self.inner.below, *frequent]))
+        (ours, our_rest), (theirs, their_rest) = (_split(side, names) for side in sides)
+        for name, *members in zip(names, ours, theirs, strict=True):
+            self._below(name)._pair(findings, 1, *members)
+        rests = [rest for rest in (our_rest, their_rest) if rest and len(rest.rows)]
+        if len(rests) == 1:
+            findings[rests[0].rows] = Finding.DIFFERENT
+        elif rests:
+            known = pa.concat_arrays([rest.names.dictionary for rest in rests])
+            self._unnamed(ENTRIES)._pair(findings, len(known), *(rest.numbered(known) for rest in rests))
+        return findings
+
+    def _pair(self, findings: Bytes, per_row: int, x: Members, y: Members) -> None:
+        """Compare the members that have one number, and raise the findings of their rows. Each row has `per_row`."""
+        if self.inner.left_out:
+            return
+        if not np.array_equal(x.numbers, y.numbers):
+            shared = _among(x.numbers, y.numbers), _among(y.numbers, x.numbers)
+            for (numbers, values), alone in zip((x, y), (np.flatnonzero(~it) for it in shared), strict=True):
+                if self.inner.below and len(alone):
+                    found = self.compare(values.subset(alone), absent_column(len(alone)))
+                    _raise(findings, numbers[alone] // per_row, found)
+                else:
+                    findings[numbers[alone] // per_row] = Finding.DIFFERENT
+            x, y = (
+                Members(it.numbers[kept], it.values.subset(np.flatnonzero(kept)))
+                for it, kept in zip((x, y), shared, strict=True)
+            )
+        if len(x.numbers):
+            _raise(findings, x.numbers // per_row, self.compare(x.values, y.values))
+
+    def _lists(self, x: Column, y: Column) -> Bytes:
+        """Items whose index an option names get a column each. The rest share one."""
+        findings = np.zeros(len(x), np.uint8)
+        sides = (ours, our_items), (theirs, their_items) = items_of(x), items_of(y)
+        counts = np.diff(ours), np.diff(theirs)
+        named = [index for step in self.inner.below if (index := list_index(step)) is not None]
+        shorter, unpaired = np.minimum(*counts), np.abs(counts[0] - counts[1])
+        for index in named:
+            self._below(str(index))._pair(findings, 1, *(_item(*side, index) for side in sides))
+            unpaired -= (counts[0] > index) != (counts[1] > index)
+        findings[unpaired > 0] = Finding.DIFFERENT
+        check = self._unnamed(ITEMS)
+        for rows, indices in _runs_of_items(np.where(unpaired > 0, 0, shorter)):
+            if named:
+                unnamed = ~np.isin(indices, named)
+                rows, indices = rows[unnamed], indices[unnamed]
+            if len(rows):
+                found = check.compare(
+                    our_items.subset(ours[rows] + indices), their_items.subset(theirs[rows] + indices)
+                )
+                _raise(findings, rows, found)
+        return findings
+
+    def _below(self, step: str) -> Self:
+        return replace(self, steps=(*self.steps, step), inner=self.inner.at((step,)))
+
+    def _unnamed(self, step: str) -> Self:
+        return replace(self, steps=(*self.steps, step), inner=InnerRules())
+
+
+def may_nest(column: Column) -> bool:
+    """False if no value has others inside it."""
+    if isinstance(column, JsonColumn):
+        return bool(((first_bytes(column.array) | 0x20) == ord("{")).any())
+    kind = column.array.type
+    return not (pa.types.is_primitive(kind) or pa.types.is_decimal(kind)) and bool((column.tags() >= Tag.OBJECT).any())
+
+
+def findings_of(differs: Mask) -> Bytes:
+    return differs * np.uint8(Finding.DIFFERENT)
+
+
+def settle(findings: Bytes, where: Mask, compare: Callable[..., Bytes], *columns: Column) -> None:
+    """Replace the findings of the marked rows, if there are any, with what `compare` gives for them."""
+    if len(rows := np.flatnonzero(where)):
+        findings[rows] = compare(*(column.subset(rows) for column in columns))
+
+
+def in_runs(compare: Callable[[Column, Column], Bytes], x: Column, y: Column, doubtful: Mask) -> Bytes:
+    """What `compare` gives for the `doubtful` rows, which it gets a few megabytes at a time. The others are equal."""
+    findings, rows = np.zeros(len(x), np.uint8), np.flatnonzero(doubtful)
+    size = (x.array.nbytes + y.array.nbytes) * len(rows) // max(1, len(x))
+    runs = min(len(rows), 1 + max(size // _RUN_BYTES, len(rows) // _RUN_VALUES))
+    for run in np.array_split(rows, runs) if runs else ():
+        some = x.subset(run), y.subset(run)  # Some rows may be far larger than the rest, so a run is measured again.
+        findings[run] = compare(*some) if len(run) == len(x) else in_runs(compare, *some, doubtful[run])
+    return findings
+
+
+def _split(side: Entries | dict[str, Members], names: list[str]) -> tuple[list[Members], Entries | None]:
+    return side.split(names) if isinstance(side, Entries) else ([side.get(name, NO_MEMBERS) for name in names], None)
+
+
+def _among(numbers: Indices, others: Indices) -> Mask:
+    """Which of the numbers are among the others. Both ascend."""
+    if not len(others):
+        return np.zeros(len(numbers), np.bool_)
+    found: Mask = others.take(np.searchsorted(others, numbers), mode="clip") == numbers
+    return found
+
+
+def _raise(findings: Bytes, rows: Indices, found: Bytes) -> None:
+    unequal = np.flatnonzero(found)
+    np.maximum.at(findings, rows[unequal], found[unequal])
+
+
+def _item(offsets: Indices, items: Column, index: int) -> Members:
+    rows = np.flatnonzero(np.diff(offsets) > index)
+    return Members(rows, items.subset(offsets[rows] + index))
+
+
+def _runs_of_items(counts: Indices) -> Iterator[tuple[Indices, Indices]]:
+    """For lists of these lengths, each item's row and index, in runs that may start and end inside a list."""
+    offsets = offsets_of(counts)
+    for start in range(0, offsets[-1], _RUN_VALUES):
+        end = min(start + _RUN_VALUES, offsets[-1])
+        rows = np.repeat(np.arange(len(counts)), np.diff(offsets.clip(start, end)))
+        yield rows, np.arange(start, end) - offsets.take(rows)
