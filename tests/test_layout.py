@@ -23,6 +23,11 @@ def test_no_two_classes_share_a_name():
     assert [name for name, count in names.items() if count > 1] == []
 
 
+def test_every_thread_pool_is_one_that_ctrl_c_does_not_wait_for():
+    users = [path for path in ROOT.glob("functions/**/*.py") if "ThreadPoolExecutor(" in path.read_text("utf-8")]
+    assert [path.name for path in users if path.parent.name != "spark"] == []
+
+
 def test_the_examples_and_the_emulator_import_nothing_from_the_tests():
     nodes = list(nodes_of([*ROOT.glob("examples/**/*.py"), *ROOT.glob("emulator/*.py")]))
     modules = [node.module for node in nodes if isinstance(node, ast.ImportFrom)]

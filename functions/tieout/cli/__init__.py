@@ -11,7 +11,7 @@ from tieout.cli.compare import compare
 from tieout.cli.deployed import start, status
 from tieout.cli.passwords import DiscreetCommands, without_passwords
 from tieout.cli.run import run
-from tieout.cli.termination import cleaning_up_on_sigterm
+from tieout.cli.termination import cleaning_up_when_stopped
 from tieout.cli.validate import validate
 from tieout.connectors.storage import unfinished
 from tieout.errors import TieoutError
@@ -37,7 +37,7 @@ def main() -> None:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
     try:
-        with cleaning_up_on_sigterm():
+        with cleaning_up_when_stopped():
             app()
     except TieoutError as error:
         typer.echo(f"{type(error).__name__}: {without_passwords(str(error))}", err=True)

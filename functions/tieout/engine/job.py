@@ -21,6 +21,7 @@ from tieout.errors import BadInput
 from tieout.formats.header_names import fold
 from tieout.formats.options import idle_option_warnings
 from tieout.formats.registry import FORMATS, detect_format
+from tieout.stopping import clean_up
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,7 @@ def run_comparison(
             folder.write_report(render_report(summary, tally, task.rules(), {"a": a.name, "b": b.name}))
         folder.finish(summary)
     except BaseException:
-        folder.abandon()
+        clean_up(folder.abandon)
         raise
     return summary
 

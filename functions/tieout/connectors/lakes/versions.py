@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from os.path import commonprefix
 from typing import TypeVar
 
 from tieout.connectors.abilities import StoredFile, WritesFiles
 from tieout.connectors.files.local.connector import LocalConnector
 from tieout.connectors.locations import FileAccess
+from tieout.stopping import Threads
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -27,7 +27,7 @@ def side_by_side(access: FileAccess, request: Callable[[Item], Result], items: S
         return
     most = _REQUESTS_TO_A_BUCKET if isinstance(access.connector, WritesFiles) else _REQUESTS_TO_A_SERVER
     workers = access.lanes(min(most, len(items)))
-    with ThreadPoolExecutor(workers) as pool:
+    with Threads(workers) as pool:
         for start in range(0, len(items), workers * _ROUNDS_HELD):
             yield from pool.map(request, items[start : start + workers * _ROUNDS_HELD])
 

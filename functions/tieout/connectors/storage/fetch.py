@@ -3,7 +3,7 @@
 import shutil
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import as_completed
 from os.path import commonprefix
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from tieout.connectors.locations import FileAccess, store_for
 from tieout.connectors.storage.pace import Pace
 from tieout.errors import TooLarge
 from tieout.settings import format_size
+from tieout.stopping import Threads
 
 _MOST_LOGINS = 3  # Vendors often allow an account only a handful.
 _FILES_PER_LOGIN = 4
@@ -53,7 +54,7 @@ def fetch_files(access: FileAccess, copies: Sequence[Copy], seconds_left: Callab
         for file, destination in missing:
             _copy(access, file, destination, advance, _PARTS_AT_ONCE)
         return
-    with ThreadPoolExecutor(lanes) as pool:
+    with Threads(lanes) as pool:
         try:
             for copied in as_completed([pool.submit(_copy, access, *copy, advance, 1) for copy in missing]):
                 copied.result()

@@ -2,13 +2,13 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 
 from tieout.connectors.abilities import StoredFile, upload_from
 from tieout.connectors.locations import join, open_file, store_for
 from tieout.connectors.registry import reader_at
+from tieout.stopping import Threads
 
 _FILES_AT_ONCE = 6
 
@@ -54,7 +54,7 @@ def copy_files(copies: Iterable[tuple[StoredFile, str]], resume: Resume) -> None
                 return long_copy.copy_in_rounds(file, destination, note, go_on)
         return _copy(file, destination)
 
-    with ThreadPoolExecutor(_FILES_AT_ONCE) as pool:
+    with Threads(_FILES_AT_ONCE) as pool:
         list(pool.map(copy, range(len(missing))))
 
 

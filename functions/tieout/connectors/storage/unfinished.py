@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from tieout.errors import TieoutError
+from tieout.stopping import clean_up
 
 _DISCARDERS: dict[Callable[[], None], None] = {}
 
@@ -19,4 +20,4 @@ def forget(discard: Callable[[], None]) -> None:
 def discard_all() -> None:
     while _DISCARDERS:
         with suppress(KeyError, TieoutError):  # Another thread may have finished the last one.
-            _DISCARDERS.popitem()[0]()
+            clean_up(_DISCARDERS.popitem()[0])

@@ -18,6 +18,7 @@ from tieout.engine.read.wanted import Wanted, prefix_for
 from tieout.engine.task import Side
 from tieout.errors import BadInput, SourceMisconfigured, SourceUnreachable
 from tieout.formats.registry import detect_format
+from tieout.stopping import wait_for
 
 T = TypeVar("T")
 SecondsLeft = Callable[[], float]
@@ -111,8 +112,7 @@ def at_once(jobs: Sequence[Callable[[SecondsLeft], T]], seconds_left: SecondsLef
         stopped.set()
         # Lambda freezes what is left running, and a frozen read keeps its transaction and its locks on the server.
         patience = min(_SECONDS_TO_STOP_IN_A_FUNCTION, seconds_left() / 2) if seconds_left else _SECONDS_TO_STOP
-        for thread in filter(threading.Thread.is_alive, threads):
-            thread.join(patience / len(threads))
+        wait_for(threads, patience / max(len(threads), 1))
     return [results[index] for index in range(len(jobs))]
 
 

@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
@@ -23,6 +22,7 @@ from tieout.formats.blocks import Block
 from tieout.formats.columnar.column import Column
 from tieout.formats.columnar.shapes import CsvShape, Shape, batch_of, in_small_batches
 from tieout.formats.columnar.survey import Survey
+from tieout.stopping import Threads
 
 
 @dataclass
@@ -58,7 +58,7 @@ def load_sides(workspace: Workspace, a: SideReader, b: SideReader) -> tuple[Load
     # B is read on a second thread, unless it is a caller's table, which may work only on the caller's thread.
     if workspace.budget.workers == 1 or b.side.table is not None:
         return load_a(given_up), load_b(given_up)
-    with ThreadPoolExecutor(1, "tieout") as pool:
+    with Threads(1) as pool:
         try:
             second = pool.submit(load_b, given_up)
             return load_a(given_up), second.result()

@@ -8,6 +8,7 @@ from tieout.connectors.storage.pace import seconds_needed_if_too_many, seconds_t
 from tieout.engine.runtime.budget import way_out
 from tieout.engine.task import Task
 from tieout.errors import TooLarge
+from tieout.stopping import stop_if_abandoned
 
 Activity = Literal["reading", "matching", "aligning", "comparing"]
 """What progress and messages call the work. Matching and aligning are the two halves of the match phase."""
@@ -38,6 +39,7 @@ class Clock:
 
     def advance(self, work: float = 0) -> None:
         """Count `work` as done, in the unit given to `begin`. Raises TooLarge if the time left will not suffice."""
+        stop_if_abandoned()
         with self._lock:
             self._done += work
             start, end = _SPANS[self._activity]

@@ -2,10 +2,12 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from typing import TypeVar
 
 import numpy as np
+
+from tieout.stopping import Threads
 
 T = TypeVar("T")
 
@@ -17,7 +19,7 @@ class Workers:
         # Allocating and freeing one large array makes glibc keep and reuse smaller ones. Otherwise it gives numpy's
         # scratch arrays back to the system after every job, and faulting them in again costs as much as the work.
         np.empty(_LARGEST_REUSED_BYTES, np.uint8)
-        self._pool = ThreadPoolExecutor(count, "tieout")
+        self._pool = Threads(count)
         self.in_flight = count + 1
 
     def run(self, jobs: Iterable[Callable[[], T]]) -> Iterator[T]:

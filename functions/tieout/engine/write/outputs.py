@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import Any
@@ -21,6 +20,7 @@ from tieout.engine.runtime.workspace import Workspace
 from tieout.engine.write.compression import CompressedUpload
 from tieout.engine.write.layouts import Resolution, side_layouts
 from tieout.formats.encoders import Packing, Writer, titled
+from tieout.stopping import Threads
 
 _SIDE_OF = {"in_a_only": 0, "same": 0, "in_b_only": 1}
 _USUAL_SAMPLE_BYTES, _MOST_SAMPLE_BYTES = 1 << 20, 1 << 23
@@ -115,7 +115,7 @@ class FileOutputs(Outputs):
         self._workspace, self._cleanup = workspace, cleanup
         task, most_held = workspace.task, max(workspace.budget.stretch, 1 << 20)
         self._encoders = self.resolution.side_encoders
-        self._packers = cleanup.enter_context(ThreadPoolExecutor(workspace.budget.workers, "tieout"))
+        self._packers = cleanup.enter_context(Threads(workspace.budget.workers))
         self._uploads = {
             name: self._upload(name, it) for name, it in task.options.extensions(task.output_format).items()
         }

@@ -16,6 +16,7 @@ from tieout.formats.columnar.untyped_columns import UntypedJsonColumn, UntypedTe
 from tieout.formats.columnar.vectors import Mask, spans
 from tieout.formats.csv.cells import cell_ends, cells_between, inside_quotes
 from tieout.formats.json.column import members_of, parse_checked
+from tieout.stopping import stop_if_abandoned
 
 Wanted = Callable[[str], bool]
 
@@ -35,7 +36,9 @@ def in_small_batches(*batches: pa.RecordBatch) -> Iterator[list[pa.RecordBatch]]
     """The batches in runs of rows small enough to turn into Python's values, which take 10 to 20 times the room."""
     count = len(batches[0])
     step = max(1, count * _SMALL_BATCH_BYTES // max(1, sum(batch.nbytes for batch in batches)))
-    return ([batch.slice(start, step) for batch in batches] for start in range(0, count, step))
+    for start in range(0, count, step):
+        stop_if_abandoned()
+        yield [batch.slice(start, step) for batch in batches]
 
 
 class Shape(ABC):

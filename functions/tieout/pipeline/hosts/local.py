@@ -23,6 +23,7 @@ from tieout.pipeline.steps.record import record
 from tieout.pipeline.steps.start import start
 from tieout.pipeline.steps.take_turn import take_turn
 from tieout.settings import format_duration
+from tieout.stopping import clean_up
 
 _RENEW_EVERY_SECONDS = 60.0
 _LONGEST_SILENCE = timedelta(minutes=10)
@@ -123,7 +124,7 @@ def _keeping_turn(context: Context, run: Run) -> Iterator[None]:
     finally:
         ended.set()
         with suppress(TieoutError):  # The turn also frees itself when this process ends.
-            turns.end_turn(context, run)
+            clean_up(lambda: turns.end_turn(context, run))
         _running_here.remove(run.execution)
 
 

@@ -1,7 +1,6 @@
 """Copies one very large S3 object in rounds of parts, saving its progress, so that a later call can carry on."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 
@@ -12,6 +11,7 @@ from tieout.connectors.abilities import StoredFile
 from tieout.connectors.aws import code_of, status_of
 from tieout.connectors.files.s3.client import client, explained, object_at
 from tieout.connectors.files.s3.store import S3Store
+from tieout.stopping import Threads
 
 # S3 answers a copy only when it is done, so each part has to fit in the read time-out.
 _PART_SIZE = 128 << 20
@@ -61,7 +61,7 @@ def _finish(
     file: StoredFile, destination: str, progress: _Progress, note: str, between_rounds: Callable[[], None]
 ) -> None:
     starts = range(0, file.size, progress.part_size)
-    with ThreadPoolExecutor(_PARTS_AT_ONCE) as pool:
+    with Threads(_PARTS_AT_ONCE) as pool:
         while next_round := starts[len(progress.etags) :][:_PARTS_PER_ROUND]:
             progress.etags += pool.map(partial(_copy_part, file, destination, progress), next_round)
             S3Store().write(note, progress.model_dump_json().encode())

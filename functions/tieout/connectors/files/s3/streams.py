@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -14,6 +14,7 @@ from tieout.connectors.files.pieces import PieceReader
 from tieout.connectors.files.s3.client import explained, is_denied, object_at
 from tieout.connectors.storage import unfinished
 from tieout.errors import TieoutError
+from tieout.stopping import Threads, clean_up, is_abandoned
 
 if TYPE_CHECKING:
     from mypy_boto3_s3 import S3Client
@@ -32,7 +33,7 @@ class S3Reader(PieceReader):
         super().__init__(file)
         self._client, self._is_gone = client, is_gone
         self._window = min(concurrency, _MOST_IN_FLIGHT)
-        self._pool = ThreadPoolExecutor(self._window)
+        self._pool = Threads(self._window)
         self._ranges: dict[int, Future[bytes]] = {}
 
     def close(self) -> None:
@@ -84,7 +85,7 @@ class S3Upload:
         self._client, self._location = client, location
         self._object = object_at(location)
         self._window = min(concurrency, _MOST_IN_FLIGHT)
-        self._pool = ThreadPoolExecutor(self._window)
+        self._pool = Threads(self._window)
         self._buffer = bytearray()
         self._upload_id: str | None = None
         self._sending: deque[Future[CompletedPartTypeDef]] = deque()
@@ -120,14 +121,14 @@ class S3Upload:
     def abort(self) -> None:
         # Parts still in flight would outlive the abort.
         self._pool.shutdown(cancel_futures=True)
-        self._discard_parts()
-        self._upload_id = None
+        clean_up(self._discard_parts)
 
     def _discard_parts(self) -> None:
         if self._upload_id is not None:
             # The failure that led here is the one to report; the bucket's lifecycle rule is the backstop.
             with suppress(TieoutError), explained(self._location):
                 self._client.abort_multipart_upload(**self._object, UploadId=self._upload_id)
+        self._upload_id = None
         unfinished.forget(self._discard_parts)
 
     def _begin(self) -> str:
@@ -135,7 +136,9 @@ class S3Upload:
             reply = self._client.create_multipart_upload(**self._object, ChecksumAlgorithm="CRC32")
         self._upload_id = reply["UploadId"]
         unfinished.add(self._discard_parts)
-        return self._upload_id
+        if is_abandoned():  # `abort` has come and gone.
+            self._discard_parts()
+        return reply["UploadId"]
 
     def _send_buffer(self) -> None:
         # Begin in another thread, where a signal cannot interrupt it and lose the id that `abort` needs.

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
 from pyiceberg.table.metadata import TableMetadata, TableMetadataUtil
@@ -14,6 +13,7 @@ from tieout.connectors.lakes.iceberg.metadata import Document
 from tieout.connectors.tables.iceberg.partition_fields import SpecField, fields_of
 from tieout.connectors.tables.partitions import no_such_partition, partition_name, wanted_values
 from tieout.errors import BadInput, SourceMisconfigured
+from tieout.stopping import Threads
 
 _PARALLEL_READS = 8
 
@@ -45,7 +45,7 @@ class NamedPartitions:
             return [file for file in files_in(manifest, read(manifest.location)) if self._holds(file)]
 
         partitions = defaultdict(list)
-        with readable(self._what), ThreadPoolExecutor(_PARALLEL_READS) as pool:
+        with readable(self._what), Threads(_PARALLEL_READS) as pool:
             manifests = manifests_in(snapshot.manifest_list, read(snapshot.manifest_list))
             files = [file for files in pool.map(files_of, manifests) for file in files]
             self._refuse_two_readings(files)

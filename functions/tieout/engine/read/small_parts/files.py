@@ -3,7 +3,7 @@
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import closing
 from functools import partial
 
@@ -14,6 +14,7 @@ from tieout.engine.runtime.budget import Budget
 from tieout.engine.runtime.workers import Workers
 from tieout.formats.parts import Part
 from tieout.formats.streams import read_up_to
+from tieout.stopping import Threads
 
 _LARGEST_LOCAL = 1 << 20
 _LARGEST_REMOTE = 8 << 20  # What one request fetches of a larger file, and what the budget allows for each.
@@ -50,7 +51,7 @@ class SmallFiles:
         """The parts, each with its bytes in memory until the next is asked for. Those after it are on their way."""
         wanted = deque(self._small[it.location] for it in parts if it.location in self._small)
         coming: deque[Future[bytes]] = deque()
-        room, pool = self._budget.requests * _LARGEST_REMOTE, ThreadPoolExecutor(self._budget.small_requests, "tieout")
+        room, pool = self._budget.requests * _LARGEST_REMOTE, Threads(self._budget.small_requests)
         try:
             for part in parts:
                 file = self._small.get(part.location)
