@@ -1,4 +1,4 @@
-"""Compares decimal numbers as doubles, and answers only where rounding cannot change the answer."""
+"""Compares numbers as doubles, and looks at their digits only where doubles are not enough."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -10,52 +10,112 @@ from numpy.typing import NDArray
 
 from tieout.comparison.tolerance import Tolerance
 from tieout.comparison.values.spelling import NUMBER
-from tieout.formats.columnar.vectors import Mask, flags, lengths, matching, take
+from tieout.engine.column_rules.outlines import Outlines
+from tieout.formats.columnar.arrow_values import as_doubles
+from tieout.formats.columnar.hashes import Hashes, text_hashes
+from tieout.formats.columnar.vectors import TEXT, Indices, Mask, flags, holding, lengths, patched, take
+
+Doubles = NDArray[np.float64]
 
 _EXACT_DIGITS = 15
 """Two different numbers of up to this many digits never round to one double."""
-_MODEST_NUMBER = r"^[+-]?(?:\d{1,40}(?:\.\d{0,40})?|\.\d{1,40})(?:[eE][+-]?\d{1,2})?$"
+_EXACT_POWERS = 22
+"""A double holds each power of ten up to this one exactly."""
+_LEAST, _MOST = 1e-200, 1e200
+_READABLE = r"(?i)[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d{1,8})?|inf(?:inity)?)|nan"
+_NEVER_OVERFLOWS = r"(?i)[+-]?(?:[\d.]{1,90}(?:e[+-]?\d\d?)?|inf(?:inity)?|nan)"
 _SLACK = 1e-14
+_SALT = np.uint64(0x5851F42D4C957F2D)  # So that zero does not hash like null.
 
 
 @dataclass(frozen=True)
 class Numbers:
-    """An array of texts, read as numbers."""
+    """A column, read as numbers."""
 
     spelled: Mask
-    """False where the text is surely no number."""
+    """False where the value is surely no number."""
     known: Mask
-    """True where `values` holds the nearest double, and that is far from overflow and underflow."""
-    exact: Mask
-    """True where the text is also so short that equal doubles mean equal numbers."""
-    values: NDArray[np.float64]
+    """True where `values` holds the nearest double, and that did not overflow or underflow, or come near to it."""
+    short: Mask
+    """True where the number is known, and surely has no more than 15 digits."""
+    values: Doubles
+    source: pa.Array
+    """The texts or typed numbers that were read."""
 
     @classmethod
-    def of(cls, texts: pa.Array) -> Self:
-        known = matching(texts, _MODEST_NUMBER)
-        rows, others = np.flatnonzero(known), np.flatnonzero(~known)
-        values = np.zeros(len(texts))
-        values[rows] = pc.ascii_ltrim(take(texts, rows), "+").cast(pa.float64()).to_numpy()
-        spelled = known.copy()
-        spelled[others] = matching(take(texts, others), f"(?i)^{NUMBER}$")
-        return cls(spelled, known, known & (lengths(texts) <= _EXACT_DIGITS), values)
+    def of_texts(cls, outlines: Outlines) -> Self:
+        texts, short = outlines.texts, outlines.lengths <= _EXACT_DIGITS
+        if len(texts) and outlines.lengths.max() < 90 and (digits := flags(pc.ascii_is_decimal(texts))).all():
+            return cls(digits, digits, short, texts.cast(pa.float64()).to_numpy(), texts)
+        known, values = outlines.matching(_READABLE), np.zeros(len(texts))
+        if known.any():
+            rows = slice(None) if known.all() else np.flatnonzero(known)
+            readable = texts if known.all() else take(texts, np.flatnonzero(known))
+            values[rows] = (pc.ascii_ltrim(readable, "+") if outlines.holds("+") else readable).cast(pa.float64())
+            known &= outlines.matching(_NEVER_OVERFLOWS) | _is_modest(values)
+        return cls(outlines.matching(f"(?i){NUMBER}"), known, known & short, values, texts)
+
+    @classmethod
+    def of_typed(cls, array: pa.Array) -> Self:
+        valid = flags(array.is_valid())
+        if pa.types.is_decimal(array.type):
+            values, short = _short_decimals(array)
+            rows = np.flatnonzero(valid & ~short)
+            values[rows] = take(array, rows).cast(TEXT).cast(pa.float64())
+            return cls(valid, valid & (abs(array.type.scale) < 100), valid & short, values, array)
+        if pa.types.is_integer(array.type):
+            values = array.fill_null(0).to_numpy().astype(np.float64)
+            return cls(valid, valid, valid & (np.abs(values) < 10.0**_EXACT_DIGITS), values, array)
+        doubles = as_doubles(array)
+        values = doubles.fill_null(0).to_numpy()
+        known = valid & (_is_modest(values) | (values == 0) | ~np.isfinite(values))
+        return cls(valid, known, known & (np.abs(values) < 10.0**_EXACT_DIGITS) & _is_whole(values), values, doubles)
+
+    def only(self, mask: Mask) -> Self:
+        """These numbers, with none outside the mask."""
+        return type(self)(self.spelled & mask, self.known & mask, self.short & mask, self.values, self.source)
+
+    @property
+    def exact(self) -> Mask:
+        """True where the number is the shortest spelling of its double, so that equal doubles mean equal numbers."""
+        return self.known if pa.types.is_floating(self.source.type) else self.short
+
+    def texts(self, rows: Indices) -> pa.Array:
+        return take(self.source, rows).cast(TEXT)
+
+    def hashes(self) -> Hashes:
+        """A hash of each known number. Long ones, like 19-digit ids, add their digits, since many share a double."""
+        hashes = double_hashes(self.values)
+        if len(rows := np.flatnonzero(self.known & ~self.short)):
+            digits = _significant_digits(self.texts(rows))
+            hashes[rows] ^= text_hashes(digits) * (lengths(digits) > _EXACT_DIGITS)
+        return hashes
 
 
-def same_digits(a: pa.Array, b: pa.Array) -> Mask:
-    """Where two texts of numbers, however long, differ only in the zeros that end a fraction."""
-    return flags(pc.equal(*map(_without_last_zeros, (a, b))))
+def double_hashes(values: Doubles) -> Hashes:
+    return np.where(np.isnan(values), np.nan, values + 0.0).view(np.uint64) ^ _SALT  # One NaN, and no minus zero.
 
 
-def _without_last_zeros(texts: pa.Array) -> pa.Array:
-    has_fraction = pc.match_substring_regex(texts, r"\d\.\d*$")
-    return pc.if_else(has_fraction, pc.ascii_rtrim(pc.ascii_rtrim(texts, "0"), "."), texts)
+def same_numbers(a: Numbers, b: Numbers, wanted: Mask) -> Mask:
+    """Where, among the wanted rows, both numbers are known and are the same."""
+    known = wanted & a.known & b.known
+    same: Mask = known & (a.values == b.values)
+    if len(rows := np.flatnonzero(same & ~(a.exact & b.exact))):
+        ours, theirs = a.texts(rows), b.texts(rows)
+        others = np.flatnonzero(flags(pc.not_equal(ours, theirs)))
+        # Numbers that share a double are not ten times apart, so their digits alone decide.
+        alike = flags(pc.equal(*(_significant_digits(take(texts, others)) for texts in (ours, theirs))))
+        same[rows[others]] = alike | np.isinf(a.values[rows[others]])
+    return same | (known & np.isnan(a.values) & np.isnan(b.values))
 
 
-def within(a: Numbers, b: Numbers, tolerance: Tolerance) -> tuple[Mask, Mask]:
+@np.errstate(all="ignore")
+def numbers_within(a: Numbers, b: Numbers, tolerance: Tolerance) -> tuple[Mask, Mask]:
     """Where the numbers are surely within the tolerance, and where they are surely outside it."""
     amount, relative = float(tolerance.amount), tolerance.unit == "percent"
+    known, finite = a.known & b.known, np.isfinite(a.values) & np.isfinite(b.values)
     if amount > 1e100:
-        return np.zeros(len(a.values), np.bool_), np.zeros(len(a.values), np.bool_)
+        return np.zeros_like(known), known & ~finite
     gap = np.abs(a.values - b.values)
     allowed = np.abs(a.values) * (amount / 100) if relative else amount
     slack = _SLACK * (np.abs(a.values) + np.abs(b.values) + allowed)
@@ -63,11 +123,43 @@ def within(a: Numbers, b: Numbers, tolerance: Tolerance) -> tuple[Mask, Mask]:
 
     # Doubles cannot decide a gap that equals the tolerance, like one cent. So count in whole cents, or the like.
     places = max(0, -int(tolerance.amount.as_tuple().exponent))
-    if not relative and places <= _EXACT_DIGITS:
+    if not relative and places <= _EXACT_DIGITS and (known & ~inside & ~outside).any():
         scale, on_grid = 10.0**places, a.exact & b.exact
         ours, theirs = (np.rint(it.values * scale) for it in (a, b))
         for steps, numbers in ((ours, a), (theirs, b)):
             on_grid &= (np.abs(steps) < 10.0**_EXACT_DIGITS) & (steps / scale == numbers.values)
         near = np.abs(ours - theirs) <= float(tolerance.amount.scaleb(places))
         inside, outside = inside | (on_grid & near), outside | (on_grid & ~near)
-    return inside, outside
+    inside |= same_numbers(a, b, ~inside)
+    return known & finite & inside, known & (outside | ~finite)
+
+
+def _is_modest(values: Doubles) -> Mask:
+    size = np.abs(values)
+    return (size > _LEAST) & (size < _MOST)
+
+
+@np.errstate(invalid="ignore")
+def _is_whole(values: Doubles) -> Mask:
+    whole: Mask = values == np.floor(values)
+    return whole
+
+
+def _short_decimals(array: pa.Array) -> tuple[Doubles, Mask]:
+    """The decimals as doubles, and where that is the nearest double: one exact double divided by another is."""
+    count, width, scale = len(array), array.type.byte_width // 8, array.type.scale
+    if not (count and width and 0 <= scale <= _EXACT_POWERS):
+        return np.zeros(count), np.zeros(count, np.bool_)
+    words = np.frombuffer(array.buffers()[1], "<i8", count * width, array.offset * width * 8).reshape(count, width)
+    low = words[:, 0].copy()
+    short = (low > -(10**_EXACT_DIGITS)) & (low < 10**_EXACT_DIGITS)
+    for higher in words.T[1:]:
+        short &= higher == low >> 63
+    return low / float(10**scale), short
+
+
+def _significant_digits(texts: pa.Array) -> pa.Array:
+    """Numbers without their sign, point, exponent, and the zeros at either end."""
+    rows = holding(texts, b"eE")
+    texts = patched(texts, rows, pc.ascii_rtrim(pc.ascii_rtrim(take(texts, rows), "0123456789+-"), "eE"))
+    return pc.replace_substring(pc.ascii_trim(texts, "0.+-"), ".", "")

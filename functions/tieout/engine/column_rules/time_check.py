@@ -1,165 +1,149 @@
-"""Applies a tolerance that is a duration to whole columns of timestamps, dates, times and durations."""
+"""Reads whole columns of timestamps, dates, times and durations as counts of seconds, and compares those."""
 
-import calendar
-import re
 from dataclasses import dataclass
 from functools import cache
 from typing import Self
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from tieout.comparison.options import CompareOptions
 from tieout.comparison.tolerance import Tolerance
-from tieout.comparison.values.spelling import Notation
-from tieout.comparison.values.temporal import SECOND
-from tieout.engine.column_rules.text_rules import may_be_dates, trimmed
-from tieout.formats.columnar.arrow_values import is_temporal, tick_nanos
-from tieout.formats.columnar.column import Column, is_textual
-from tieout.formats.columnar.typed_column import TypedColumn
-from tieout.formats.columnar.vectors import Indices, Mask, flags, take
+from tieout.comparison.values.temporal import DAY, SECOND
+from tieout.engine.column_rules.outlines import Captures, Outlines
+from tieout.formats.columnar.arrow_values import tick_nanos, ticks_of
+from tieout.formats.columnar.hashes import Hashes
+from tieout.formats.columnar.vectors import Bytes, Indices, Mask, flags
 
-_MOST_SECONDS = 2**61
-"""Below this, a gap between two values cannot overflow."""
+# The forms that a value can have. They are plain integers because numpy compares those faster than an enum's members.
+NO_TIME = 0
+UNREAD = 1
+"""Perhaps a time, but one that is left to the rules, like a date before Christ or an impossible one."""
+DATE = 2
+TIMESTAMP = 3
+CLOCK = 4
+"""A time of day, or a text that can be one."""
+DURATION = 5
+INTERVAL = 6
+"""A duration as only PostgreSQL writes it, like "3 days"."""
+
+ZONE = r"(?P<zone_sign>[+-])(?P<zone_hours>\d\d)"
+MAY_BE_A_TIME = (
+    r"[+-]?\d{4,}-\d\d-\d\d(?:[Tt ]\d\d:[\d:.,Zz+-]+)?(?: [Bb][Cc])?"
+    r"|(?:-?\d+ days?,? )?[+-]?\d+:\d\d(?::[\d.]+)?|-?\d+ days?|-?infinity"
+)
+"""Matches every text that spells a timestamp, date, time or duration, and few others."""
 
 # Groups are named after strptime's codes.
-_ZONE = r"(?P<zone_sign>[+-])(?P<zone_hours>[01]\d|2[0-3])"
 _ISO = (
-    r"^(?P<Y>\d{4})-(?P<m>\d\d)-(?P<d>\d\d)(?:[Tt ](?P<H>\d\d):(?P<M>\d\d)(?::(?P<S>\d\d)(?:[.,](?P<f>\d{1,9}))?)?"
-    rf"(?:[Zz]|{_ZONE}(?::?(?P<zone_minutes>[0-5]\d))?)?)?$"
+    r"(?P<Y>\d{4})-(?P<m>\d\d)-(?P<d>\d\d)(?:[Tt ](?P<H>\d\d):(?P<M>\d\d)(?::(?P<S>\d\d)(?:[.,](?P<f>\d{1,9}))?)?"
+    rf"(?:[Zz]|{ZONE}(?::?(?P<zone_minutes>\d\d))?)?)?"
 )
-_SPAN = r"^(?:(?P<days>-?\d{1,9}) days?,? )?(?P<H>\d{1,9}):(?P<M>[0-5]\d)(?::(?P<S>[0-5]\d)(?:\.(?P<f>\d{1,9}))?)?$"
-_WORDS = {"b": calendar.month_abbr[1:], "B": calendar.month_name[1:], "p": ["AM", "PM"]}
+_DAYS = r"(?P<days_sign>-?)(?P<days>\d{1,9}) days?"
+_CLOCK = r"(?P<H>\d{1,9}):(?P<M>\d\d)(?::(?P<S>\d\d)(?:\.(?P<f>\d{1,9}))?)?"
+_SPANS = {DURATION: rf"(?:{_DAYS},? )?(?P<sign>-?){_CLOCK}", INTERVAL: rf"{_DAYS}(?: \+{_CLOCK})?"}
+_MOST_SECONDS = 2**42
+"""Beyond this lie the values that stand for infinity, and those whose gaps could overflow."""
+_SALT = np.uint64(0x2545F4914F6CDD1D)  # So that midnight does not hash like null.
 
 
 @dataclass(frozen=True)
 class Times:
-    """A column of times, each as exact whole seconds plus nanoseconds."""
+    """A column, read as times: exact whole seconds, from 1970 or from midnight, plus nanoseconds."""
 
-    moment: Mask
-    """True where the value is known to be a timestamp or a date, counted from 1970."""
-    span: Mask
-    """True where it is known to be a time of day or a duration."""
+    forms: Bytes
     seconds: Indices
     nanos: Indices
 
     @classmethod
-    def of(cls, column: Column, notation: Notation, options: CompareOptions) -> Self:
-        """Read a column. A value with an unusual spelling is neither `moment` nor `span`, and is left to the rules."""
-        if isinstance(column, TypedColumn) and is_temporal(column.array.type):
-            return cls._of_typed(column)
-        count = len(column)
-        times = cls(np.zeros(count, np.bool_), np.zeros(count, np.bool_), *np.zeros((2, count), np.int64))
-        rows = np.flatnonzero(is_textual(column.tags()))
-        if len(rows):
-            texts = trimmed(column.subset(rows).texts(), options)
-            in_format = may_be_dates(texts, notation.date_format)
-            if notation.date_format and (pattern := _pattern_of(notation.date_format)):
-                times._read_moments(rows[in_format], texts.filter(in_format), pattern)
-            if notation.reads_iso_dates:
-                times._read_moments(rows[~in_format], texts.filter(~in_format), _ISO)
-            others = ~in_format & ~times.moment[rows]
-            times._read_spans(rows[others], texts.filter(others))
-        return times
+    def none(cls, count: int) -> Self:
+        return cls(np.zeros(count, np.uint8), np.zeros(count, np.int64), np.zeros(count, np.int64))
 
     @classmethod
-    def _of_typed(cls, column: TypedColumn) -> Self:
-        kind, tick = column.array.type, tick_nanos(column.array.type)
-        whole, rest = np.divmod(column.counts(), max(SECOND // tick, 1))
-        seconds = whole * max(tick // SECOND, 1)
-        known = flags(column.array.is_valid()) & (seconds > -_MOST_SECONDS) & (seconds < _MOST_SECONDS)
-        is_moment = pa.types.is_timestamp(kind) or pa.types.is_date(kind)
-        return cls(known & is_moment, known & (not is_moment), seconds, rest * tick)
+    def of_typed(cls, array: pa.Array) -> Self:
+        kind, tick = array.type, tick_nanos(array.type)
+        counts, in_a_second = ticks_of(array).fill_null(0).to_numpy().astype(np.int64), max(SECOND // tick, 1)
+        whole = counts // in_a_second
+        seconds, nanos = whole * max(tick // SECOND, 1), (counts - whole * in_a_second) * tick
+        form = TIMESTAMP if pa.types.is_timestamp(kind) else CLOCK if pa.types.is_time(kind) else DURATION
+        forms = np.full(len(array), form, np.uint8)
+        if pa.types.is_date(kind):  # A date64 counts milliseconds, and is a timestamp if it has a time of day.
+            forms = np.where(counts % (DAY // tick), np.uint8(TIMESTAMP), np.uint8(DATE))
+        forms[(seconds <= -_MOST_SECONDS) | (seconds >= _MOST_SECONDS)] = UNREAD
+        return cls(forms * flags(array.is_valid()), seconds, nanos)
 
-    def _read_moments(self, rows: Indices, texts: pa.Array, pattern: str) -> None:
-        found = _Captures(texts, pattern)
-        year, short_year = found.number("Y"), found.number("y")
-        if "y" in found.groups:
-            year = short_year + np.where(short_year < 69, 2000, 1900)
-        month = found.number("m") + found.word("b") + found.word("B")
-        day, hour, minute, second = map(found.number, "dHMS")
-        months = (year - 1970) * 12 + month - 1
-        first, following = ((months + it).astype("M8[M]").astype("M8[D]").astype(np.int64) for it in (0, 1))
-        valid = (year > 0) & (month > 0) & (month <= 12) & (day > 0) & (day <= following - first)
-        if "I" in found.groups:
-            on_the_dial = found.number("I")
-            valid &= (on_the_dial > 0) & (on_the_dial <= 12)
-            hour = on_the_dial % 12 + 12 * (found.word("p") == 2)
-        valid &= (hour < 24) & (minute < 60) & (second < 60)
-        offset = (found.number("zone_hours") * 60 + found.number("zone_minutes")) * found.sign("zone_sign")
-        rows = rows[found.rows]
-        self.moment[rows] = valid
-        self.seconds[rows] = (((first + day - 1) * 24 + hour) * 60 + minute - offset) * 60 + second
-        self.nanos[rows] = found.fraction()
+    @classmethod
+    def of_texts(cls, outlines: Outlines) -> Self:
+        """Read the standard spellings."""
+        times = cls.none(len(outlines.texts))
+        times.forms[:] = outlines.matching(MAY_BE_A_TIME)
+        if times.forms.any():
+            found = Captures(outlines, _ISO)
+            year, month, day, hour = map(found.number, "YmdH")
+            seconds, valid = moments_of(found, year, month, day, hour)
+            forms = np.where(found.has("H"), np.uint8(TIMESTAMP), np.uint8(DATE))
+            times.put(found.rows, np.where(valid, forms, np.uint8(UNREAD)), seconds, found.nanos("f"))
+        for form, pattern in _SPANS.items():
+            if (times.forms == UNREAD).any():
+                times._read_spans(Captures(outlines, pattern), form)
+        return times
 
-    def _read_spans(self, rows: Indices, texts: pa.Array) -> None:
-        found = _Captures(texts, _SPAN)
+    @property
+    def moment(self) -> Mask:
+        moment: Mask = (self.forms == DATE) | (self.forms == TIMESTAMP)
+        return moment
+
+    def put(self, rows: Indices, forms: Bytes, seconds: Indices, nanos: Indices) -> None:
+        where = slice(None) if len(rows) == len(self.forms) else rows
+        self.forms[where], self.seconds[where], self.nanos[where] = forms, seconds, nanos
+
+    def hashes(self) -> Hashes:
+        return nanos_hashes((self.seconds * SECOND + self.nanos).view(np.uint64))
+
+    def _read_spans(self, found: Captures, form: int) -> None:
         days, hours, minutes, seconds = map(found.number, ("days", "H", "M", "S"))
-        rows = rows[found.rows]
-        self.span[rows] = True
-        self.seconds[rows] = ((days * 24 + hours) * 60 + minutes) * 60 + seconds
-        self.nanos[rows] = found.fraction()
+        sign = found.sign("sign")
+        borrowed, nanos = np.divmod(sign * found.nanos("f"), SECOND)
+        total = found.sign("days_sign") * days * 86_400 + sign * ((hours * 60 + minutes) * 60 + seconds) + borrowed
+        forms = np.where((found.by_outline("H", len) > 1) & ~found.has("days"), np.uint8(CLOCK), np.uint8(form))
+        self.put(found.rows, np.where((minutes < 60) & (seconds < 60), forms, np.uint8(UNREAD)), total, nanos)
 
 
-def times_within(a: Times, b: Times, tolerance: Tolerance) -> tuple[Mask, Mask]:
-    """Where the values are surely within the tolerance, and where they are surely outside it."""
-    most_seconds, most_nanos = divmod(min(int(tolerance.amount), 2 * _MOST_SECONDS * SECOND), SECOND)
-    known = (a.moment & b.moment) | (a.span & b.span)
-    inside = known.copy()
-    for later, earlier in ((a, b), (b, a)):
-        borrowed, nanos = np.divmod(later.nanos - earlier.nanos, SECOND)
-        seconds = later.seconds - earlier.seconds + borrowed
-        inside &= (seconds < most_seconds) | ((seconds == most_seconds) & (nanos <= most_nanos))
-    return inside, known & ~inside
+def nanos_hashes(nanos: Hashes) -> Hashes:
+    """The hashes of times, from the low 64 bits of their nanoseconds."""
+    return nanos ^ _SALT
 
 
-class _Captures:
-    """The named groups of the texts that match a pattern. A group that is absent or empty counts as zero."""
-
-    def __init__(self, texts: pa.Array, pattern: str) -> None:
-        matches = pc.extract_regex(texts, pattern)
-        self.rows = np.flatnonzero(flags(matches.is_valid()))
-        self.groups = dict(zip(matches.type.names, take(matches, self.rows).flatten(), strict=True))
-
-    def number(self, name: str) -> Indices:
-        return self._integers(pc.ascii_lpad(self._group(name), 1, "0"))
-
-    def fraction(self) -> Indices:
-        """The fraction of a second, in nanoseconds."""
-        return self._integers(pc.ascii_rpad(self._group("f"), 9, "0"))
-
-    def sign(self, name: str) -> Indices:
-        return np.where(flags(pc.equal(self._group(name), "-")), -1, 1)
-
-    def word(self, name: str) -> Indices:
-        """The number of a month's name, or of AM or PM, counted from 1."""
-        words = pa.array(["", *map(str.lower, _WORDS[name])])
-        return self._integers(pc.index_in(pc.utf8_lower(self._group(name)), words).fill_null(0))
-
-    def _group(self, name: str) -> pa.Array:
-        return self.groups[name] if name in self.groups else pa.repeat("", len(self.rows))
-
-    @staticmethod
-    def _integers(values: pa.Array) -> Indices:
-        integers: Indices = values.cast(pa.int64()).to_numpy()
-        return integers
+def moments_of(found: Captures, year: Indices, month: Indices, day: Indices, hour: Indices) -> tuple[Indices, Mask]:
+    """The seconds since 1970, with the minute, second and zone that were found. And where there is such a moment."""
+    minute, second, zone_hours, zone_minutes = map(found.number, ("M", "S", "zone_hours", "zone_minutes"))
+    months = year * 12 + month - 1
+    days = _month_starts().take(months, mode="clip") + day - 1
+    valid = (
+        (year > 0) & (month > 0) & (month <= 12) & (day > 0) & (days < _month_starts().take(months + 1, mode="clip"))
+    )
+    valid &= (hour < 24) & (minute < 60) & (second < 60) & (zone_hours < 24) & (zone_minutes < 60)
+    offset = (zone_hours * 60 + zone_minutes) * found.sign("zone_sign")
+    return ((days * 24 + hour) * 60 + minute - offset) * 60 + second, valid
 
 
 @cache
-def _pattern_of(date_format: str) -> str | None:
-    """A regular expression for nearly all that strptime reads with the format. None if it has a rare code, like %j."""
-    # Where two numbers touch, as in %Y%m%d, each must have its full width.
-    digits = r"\d\d" if re.search(r"(?:%[YymdHIMSf]|\d){2}", date_format) else r"\d\d?"
-    codes = {
-        **{code: f"(?P<{code}>{digits})" for code in "mdHIMS"},
-        **{code: f"(?P<{code}>(?i:{'|'.join(map(re.escape, words))}))" for code, words in _WORDS.items()},
-        "Y": r"(?P<Y>\d{4})",
-        "y": r"(?P<y>\d\d)",
-        "f": r"(?P<f>\d{1,6})",
-        "z": rf"(?:Z|{_ZONE}:?(?P<zone_minutes>[0-5]\d))",
-    }
-    used = set(re.findall("%(.)", date_format))
-    if not used <= codes.keys() or any(len(used & set(alike)) > 1 for alike in ("Yy", "mbB", "HI")):
-        return None
-    return "^" + re.sub("%(.)|.", lambda it: codes[it[1]] if it[1] else rf"\x{{{ord(it[0]):x}}}", date_format) + "$"
+def _month_starts() -> Indices:
+    """The first day of each month from the year 0 until 10000, counted from 1970."""
+    return np.arange(-1970 * 12, (10_000 - 1970) * 12 + 1).astype("M8[M]").astype("M8[D]").astype(np.int64)
+
+
+def same_times(a: Times, b: Times) -> Mask:
+    """Where the counts are the same. The caller judges whether their forms can be compared."""
+    same: Mask = (a.seconds == b.seconds) & (a.nanos == b.nanos)
+    return same
+
+
+def times_within(a: Times, b: Times, tolerance: Tolerance) -> Mask:
+    """As `same_times`, for counts that are no further apart than the tolerance."""
+    most_seconds, most_nanos = divmod(min(int(tolerance.amount), 2**62 * SECOND), SECOND)
+    inside = np.ones(len(a.forms), np.bool_)
+    for later, earlier in ((a, b), (b, a)):
+        borrowed = later.nanos < earlier.nanos
+        seconds, nanos = later.seconds - earlier.seconds - borrowed, later.nanos - earlier.nanos + borrowed * SECOND
+        inside &= (seconds < most_seconds) | ((seconds == most_seconds) & (nanos <= most_nanos))
+    return inside

@@ -11,7 +11,10 @@ from tieout.comparison.explain.column_checks import named_paths, schema_changes
 from tieout.comparison.paths import FieldPath
 from tieout.comparison.tolerance import Measure, measure_of
 from tieout.comparison.values.kinds import is_blank
-from tieout.engine.column_rules.text_rules import may_be_dates, may_be_times, trimmed
+from tieout.engine.column_rules.date_formats import date_format_of
+from tieout.engine.column_rules.outlines import Outlines
+from tieout.engine.column_rules.text_rules import trimmed
+from tieout.engine.column_rules.time_check import MAY_BE_A_TIME
 from tieout.engine.read.loading import LoadedSide
 from tieout.engine.read.side_reader import SideReader
 from tieout.engine.runtime.spill import Kept
@@ -19,11 +22,11 @@ from tieout.engine.runtime.workspace import Workspace
 from tieout.formats.columnar.column import Column
 from tieout.formats.columnar.fields import FieldsOf, column_at, columns_in, paths_in
 from tieout.formats.columnar.shapes import JsonShape
-from tieout.formats.columnar.vectors import Indices, Mask, lengths, matching
+from tieout.formats.columnar.vectors import Indices, Mask
 
 _LARGE_SIDE_BYTES = 32_000_000
 _FIRST_ROWS = 64
-_MAY_BE_A_NUMBER = r"(?i)^[+-]?(?:[\d.,]+(?:e[+-]?\d+)?|inf(?:inity)?|nan)$"
+_MAY_BE_A_NUMBER = r"(?i)[+-]?(?:[\d.,]+(?:e[+-]?\d+)?|inf(?:inity)?|nan)"
 
 
 def columns_of_sides(
@@ -102,9 +105,11 @@ def _batches_of_field(workspace: Workspace, side: LoadedSide, path: FieldPath) -
 
 def _candidates(workspace: Workspace, column: Column, index: int) -> dict[Measure, Mask]:
     """Where the values may be of each measure, going by their text."""
-    texts = trimmed(column.texts(), workspace.rules.options)
-    times = may_be_times(texts) | may_be_dates(texts, workspace.rules.notations[index].date_format)
-    return {"numbers": matching(texts, _MAY_BE_A_NUMBER), "times": times, "other": lengths(texts) > 0}
+    outlines = Outlines(trimmed(column.texts(), workspace.rules.options))
+    times = outlines.matching(MAY_BE_A_TIME)
+    if date_format := workspace.rules.notations[index].date_format:
+        times |= date_format_of(date_format).may_read(outlines)
+    return {"numbers": outlines.matching(_MAY_BE_A_NUMBER), "times": times, "other": outlines.lengths > 0}
 
 
 def _values(column: Column, rows: Indices) -> Iterator[Any]:

@@ -1,0 +1,103 @@
+"""Recognises texts by their outlines, and reads the numbers in them.
+
+A text's outline is the text with 0 for each digit. A million timestamps or prices have only a handful of outlines, so
+a pattern is tried on those, and it tells where the digits lie in every text.
+"""
+
+import re
+from collections.abc import Callable
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tieout.engine.column_rules.lazy import Lazy
+from tieout.formats.columnar.vectors import Indices, Mask, from_spans, matching, spans, take
+
+_ZERO = np.uint8(ord("0"))
+
+
+class Outlines:
+    """Patterns given to this class must match a whole text, and treat all digits alike."""
+
+    def __init__(self, texts: pa.Array) -> None:
+        self.texts = texts
+        self.data, self.offsets = spans(texts)
+
+    @Lazy
+    def lengths(self) -> Indices:
+        return np.diff(self.offsets)
+
+    @Lazy
+    def grouped(self) -> tuple[pa.Array, Indices]:
+        """The distinct outlines, and for each text the number of its own."""
+        digits = self.data - _ZERO
+        digits *= digits < 10
+        data = np.subtract(self.data, digits, out=digits)
+        outlines = from_spans(data, self.offsets)
+        width = int(self.lengths.max(initial=0))
+        if width and width * len(outlines) == len(data) and np.array_equal(data[width:], data[:-width]):
+            return outlines.slice(0, 1), np.zeros(len(outlines), np.int64)
+        encoded = pc.dictionary_encode(outlines)
+        return encoded.dictionary, encoded.indices.to_numpy().astype(np.int64)
+
+    def holds(self, character: str) -> bool:
+        """Whether any text has this ASCII character. It is far quicker to ask this than to try a pattern."""
+        return bool((self.data == ord(character)).any())
+
+    def matching(self, pattern: str) -> Mask:
+        distinct, codes = self.grouped
+        found = matching(distinct, f"^(?:{pattern})$")
+        return found.take(codes) if 0 < np.count_nonzero(found) < len(found) else np.full(len(codes), found.any())
+
+
+class Captures:
+    """The named groups of a pattern, in the texts that match it. A group that is absent or empty counts as zero."""
+
+    def __init__(self, outlines: Outlines, pattern: str) -> None:
+        distinct, codes = outlines.grouped
+        likely = np.flatnonzero(matching(distinct, f"^(?:{pattern})$"))
+        tried = map(re.compile(pattern.encode()).fullmatch, take(distinct, likely).cast(pa.large_binary()).to_pylist())
+        found = {code: match for code, match in zip(likely.tolist(), tried, strict=True) if match}
+        self._matches = list(found.values())
+        self._data, self._starts = outlines.data, outlines.offsets[:-1]
+        self.rows = np.arange(len(codes))
+        """The rows whose texts match. Each method gives one value for each of these."""
+        if len(found) < len(distinct):
+            renumbered = np.full(len(distinct), -1)
+            renumbered[list(found)] = np.arange(len(found))
+            codes = renumbered.take(codes)
+            self.rows = np.flatnonzero(codes >= 0)
+            codes, self._starts = codes.take(self.rows), self._starts.take(self.rows)
+        self._codes = codes
+
+    def by_outline(self, name: str, meaning: Callable[[bytes], int]) -> Indices:
+        """What a group means, where its outline is enough to tell, as for a month's name or a sign."""
+        return self._for_rows([meaning(match.groupdict().get(name) or b"") for match in self._matches])
+
+    def has(self, name: str) -> Mask:
+        return self.by_outline(name, bool).astype(np.bool_)
+
+    def sign(self, name: str) -> Indices:
+        return self.by_outline(name, lambda text: -1 if text == b"-" else 1)
+
+    def number(self, name: str) -> Indices:
+        """A group of up to 18 digits."""
+        places = [match.span(name) if name in match.re.groupindex else (0, 0) for match in self._matches]
+        widths = [end - start for start, end in places]
+        numbers = np.zeros(len(self.rows), np.int64)
+        if any(widths):
+            ends, row_widths = self._starts + self._for_rows([end for _, end in places]), self._for_rows(widths)
+            for from_end in range(max(widths), 0, -1):
+                digits = self._data.take(ends - from_end, mode="clip") - _ZERO
+                numbers *= 10
+                numbers += digits if from_end <= min(widths) else digits * (row_widths >= from_end)
+        return numbers
+
+    def nanos(self, name: str) -> Indices:
+        """A group of up to 9 digits that is the fraction of a second."""
+        return self.number(name) * self.by_outline(name, lambda digits: 10 ** (9 - len(digits)))
+
+    def _for_rows(self, of_outlines: list[int]) -> Indices:
+        table = np.array(of_outlines, np.int64)
+        return np.broadcast_to(table[0], len(self.rows)) if len(set(of_outlines)) == 1 else table.take(self._codes)

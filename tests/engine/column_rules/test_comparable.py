@@ -1,0 +1,208 @@
+"""Columns of each kind of scalar, in every type and spelling, against the plain rules. Set TIEOUT_SEEDS for more."""
+
+import os
+from base64 import b64encode
+from datetime import UTC, datetime, timedelta, timezone
+from decimal import Decimal
+from functools import partial
+from random import Random
+from uuid import UUID
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from tieout.comparison.options import CompareOptions
+from tieout.comparison.rules import Rules
+from tieout.comparison.values.json_text import dump_json, to_text
+from tieout.comparison.values.spelling import Notation, Respelled, read_moment
+from tieout.comparison.values.temporal import SECOND, as_nanos
+from tieout.engine.column_rules.comparable import ComparableColumn
+from tieout.engine.column_rules.key_hash import coarse_hashes
+from tieout.engine.column_rules.value_check import ValueCheck
+from tieout.formats.columnar.column import CellColumn, PickledColumn
+from tieout.formats.columnar.marked_columns import column_of
+from tieout.formats.columnar.vectors import text_array
+from tieout.formats.json.column import JsonColumn
+
+SEEDS = range(int(os.environ.get("TIEOUT_SEEDS", "1")))
+FORMATS = [
+    *(
+        "%d/%m/%Y",
+        "%m/%d/%y %I:%M %p",
+        "%Y%m%d",
+        "%d%m%Y",
+        "%Y-%d-%m",
+        "%Y%m%d%H%M%S%f",
+        "%Y-%j",
+        "%d.%m.%Y %H:%M:%S,%f",
+    ),
+    *("%a, %d %b %Y %H:%M:%S %z", "%B %d, %Y %I:%M", "%d%b%Y", "%Y-%m-%dT%H:%M:%S.000Z", "%Y年%m月%d日", "%Y %U %w"),
+    "%d-%m-%Y %H%M %Z",
+]
+
+
+def moments(random):
+    start = datetime(random.choice([2024, 2024, 1969, 2068, 999]), random.choice([1, 2, 12]), 1, tzinfo=UTC)
+    day = start + timedelta(random.choice([0, 1, 28, 30]))
+    return [day + timedelta(seconds=it) for it in (0, 1, 0.25, 12 * 3600, 86400, random.randrange(86400))]
+
+
+def moment_texts(random, moment, date_format):
+    zoned = moment.astimezone(timezone(timedelta(minutes=random.choice([0, 60, -210]))))
+    bare = moment.replace(tzinfo=None)
+    formatted = (zoned if "%z" in date_format else moment).strftime(date_format)
+    iso = [str(bare), bare.isoformat(timespec="microseconds") + "000Z", str(zoned), bare.isoformat(timespec="minutes")]
+    return [*iso, str(bare.date()), *[formatted] * 4, formatted.upper(), formatted.lstrip("0"), "infinity"]
+
+
+def numbers(random):
+    digits = random.randrange(10 ** random.choice([1, 3, 8, 15, 17, 19])) * random.choice([1, -1])
+    base = Decimal(digits).scaleb(-random.choice([0, 0, 2, 3, 17]))
+    return [base, base + Decimal("0.01"), base + 1, base.next_plus().quantize(Decimal("1e-8")), Decimal(0), Decimal(1)]
+
+
+def number_texts(random, number, _):
+    plain = f"{number:f}"
+    forms = [plain, plain.replace(".", ","), f"{number:e}", f"{number:+.20f}", repr(float(number)), f"{number:030f}"]
+    return [*forms, random.choice(["NaN", "-inf", "1e400", "0e-400", "1.750", "1,750", "20240229", "true"])]
+
+
+def spans(random):
+    base = timedelta(days=random.choice([0, 0, 0, 1, -3]), seconds=random.choice([0, random.randrange(80_000)]))
+    return [base + timedelta(seconds=it) for it in (0, 1, 0.5, 3600)]
+
+
+def span_texts(_, span, __):
+    clock = str(span - timedelta(span.days))
+    return [to_text(span), f"0{clock}", f"-0{clock}", f"{span.days} days", f"{span.days} days +{clock}", clock[:-3]]
+
+
+def blobs(random):
+    return [b"", random.randbytes(random.randrange(6)), random.randbytes(16), b"\xd7\x6d\xf8", b"\xb6\xbb\x9e"]
+
+
+def blob_texts(_, blob, __):
+    return [b64encode(blob).decode(), f"\\x{blob.hex()}", f"0x{blob.hex().upper()}", f"X'{blob.hex()}'", blob.hex()]
+
+
+def ticks(kind, tick):
+    return lambda values: pa.array([None if it is None else as_nanos(it) // tick for it in values], kind)
+
+
+def cast(kind, convert):
+    return lambda values: pa.array([None if it is None else convert(it) for it in values], kind)
+
+
+def near_1970(kind):
+    return cast(kind, lambda it: as_nanos(it) if it.year > 1900 else 1)
+
+
+KINDS = {
+    "moments": (
+        moments,
+        moment_texts,
+        [ticks(pa.timestamp("s"), SECOND), ticks(pa.timestamp("us", "UTC"), 1000), near_1970(pa.timestamp("ns"))],
+        [cast(pa.date32(), datetime.date), ticks(pa.date64(), 10**6)],
+    ),
+    "numbers": (
+        numbers,
+        number_texts,
+        [cast(pa.float64(), float), cast(pa.float32(), float), cast(pa.int64(), lambda it: int(it) % 2**63)],
+        [cast(pa.decimal128(38, 3), lambda it: round(it, 3)), cast(pa.decimal256(60, 25), Decimal)],
+    ),
+    "spans": (
+        spans,
+        span_texts,
+        [ticks(pa.duration("ms"), 10**6), ticks(pa.duration("ns"), 1)],
+        [cast(pa.time64("us"), lambda it: as_nanos(it) // 1000 % 86_400_000_000)],
+    ),
+    "truths": (
+        lambda _: [True, False],
+        lambda _, it, __: [str(it), str(it).lower(), str(int(it)), str(it)[0], str(it)[0].lower(), f"{it:.1f}"],
+        [cast(pa.bool_(), bool)],
+        [cast(pa.int8(), int), cast(pa.float64(), float)],
+    ),
+    "blobs": (blobs, blob_texts, [cast(pa.binary(), bytes)], [cast(pa.large_binary(), bytes)]),
+    "uuids": (
+        lambda random: [UUID(int=random.getrandbits(128)) for _ in range(2)],
+        lambda _, it, __: [str(it), str(it).upper(), it.hex, "İß\n" + it.hex, "i̇SS\n" + it.hex],
+        [cast(pa.uuid(), lambda it: it.bytes)],
+        [],
+    ),
+}
+
+
+def damaged(random, text):
+    """Mostly the text itself, and now and then with a slip in it."""
+    if random.random() < 0.75:
+        return text
+    place = random.randrange(len(text) + 1)
+    slip = text[:place] + random.choice(["", "", *"00136999 .,-٣"]) + text[place + random.randrange(2) :]
+    return random.choice([slip, slip, slip, f" {text} ", ""])
+
+
+def random_column(random, kind, values, date_format):
+    _, spell, some, more = KINDS[kind]
+    holder = random.choice(["cell", "cell", "json", "text", "marked", "dated", *some, *more])
+    if callable(holder):
+        return column_of(holder([None if random.random() < 0.05 else it for it in values]).slice(1))
+    texts = [damaged(random, random.choice(spell(random, value, date_format))) for value in values[1:]]
+    if holder == "cell":
+        return CellColumn(text_array(texts))
+    if holder == "json":
+        bare = [to_text(it) if isinstance(it, Decimal | bool) else "null" for it in values[1:]]
+        return JsonColumn(
+            text_array(random.choice([dump_json(text), it, it or None]) for text, it in zip(texts, bare, strict=True))
+        )
+    array = text_array(None if random.random() < 0.05 else text for text in texts)
+    mark = {"marked": "cell", "dated": "dated"}.get(holder)
+    return column_of(
+        pa.ExtensionArray.from_storage(pa.opaque(pa.large_string(), mark, "tieout"), array) if mark else array
+    )
+
+
+def random_rules(random, kind, date_format):
+    options = {name: random.random() < 0.3 for name in ("fuzzy", "trim", "ignore_case")}
+    if random.random() < 0.3:
+        options["tolerance"] = {
+            "v": random.choice(["1s", "250ms", "1d"] if kind in ("moments", "spans") else ["0", "0.01", "1%"])
+        }
+    formats = [None, date_format, date_format if kind == "moments" else None, random.choice(FORMATS)]
+    notations = [Notation(random.choice("..,"), random.choice(formats)) for _ in "ab"]
+    return Rules(CompareOptions.parse({"key": "k"} | options), *notations)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("kind", KINDS)
+def test_checks_and_hashes_follow_the_rules(kind, seed):
+    random = Random(f"{kind} {seed}")
+    for _ in range(25):
+        date_format = random.choice(FORMATS)
+        pools = [KINDS[kind][0](random) for _ in range(10)]
+        pairs = [(it, random.choice([it, random.choice(pool)])) for pool in pools for it in pool]
+        x, y = (random_column(random, kind, values, date_format) for values in zip(*pairs, strict=True))
+        rules = random_rules(random, kind, date_format)
+        check = ValueCheck(rules, partial(rules.field_equal, "v"), tolerance := rules.tolerances.get("v"))
+        setting = rules.options.model_dump(exclude_defaults=True), rules.notations
+        tolerated = check.tolerated(x, y) if tolerance else np.zeros(len(x), np.bool_)
+        for p, q, differs, within in zip(x.values(), y.values(), check.differs(x, y), tolerated, strict=True):
+            assert differs != rules.field_equal("v", p, q), (p, q, setting)
+            assert not within or tolerance.allows(*rules.read(p, q)), (p, q, setting)
+        for column, side in ((x, "a"), (y, "b")):
+            whole, one_by_one = (coarse_hashes([it], rules, side) for it in (column, PickledColumn.of(column.values())))
+            assert column.take(np.flatnonzero(whole != one_by_one)).values() == [], (side, setting)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("date_format", FORMATS)
+def test_a_date_format_reads_just_what_strptime_reads(date_format, seed):
+    random, notation = Random(f"{date_format} {seed}"), Notation(date_format=date_format)
+    spelled = [text for _ in range(5) for it in moments(random) for text in moment_texts(random, it, date_format)]
+    texts = [damaged(random, damaged(random, text)) for text in spelled]
+    column = ComparableColumn(CellColumn(text_array(texts)), notation, CompareOptions.parse({"key": "k"}))
+    for row, read in enumerate(map(notation.respell, texts)):
+        assert column.respelled[row] == isinstance(read, Respelled), texts[row]
+        if column.dated[row]:
+            nanos = int(column.times.seconds[row]) * SECOND + int(column.times.nanos[row])
+            assert nanos == as_nanos(read_moment(read)), texts[row]
