@@ -10,7 +10,7 @@ from tieout.comparison.notes import Notes
 from tieout.comparison.paths import FieldPath
 from tieout.comparison.values.kinds import Row
 from tieout.formats.columnar.column import Column
-from tieout.formats.columnar.vectors import Bytes
+from tieout.formats.columnar.vectors import Bytes, Indices
 from tieout.formats.failed_rows import FailedRows
 
 
@@ -47,6 +47,8 @@ class Block:
     read_again: Callable[[], Bytes] | None = None
     """Reads the bytes of `data` from the file again. Set only where they stand there unchanged."""
     notes: Notes = field(default_factory=Notes)
+    row_numbers: Indices | None = None
+    """The rows' numbers in a sheet, where they need not count up from 1."""
 
 
 Blocks = Generator[Callable[[], Block], None, None]

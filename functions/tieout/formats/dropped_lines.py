@@ -50,13 +50,18 @@ def without_trailer(rows: Iterable[tuple[int, Row]], reading: Reading, notes: No
         if len(held) > reading.skip_last:
             optional.update(name for name, value in held[0][1].items() if value is None)
             yield held.popleft()
+    notes.add(last_row_notes(reversed(held), len(held), optional, reading.location))
+
+
+def last_row_notes(last_first: Iterable[tuple[int, Row]], count: int, optional: set[str], location: str) -> Notes:
+    """Notes on the `count` rows that `skip_last` drops. `optional` has the fields that are null in some kept row."""
 
     def line(number: int, row: Row) -> Line:
         # Every row of a sheet has all its cells, so a full one is one that fills the cells that all kept rows do.
         likeness = Likeness.FULL if all(row[name] is not None for name in row.keys() - optional) else Likeness.PART
-        return Line(Place(reading.location, number, "row"), as_line(row.values()), likeness, [*row.values()], row)
+        return Line(Place(location, number, "row"), as_line(row.values()), likeness, [*row.values()], row)
 
-    notes.add(trailer_notes((line(*numbered) for numbered in reversed(held)), len(held)))
+    return trailer_notes((line(*numbered) for numbered in last_first), count)
 
 
 def as_line(values: Iterable[Any]) -> str:

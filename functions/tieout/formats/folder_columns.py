@@ -20,6 +20,7 @@ from tieout.formats.blocks import Block, Blocks, Reading
 from tieout.formats.columnar.column import CellColumn, Column, PickledColumn, distinct
 from tieout.formats.columnar.fields import column_named, rows_naming
 from tieout.formats.columnar.shapes import CsvShape, JsonShape, PickledShape, Shape, TableShape, batch_of
+from tieout.formats.columnar.sheets import EMPTY, FROM_FOLDER, SheetColumn, SheetShape
 from tieout.formats.columnar.table_blocks import plain_schema
 from tieout.formats.columnar.untyped_columns import UntypedJsonColumn, UntypedTextColumn
 from tieout.formats.columnar.vectors import TEXT, TO_THE_END, flags, matching, patched, take, text_array
@@ -65,7 +66,7 @@ def _read(part: Part, partition: Partition, added_names: Sequence[str], shape: S
 
 def _widened(shape: Shape, added: tuple[str, ...]) -> Shape:
     """A file's shape with the added columns after its own."""
-    if isinstance(shape, CsvShape):
+    if isinstance(shape, CsvShape | SheetShape):
         return replace(shape, names=shape.names + added, titles=shape.titles + added)
     if isinstance(shape, TableShape):
         schema = pa.schema([*shape.schema, *((name, pa.string()) for name in added)], shape.schema.metadata)
@@ -76,7 +77,7 @@ def _widened(shape: Shape, added: tuple[str, ...]) -> Shape:
 
 
 def _without(shape: Shape, added: Partition) -> Shape:
-    if isinstance(shape, CsvShape):
+    if isinstance(shape, CsvShape | SheetShape):
         width = len(shape.names) - len(added)
         return replace(shape, names=shape.names[:width], titles=shape.titles[:width])
     if isinstance(shape, TableShape):
@@ -131,6 +132,12 @@ def _with_columns(
         return pa.record_batch(every, schema=plain_schema(shape.schema)), {
             name: UntypedTextColumn(array) for name, array in arrays.items()
         }
+    if isinstance(shape, SheetShape):
+        cells = {name: text_array([EMPTY if it is None else FROM_FOLDER + it]) for name, it in added.items()}
+        lines = pc.binary_replace_slice(
+            batch.column(0), -1, TO_THE_END, "," + csv_lines([*cells.values()], ",")[0].as_py()
+        )
+        return batch_of(lines), {name: SheetColumn(pa.repeat(cell[0], count)) for name, cell in cells.items()}
     if isinstance(shape, JsonShape):
         return _with_members(batch, added)
     values = {name: value if value is None else FolderCell(value) for name, value in added.items()}

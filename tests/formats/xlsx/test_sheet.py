@@ -7,21 +7,25 @@ import pytest
 
 from tests.support.workbooks import workbook
 from tieout.errors import BadInput
+from tieout.formats.blocks import Reading
 from tieout.formats.options import ReadOptions
 from tieout.formats.parts import Opening, open_part
-from tieout.formats.xlsx import sheet as xlsx
+from tieout.formats.xlsx import workbook as xlsx
 
 TABLE = [["id", "v"], [1, "x"]]
 
 
 @pytest.fixture
-def opened(stored, monkeypatch):
+def opened(stored):
     """Gives a workbook's column names, its rows with their numbers, and its warnings."""
-    monkeypatch.setattr(xlsx, "row_blocks", lambda rows, *_: [(number, list(row.values())) for number, row in rows])
 
     def read(content, **options):
         part = open_part(stored("a.xlsx", content), Opening(ReadOptions(**options), ["id"], 1, 10**6))
-        return (tuple(part.shape.titles), part.blocks(part.shape, None), part.warnings) if part else ((), [], ())
+        if not part:
+            return (), [], ()
+        blocks = [it for read in part.blocks(part.shape, Reading("a.xlsx", [], 10**6)) if len((it := read()).data)]
+        rows = [pair for it in blocks for pair in zip(it.row_numbers.tolist(), part.shape.rows(it.data), strict=True)]
+        return part.shape.titles, [(number, list(row.values())) for number, row in rows], part.warnings
 
     return read
 

@@ -5,6 +5,7 @@ from contextlib import closing
 from copy import copy
 from dataclasses import replace
 from functools import partial
+from itertools import count
 
 from tieout.comparison.columns import Columns
 from tieout.comparison.paths import FieldPath
@@ -17,6 +18,7 @@ from tieout.engine.task import Side
 from tieout.formats.blocks import Block, Blocks, Reading
 from tieout.formats.columnar.fields import columns_of_parts
 from tieout.formats.columnar.shapes import CsvShape, JsonShape, PickledShape, Shape, TableShape, batch_of
+from tieout.formats.columnar.sheets import SheetShape
 from tieout.formats.columnar.table_blocks import row_block, table_part
 from tieout.formats.columnar.varied.joining import common_shape, key_variants, varied_blocks
 from tieout.formats.columnar.varied.shape import VariedShape
@@ -144,7 +146,8 @@ def _as_rows(part: Part, reading: Reading) -> Blocks:
     """A part's blocks converted to pickled rows, for items or for a side whose parts share no other shape."""
 
     def converted(block: Block, first_row: int) -> Block:
-        rows = row_block(list(enumerate(part.shape.rows(block.data), first_row)), reading)
+        numbers = count(first_row) if block.row_numbers is None else block.row_numbers.tolist()
+        rows = row_block(list(zip(numbers, part.shape.rows(block.data), strict=False)), reading)
         return Block(rows.data, rows.keys, block.failed + rows.failed, block.stored_bytes, notes=block.notes)
 
     first_row = 1
@@ -163,12 +166,9 @@ def _relaid(read: Callable[[], Block], shape: CsvShape, wanted: CsvShape) -> Blo
 
 
 def _titles(shape: Shape) -> tuple[str, ...]:
-    if isinstance(shape, CsvShape):
-        return shape.titles
-    return tuple(shape.titles.values()) if isinstance(shape, PickledShape) else ()
+    return shape.titles if isinstance(shape, CsvShape | SheetShape) else ()
 
 
 def _renamed(shape: Shape, names: tuple[str, ...]) -> Shape:
-    if isinstance(shape, CsvShape):
-        return replace(shape, names=names)
-    return PickledShape(dict(zip(names, _titles(shape), strict=True)))
+    assert isinstance(shape, CsvShape | SheetShape)
+    return replace(shape, names=names)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from tieout.engine.task import Task
+from tieout.formats.room import function_memory
 
 DEFAULT_MEMORY = 2_000_000_000
 MOST_PILES = 2048
@@ -20,12 +21,6 @@ _COPIES_IN_A_JOB = 6
 _ALWAYS_AVAILABLE = 100_000_000
 _LARGEST_BLOCK = 8_000_000
 _LARGEST_STRETCH = 128_000_000
-
-
-def function_memory() -> int | None:
-    """The Lambda function's memory in bytes, or None outside Lambda."""
-    mebibytes = os.environ.get("AWS_LAMBDA_FUNCTION_MEMORY_SIZE")
-    return int(mebibytes) << 20 if mebibytes else None
 
 
 def way_out(setting: str) -> str:

@@ -44,8 +44,9 @@ def _own_layout(side: LoadedSide) -> OutputLayout:
                 f"The rows of one side have {len(schema):,} different field names, and the limit for a table is "
                 f'{MAX_COLUMNS:,}. Set output_format = "jsonl".'
             )
+        seen = set(schema.names)
+        schema = pa.schema([*schema, *((it, pa.string()) for it in side.shape.declared_names() if it not in seen)])
         if isinstance(side.shape, PickledShape | VariedShape):
-            schema = pa.schema([*schema, *((it, pa.string()) for it in side.shape.titles if it not in schema.names)])
             schema = pa.schema([it.with_type(_declared_type(side.shape, side.survey, it)) for it in schema])
     return OutputLayout(schema, {name: title for name in schema.names if (title := side.shape.title_of(name)) != name})
 

@@ -151,7 +151,7 @@ class TableShape(Shape):
 
 @dataclass(frozen=True)
 class PickledShape(Shape):
-    """One column of pickled dicts. It holds any rows: a sheet's, a caller's, or items."""
+    """One column of pickled dicts. It holds any rows: a caller's, or items."""
 
     titles: dict[str, str] = field(default_factory=dict)
     """For each name, its spelling in the header. Empty if there is no header."""

@@ -137,9 +137,9 @@ def in_blocks(batches: Iterable[pa.RecordBatch], schema: pa.Schema, block_bytes:
     return joined_to_size(pieces, block_bytes) if is_plain else (batch for batch, _ in pieces)
 
 
-def row_blocks(rows: Iterable[tuple[int, Any]], reading: Reading, noted: Notes | None = None) -> Blocks:
-    """Blocks in a `PickledShape`, of dicts that come with their row numbers. `noted` is passed on in the last."""
-    gathered, notes = _PickledRows(reading), Notes.total([noted] if noted else [])
+def row_blocks(rows: Iterable[tuple[int, Any]], reading: Reading) -> Blocks:
+    """Blocks in a `PickledShape`, of dicts that come with their row numbers."""
+    gathered, notes = _PickledRows(reading), Notes()
     for number, row in without_trailer(rows, reading, notes) if reading.skip_last else rows:
         gathered.add(number, row)
         if gathered.size >= reading.block_bytes:

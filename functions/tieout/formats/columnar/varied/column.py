@@ -11,6 +11,7 @@ from tieout.comparison.values.kinds import MISSING
 from tieout.formats.columnar.arrow_values import array_of
 from tieout.formats.columnar.column import CellColumn, Column, PickledColumn, Tag
 from tieout.formats.columnar.marked_columns import column_of
+from tieout.formats.columnar.sheets import SheetColumn
 from tieout.formats.columnar.untyped_columns import UntypedJsonColumn, UntypedTextColumn
 from tieout.formats.columnar.vectors import TEXT, Bytes, Indices, Mask, patched, take
 from tieout.formats.json.column import JsonColumn, absent_column
@@ -20,7 +21,7 @@ Piece = tuple[Indices, Column]
 """Some rows, which ascend, and their values."""
 
 _CLASSES: dict[str, Callable[[pa.Array], Column]] = {
-    it.__name__: it for it in (CellColumn, JsonColumn, PickledColumn, UntypedJsonColumn, UntypedTextColumn)
+    it.__name__: it for it in (CellColumn, JsonColumn, PickledColumn, SheetColumn, UntypedJsonColumn, UntypedTextColumn)
 }
 
 

@@ -14,6 +14,7 @@ from tieout.formats.blocks import Block, Blocks, Reading
 from tieout.formats.columnar.column import Column, PickledColumn
 from tieout.formats.columnar.marked_columns import column_of
 from tieout.formats.columnar.shapes import JsonShape, PickledShape, Shape, TableShape
+from tieout.formats.columnar.sheets import SheetShape
 from tieout.formats.columnar.varied.column import Variant, VariedColumn
 from tieout.formats.columnar.varied.shape import VariedShape, layout_key
 from tieout.formats.parts import Part
@@ -33,9 +34,9 @@ def common_shape(parts: Sequence[Part]) -> Shape:
     names = set(first.declared_names())
     if all(type(shape) is type(first) and set(shape.declared_names()) == names for shape in shapes):
         schemas = [shape.schema for shape in shapes if isinstance(shape, TableShape)]
-        if len(schemas) < 2:
+        if len(schemas) < 2 and (not isinstance(first, SheetShape) or len(set(shapes)) == 1):
             return first
-        if types.keys() == names and all(shape.untyped == first.untyped for shape in shapes):
+        if schemas and types.keys() == names and all(shape.untyped == first.untyped for shape in shapes):
             return TableShape(pa.unify_schemas(schemas), first.untyped)
     titles: dict[str, str] = {}
     for shape in shapes:

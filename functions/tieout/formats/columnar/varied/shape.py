@@ -13,13 +13,14 @@ import pyarrow.compute as pc
 from tieout.comparison.values.kinds import Row
 from tieout.formats.columnar.column import CellColumn, Column
 from tieout.formats.columnar.shapes import CsvShape, JsonShape, Shape, TableShape, Wanted, every_name
+from tieout.formats.columnar.sheets import SheetShape
 from tieout.formats.columnar.table_blocks import plain_schema
 from tieout.formats.columnar.varied.column import Piece, Variant, grouped_rows, joined_pieces
 from tieout.formats.columnar.vectors import TEXT, Indices, Mask, flags, spans, take
 from tieout.formats.csv.cells import cell_ends, cells_between, inside_quotes
 
 _RECORDS = pa.schema([("record", TEXT)])
-_AS_TEXT = (CsvShape, JsonShape)
+_AS_TEXT = (CsvShape, JsonShape, SheetShape)
 _SLOTS_TRIED = 64
 
 
@@ -61,7 +62,7 @@ class VariedShape(Shape):
         }
         for name, piece in (*self._cells(batch, used, wanted), *self._table_values(batch, used, wanted)):
             found[name].append(piece)
-        for number in (it for it in used if isinstance(self.layouts[it], JsonShape)):
+        for number in (it for it in used if isinstance(self.layouts[it], JsonShape | SheetShape)):
             rows = np.flatnonzero(numbers == number)
             if (members := self.layouts[number].columns(take(self._own_batch(batch, number), rows), wanted)) is None:
                 return None
@@ -228,4 +229,4 @@ def _variant_of(layout: Shape, name: str) -> Variant | None:
     if isinstance(layout, TableShape):
         kind = plain_schema(pa.schema([layout.schema.field(name)])).types[0]
         return Variant.of(layout.column(name, pa.nulls(0, kind)))
-    return Variant("CellColumn", TEXT)
+    return Variant("SheetColumn" if isinstance(layout, SheetShape) else "CellColumn", TEXT)
