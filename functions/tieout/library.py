@@ -24,6 +24,7 @@ from tieout.engine.task import Side
 from tieout.engine.write.folder import require_still_standing
 from tieout.errors import BadInput
 from tieout.formats.columnar.numpy_values import from_numpy, to_numpy
+from tieout.formats.columnar.varied.python_values import is_ordinary
 from tieout.formats.options import ReadOptions
 from tieout.formats.registry import format_of_name
 
@@ -166,6 +167,8 @@ def _batches(given: ArrowStream, name: str) -> pa.RecordBatchReader:
 
 
 def _native_row(row: Any, side: str, number: int) -> Any:
+    if is_ordinary(row):
+        return dict(row)
     if not isinstance(row, Mapping):
         return row  # The comparison reports it as a failed row.
     if not all(isinstance(name, str) for name in row):
@@ -187,7 +190,7 @@ def _native(value: Any) -> Any:
 def _plain(value: Any) -> Any:
     """A value as the caller gets it: in ordinary types, without those that remember how it was written."""
     if type(value) is dict:
-        return {name: _plain(item) for name, item in value.items()}
+        return dict(value) if is_ordinary(value) else {name: _plain(item) for name, item in value.items()}
     if type(value) is list:
         return [_plain(item) for item in value]
     if isinstance(value, Cell | DatedText):

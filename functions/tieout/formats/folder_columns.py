@@ -23,6 +23,7 @@ from tieout.formats.columnar.shapes import CsvShape, JsonShape, PickledShape, Sh
 from tieout.formats.columnar.sheets import EMPTY, FROM_FOLDER, SheetColumn, SheetShape
 from tieout.formats.columnar.table_blocks import plain_schema
 from tieout.formats.columnar.untyped_columns import UntypedJsonColumn, UntypedTextColumn
+from tieout.formats.columnar.varied.python_values import key_column_of
 from tieout.formats.columnar.vectors import TEXT, TO_THE_END, flags, matching, patched, take, text_array
 from tieout.formats.csv.cells import csv_lines
 from tieout.formats.header_names import align_names, fold
@@ -142,7 +143,7 @@ def _with_columns(
         return _with_members(batch, added)
     values = {name: value if value is None else FolderCell(value) for name, value in added.items()}
     rows = PickledColumn.of([row | values for row in own_shape.rows(batch)])
-    return batch_of(rows.array), {name: PickledColumn.of([value] * count) for name, value in values.items()}
+    return batch_of(rows.array), {name: key_column_of([value] * count) for name, value in values.items()}
 
 
 def _with_members(batch: pa.RecordBatch, added: Partition) -> tuple[pa.RecordBatch, Mapping[str, Column]]:

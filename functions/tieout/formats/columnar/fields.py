@@ -16,7 +16,6 @@ from tieout.formats.columnar.column import Column, PickledColumn, Tag
 from tieout.formats.columnar.marks import mark_of
 from tieout.formats.columnar.shapes import JsonShape, Shape, TableShape, columns_of_rows, in_small_batches
 from tieout.formats.columnar.table_blocks import plain_schema
-from tieout.formats.columnar.varied.shape import VariedShape
 from tieout.formats.columnar.vectors import Indices, first_bytes, matching, take
 from tieout.formats.json.column import JsonColumn, absent_column
 
@@ -89,7 +88,7 @@ def columns_in(shape: Shape, batch: pa.RecordBatch, fields_of: FieldsOf | None =
         if value is not MISSING:
             kinds[name,] |= set() if value is None or isinstance(value, Cell | Document) else {kind_of(value)}
 
-    columns = shape.columns(batch) if isinstance(shape, JsonShape | VariedShape) and not fields_of else None
+    columns = shape.columns(batch) if not fields_of else None
     if columns is None:
         for row in _rows(shape, batch, fields_of):
             for name, value in row.items():

@@ -1,19 +1,24 @@
 """A shape says how rows are held in Arrow batches. Text stays as the file's own bytes until its fields are needed."""
 
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from tieout.comparison.values.kinds import MISSING, Row
+from tieout.comparison.values.kinds import MISSING, Cell, Row
 from tieout.formats.columnar.arrow_values import rows_of
 from tieout.formats.columnar.column import CellColumn, Column, PickledColumn
 from tieout.formats.columnar.marked_columns import column_of
 from tieout.formats.columnar.marks import with_marked_types
 from tieout.formats.columnar.untyped_columns import UntypedJsonColumn, UntypedTextColumn, untyped
-from tieout.formats.columnar.vectors import Mask, spans
+from tieout.formats.columnar.varied.column import Piece, joined_pieces
+from tieout.formats.columnar.varied.python_values import column_of_values
+from tieout.formats.columnar.vectors import Mask, flags, spans
 from tieout.formats.csv.cells import cell_ends, cells_between, inside_quotes
 from tieout.formats.json.column import members_of, parse_checked
 from tieout.stopping import stop_if_abandoned
@@ -21,6 +26,7 @@ from tieout.stopping import stop_if_abandoned
 Wanted = Callable[[str], bool]
 
 _SMALL_BATCH_BYTES = 1_000_000
+_SPARSEST = 20
 
 
 def every_name(_: str) -> bool:
@@ -66,7 +72,7 @@ class Shape(ABC):
         return None
 
     def rows_of_cells(self, batch: pa.RecordBatch) -> Mask:
-        """Marks the rows that `columns` shows as a CSV file's. Between two of those, an empty cell is not absent."""
+        """Marks the rows that come from a CSV file. Between two of those, an empty cell is not absent."""
         return np.zeros(len(batch), np.bool_)
 
     def runs(self, batch: pa.RecordBatch) -> Iterator[tuple["Shape", pa.RecordBatch]]:
@@ -167,6 +173,26 @@ class PickledShape(Shape):
     def rows(self, batch: pa.RecordBatch) -> list[Row]:
         return PickledColumn(batch.column(0)).values()
 
+    def columns(self, batch: pa.RecordBatch, wanted: Wanted = every_name) -> dict[str, Column] | None:
+        """None when the names vary so much that columns would be mostly empty."""
+        found: dict[str, list[Piece]] = defaultdict(list)
+        start = 0
+        for (some,) in in_small_batches(batch):
+            rows = self.rows(some)
+            names = dict.fromkeys(chain.from_iterable(rows))
+            if len(names) * len(rows) > _SPARSEST * sum(map(len, rows)):
+                return None
+            for name, column in columns_of_rows(rows, filter(wanted, names)).items():
+                found[name].append((np.arange(start, start + len(rows)), column))
+            start += len(rows)
+        return {name: joined_pieces(len(batch), pieces) for name, pieces in found.items()}
+
+    def rows_of_cells(self, batch: pa.RecordBatch) -> Mask:
+        marked = flags(pc.match_substring(batch.column(0), Cell.__name__))  # A pickle names its values' classes.
+        rows = (row for (some,) in in_small_batches(batch.filter(marked)) for row in self.rows(some))
+        marked[np.flatnonzero(marked)] = [Cell in map(type, row.values()) for row in rows]
+        return marked
+
 
 def _with_untyped(rows: list[Row], names: frozenset[str]) -> list[Row]:
     for name in names:
@@ -176,4 +202,4 @@ def _with_untyped(rows: list[Row], names: frozenset[str]) -> list[Row]:
 
 
 def columns_of_rows(rows: Sequence[Row], names: Iterable[str]) -> dict[str, Column]:
-    return {name: PickledColumn.of([row.get(name, MISSING) for row in rows]) for name in names}
+    return {name: column_of_values([row.get(name, MISSING) for row in rows]) for name in names}

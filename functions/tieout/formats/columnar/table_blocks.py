@@ -21,6 +21,7 @@ from tieout.formats.columnar.marked_columns import column_of
 from tieout.formats.columnar.marks import mark_of
 from tieout.formats.columnar.shapes import PickledShape, Shape, TableShape, batch_of
 from tieout.formats.columnar.sizes import cut_to_size, joined_to_size
+from tieout.formats.columnar.varied.python_values import is_ordinary, key_column_of
 from tieout.formats.dropped_lines import without_trailer
 from tieout.formats.failed_rows import FailedRows
 from tieout.formats.header_names import name_columns
@@ -179,12 +180,14 @@ class _PickledRows:
 
     def block(self) -> Block:
         fields = ([key[index] for key in self._keys] for index in range(len(self._reading.keys)))
-        columns: list[Column] = list(map(PickledColumn.of, fields))
+        columns: list[Column] = list(map(key_column_of, fields))
         failed = FailedRows.listed(self._reading.location, self._failed, "row")
         return Block(batch_of(pa.array(self._stored, pa.large_binary())), columns, failed)
 
 
 def _pickled(row: Any, reading: Reading) -> bytes:
+    if is_ordinary(row) and not reading.item_fault:
+        return pickle.dumps(row)
     if not isinstance(row, dict):
         raise ValueError("not an object (a dict)")
     if not all(isinstance(name, str) for name in row):

@@ -11,7 +11,7 @@ from tieout.comparison.values.json_text import dump_json
 from tieout.comparison.values.kinds import Row
 from tieout.connectors.abilities import Upload
 from tieout.formats.columnar.column import Column
-from tieout.formats.columnar.shapes import JsonShape, Shape
+from tieout.formats.columnar.shapes import JsonShape, PickledShape, Shape
 from tieout.formats.columnar.varied.column import scattered
 from tieout.formats.columnar.varied.shape import VariedShape
 from tieout.formats.columnar.vectors import TEXT, joined, spans, take, text_array
@@ -22,6 +22,8 @@ class JsonEncoder(Encoder):
     def of_batch(self, shape: Shape, batch: pa.RecordBatch) -> pa.Array:
         if isinstance(shape, VariedShape):
             return self._of_layouts(shape, batch)
+        if isinstance(shape, PickledShape):
+            return self.by_rows(shape.rows, batch)
         return batch.column(0) if isinstance(shape, JsonShape) else super().of_batch(shape, batch)
 
     def of_rows(self, rows: Sequence[Row]) -> pa.Array:

@@ -1,6 +1,7 @@
 """A column whose rows come from parts that hold the field in different ways, or lack it."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -9,36 +10,37 @@ from numpy.typing import NDArray
 
 from tieout.comparison.values.kinds import MISSING
 from tieout.formats.columnar.arrow_values import array_of
-from tieout.formats.columnar.column import CellColumn, Column, PickledColumn, Tag
-from tieout.formats.columnar.marked_columns import column_of
-from tieout.formats.columnar.sheets import SheetColumn
-from tieout.formats.columnar.untyped_columns import UntypedJsonColumn, UntypedTextColumn
+from tieout.formats.columnar.column import Column, Tag
 from tieout.formats.columnar.vectors import TEXT, Bytes, Indices, Mask, patched, take
-from tieout.formats.json.column import JsonColumn, absent_column
+from tieout.formats.json.column import absent_column
 
 T = TypeVar("T", bound=np.generic)
 Piece = tuple[Indices, Column]
 """Some rows, which ascend, and their values."""
-
-_CLASSES: dict[str, Callable[[pa.Array], Column]] = {
-    it.__name__: it for it in (CellColumn, JsonColumn, PickledColumn, SheetColumn, UntypedJsonColumn, UntypedTextColumn)
-}
 
 
 class Variant(NamedTuple):
     """One way to hold a field's values."""
 
     form: str
-    """The name of the column's class, or "typed" where the type decides that."""
+    """The name of the column's class, which an Arrow field can carry."""
     type: pa.DataType
 
     @classmethod
     def of(cls, column: Column) -> Self:
-        name = type(column).__name__
-        return cls(name if name in _CLASSES else "typed", column.array.type)
+        return cls(type(column).__name__, column.array.type)
 
     def column(self, array: pa.Array) -> Column:
-        return _CLASSES.get(self.form, column_of)(array)
+        return _class_named(self.form)(array)
+
+
+@cache
+def _class_named(name: str) -> Callable[[pa.Array], Column]:
+    classes: list[Any] = [Column]
+    while (found := classes.pop()).__name__ != name:
+        classes += found.__subclasses__()
+    column_class: Callable[[pa.Array], Column] = found
+    return column_class
 
 
 class VariedColumn(Column):

@@ -6,20 +6,18 @@ from contextlib import closing
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
 import pyarrow as pa
 
 from tieout.comparison.paths import FieldPath
 from tieout.formats.blocks import Block, Blocks, Reading
-from tieout.formats.columnar.column import Column, PickledColumn
 from tieout.formats.columnar.marked_columns import column_of
 from tieout.formats.columnar.shapes import JsonShape, PickledShape, Shape, TableShape
 from tieout.formats.columnar.sheets import SheetShape
-from tieout.formats.columnar.varied.column import Variant, VariedColumn
+from tieout.formats.columnar.varied.column import Variant
+from tieout.formats.columnar.varied.python_values import PICKLED, with_variants
 from tieout.formats.columnar.varied.shape import VariedShape, layout_key
 from tieout.formats.parts import Part
 
-_PICKLED = Variant.of(PickledColumn.of([]))
 _USUAL_JSON_FIELDS = 10
 _MOST_PADDING = 20
 """If the slots that rows leave empty would make a side this many times larger, pickled rows are the smaller evil."""
@@ -57,7 +55,7 @@ def key_variants(shape: VariedShape, path: FieldPath) -> list[Variant]:
         return []
     for layout in shape.layouts if path.is_nested else ():
         variants.append(_inner_variant(layout, path))
-    return list(dict.fromkeys([*filter(None, variants), _PICKLED]))
+    return list(dict.fromkeys([*filter(None, variants), PICKLED]))
 
 
 def varied_blocks(part: Part, shape: VariedShape, keys: Sequence[Sequence[Variant]], reading: Reading) -> Blocks:
@@ -67,19 +65,12 @@ def varied_blocks(part: Part, shape: VariedShape, keys: Sequence[Sequence[Varian
 
     def converted(read: Callable[[], Block]) -> Block:
         block = read()
-        columns = list(map(_key_column, block.keys, keys)) if len(block.data) else []
+        columns = [with_variants(it, its) if its else it for it, its in zip(block.keys, keys, strict=False)]
         return replace(block, data=shape.batch_of(number, block.data), keys=columns, read_again=None)
 
     smaller = replace(reading, block_bytes=max(1, int(reading.block_bytes / _padding(shape, part.shape))))
     with closing(part.blocks(part.shape, smaller)) as blocks:
         yield from (partial(converted, read) for read in blocks)
-
-
-def _key_column(column: Column, variants: Sequence[Variant]) -> Column:
-    if not variants:
-        return column
-    column = column if Variant.of(column) in variants else PickledColumn.of(column.values())
-    return VariedColumn.of(len(column), [(np.arange(len(column)), column)], variants)
 
 
 def _inner_variant(layout: Shape, path: FieldPath) -> Variant | None:
