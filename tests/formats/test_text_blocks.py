@@ -152,12 +152,16 @@ def check_json(lines, key, block_bytes):
     assert present == [{name: spelled(value) for name, value in row.items()} for row in rows]
 
 
-@pytest.mark.parametrize("value", VALUES + BROKEN)
-def test_one_odd_json_value_among_plain_rows(value):
-    for name in NAMES[1:]:
-        for key, plain in (("k", "1"), ("k", '"a"'), ("k.n", '{"n":1}')):
+@pytest.mark.parametrize("fewest_bytes", [1, 10**9], ids=["patterns", "python"])
+@pytest.mark.parametrize(("key", "plain"), [("k", "1"), ("k", '"a"'), ("k.n", '{"n":1}')])
+def test_odd_json_values_among_plain_rows(key, plain, fewest_bytes, monkeypatch):
+    monkeypatch.setattr("tieout.formats.json.keys._FEWEST_BYTES", fewest_bytes)
+    lines = []
+    for value in VALUES + BROKEN:
+        for name in NAMES[1:]:
             for odd in (f'{{"k":{plain},{name}:{value}}}', f'{{{name}:[{value}],"k":{plain}}}', f"{{{name}:{value}}}"):
-                check_json([f'{{"k":{plain}}}', odd], key, 1000)
+                lines += [f'{{"k":{plain}}}', odd]
+    check_json(lines, key, 10**6)
 
 
 @pytest.mark.parametrize("seed", range(60))

@@ -1,4 +1,4 @@
-"""Reads JSON Lines as blocks of their own bytes. Arrow checks rows and finds keys, and Python reads doubtful rows."""
+"""Reads JSON Lines as blocks of their own bytes. Rows are checked all at once, and Python reads doubtful ones."""
 
 import io
 import json
@@ -12,37 +12,32 @@ import numpy as np
 import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.json
 
 from tieout.comparison.notes import Likeness, Place
-from tieout.comparison.paths import Steps
 from tieout.comparison.values.json_text import dump_json, parse_json
 from tieout.comparison.values.kinds import MISSING, Missing, Row
 from tieout.connectors.abilities import StoredFile
 from tieout.formats.blocks import Block, Blocks, Reading
 from tieout.formats.columnar import vectors
-from tieout.formats.columnar.column import Column, json_strings
+from tieout.formats.columnar.column import Column
 from tieout.formats.columnar.shapes import JsonShape, Shape, batch_of
-from tieout.formats.columnar.vectors import TEXT, Indices, Mask, joined, patched, spans, take
+from tieout.formats.columnar.vectors import Indices, Mask, joined, patched, spans, take
 from tieout.formats.dropped_lines import Line, trailer_notes
 from tieout.formats.failed_rows import FailedRows
 from tieout.formats.json.array import open_json
 from tieout.formats.json.column import JsonColumn
-from tieout.formats.json.structure import bits_where, equal_to, escaped_by, inside_strings, structure_of
+from tieout.formats.json.keys import keys_in, subset
+from tieout.formats.json.structure import structure_of
 from tieout.formats.limits import MAX_DEPTH
 from tieout.formats.parts import Opening, Part, TextSeams
 from tieout.formats.streams import open_span, require_utf8
 from tieout.formats.text_chunks import Chunk, rereader, text_chunks
 
-_KEY_TYPES = {int: pa.int64(), str: TEXT}
 _EXACT_IN_ORJSON = frozenset({str, int, bool, type(None), Missing})
-_PARSED_AT_ONCE = 1 << 19
-_NULL = [vectors.byte_set(allowed) for allowed in (b"n", b"u", b"l", b"l", b",]} \t\r")]
 _REPEATED_KEY = (
     "an object has the key field twice, as when two rows have run together, and only its last value is read. "
     "Give each row an object of its own."
 )
-_ESCAPES, _HEX = vectors.byte_set(b'"\\/bfnrtu'), vectors.byte_set(b"0123456789abcdefABCDEF")
 
 
 def json_part(file: StoredFile, opening: Opening) -> Part:
@@ -93,19 +88,11 @@ def _block(chunk: Chunk, reading: Reading, unit: str) -> Block:
     notes = trailer_notes(_last_lines(chunk, lines, places, reading, unit), chunk.trailer, chunk.trailer_after)
     lines = lines.slice(0, len(lines) - chunk.trailer)
 
-    too_deep = _too_deep(lines)
-    usual = np.flatnonzero(braced[: len(lines)] & ~too_deep)
-    found = None if reading.item_fault or not reading.keys else _keys_by_arrow(_subset(lines, usual), reading)
-    doubtful = np.ones(len(lines), np.bool_)
-    keys = [pa.nulls(len(lines), TEXT) for _ in reading.keys]
-    if found is not None:
-        keys = [patched(blank, usual, texts) for blank, texts in zip(keys, found, strict=True)]
-        doubtful[usual] = False
-        for texts in keys:  # Arrow cannot tell a null key from a missing one.
-            doubtful |= vectors.flags(texts.is_null())
-
-    readable = braced[: len(lines)] & ~too_deep
+    keys, doubtful = keys_in(lines, reading)
+    readable = braced[: len(lines)].copy()
     rows = np.flatnonzero(doubtful & readable)
+    readable[rows] = ~_too_deep(take(lines, rows))
+    rows = rows[readable[rows]]
     values: list[Sequence[Any]] = []
     for row, text in zip(rows.tolist(), take(lines, rows).to_pylist(), strict=True):
         try:
@@ -124,7 +111,7 @@ def _block(chunk: Chunk, reading: Reading, unit: str) -> Block:
     for index, texts in enumerate(keys):
         read = vectors.text_array(None if key[index] is MISSING else dump_json(key[index]) for key in values)
         columns.append(JsonColumn(patched(texts, rows, read)).subset(kept))
-    lines = _subset(lines, kept)
+    lines = subset(lines, kept)
     untouched = len(spans(lines)[0]) == len(chunk.data)
     return Block(batch_of(lines), columns, failed, len(chunk.data), chunk.read_again if untouched else None, notes)
 
@@ -146,7 +133,7 @@ def _last_lines(chunk: Chunk, lines: pa.Array, places: Indices, reading: Reading
 
 
 def _repeating_a_key(lines: pa.Array, rows: Indices, reading: Reading) -> Iterator[int]:
-    """Those of `rows` that have a key's top-level name twice. Arrow refuses such rows, so Python has read them all."""
+    """Those of `rows` that have a key's top-level name twice. Such rows are doubtful, so Python has read them all."""
     texts = take(lines, rows)
     names = {name for path in reading.keys for name in (path.name, path.steps[0])}
     suspects = np.zeros(len(rows), np.bool_)
@@ -157,10 +144,6 @@ def _repeating_a_key(lines: pa.Array, rows: Indices, reading: Reading) -> Iterat
         found = [name for name, _ in members if name in names]
         if len(found) > len(set(found)):
             yield row
-
-
-def _subset(lines: pa.Array, rows: Indices) -> pa.Array:
-    return lines if len(rows) == len(lines) else take(lines, rows)
 
 
 def _too_deep(lines: pa.Array) -> Mask:
@@ -207,52 +190,3 @@ def _causes(item_fault: Callable[[Row], str | None] | None, raws: pa.Array) -> p
 
     lines = joined(raws, "\n")
     return vectors.text_array(map(cause, lines.to_pylist(), _too_deep(lines).tolist()))
-
-
-def _keys_by_arrow(lines: pa.Array, reading: Reading) -> list[pa.Array] | None:
-    """The keys as JSON text, or None unless all the lines are valid and their keys have the first line's types."""
-    if not len(lines) or _may_fool_arrow(lines):
-        return None
-    try:
-        first = parse_json(lines[0].as_py())
-        routes = [path.steps_in(first) for path in reading.keys]
-        for path, steps in zip(reading.keys, routes, strict=True):
-            # In some row, a top-level field of that very name might win.
-            if len(steps) > 1 and any(pc.any(pc.match_substring(lines, it)).as_py() for it in (path.name, "\\")):
-                return None
-        block_size = max(_PARSED_AT_ONCE, 2 * int(vectors.lengths(lines).max()))
-        table = pyarrow.json.read_json(
-            pa.BufferReader(pa.py_buffer(spans(lines)[0])),
-            pyarrow.json.ReadOptions(use_threads=False, block_size=block_size),
-            pyarrow.json.ParseOptions(pa.schema(_fields(first, routes)), unexpected_field_behavior="ignore"),
-        )
-    except (ValueError, LookupError, TypeError, pa.ArrowException):
-        return None
-    if len(table) != len(lines):
-        return None
-    arrays = [table[steps[0]].combine_chunks() for steps in routes]
-    arrays = [
-        pc.struct_field(it, list(steps[1:])) if steps[1:] else it for it, steps in zip(arrays, routes, strict=True)
-    ]
-    return [json_strings(array) if array.type == TEXT else array.cast(TEXT) for array in arrays]
-
-
-def _fields(sample: Any, routes: Sequence[Steps]) -> list[tuple[str, pa.DataType]]:
-    fields = []
-    for name in dict.fromkeys(steps[0] for steps in routes):
-        rest = [steps[1:] for steps in routes if steps[0] == name]
-        fields.append((name, pa.struct(_fields(sample[name], rest)) if any(rest) else _KEY_TYPES[type(sample[name])]))
-    return fields
-
-
-def _may_fool_arrow(lines: pa.Array) -> bool:
-    """Whether the lines have `nul`, `Inf`, `-NaN` or a bad escape, which some Arrow versions pass in other fields."""
-    data = spans(lines)[0]
-    escaped = escaped_by(*bits_where(data[:-1], equal_to("\\")))
-    words = vectors.places_of(vectors.bits_of((data | 0x20) == ord("n")) & ~inside_strings(data))
-    expectations = ((words, _NULL), (escaped, [_ESCAPES]), (escaped[data[escaped] == ord("u")] + 1, [_HEX] * 4))
-    return not all(
-        allowed[data.take(places + index, mode="clip")].all()
-        for places, sets in expectations
-        for index, allowed in enumerate(sets)
-    )

@@ -14,7 +14,7 @@ from tieout.formats.columnar import vectors
 from tieout.formats.columnar.arrow_values import is_text
 from tieout.formats.columnar.column import Column, Tag
 from tieout.formats.columnar.vectors import TEXT, Bytes, Indices, Mask, gather, patched, spans, take
-from tieout.formats.json.members import member_texts, values_between
+from tieout.formats.json.members import Members, values_between
 from tieout.formats.json.structure import outer_marks
 
 _TAGS = np.full(256, Tag.NUMBER, np.uint8)
@@ -66,7 +66,7 @@ class JsonColumn(Column):
     def members(self) -> dict[str, Column] | None:
         return members_of(self.array, lambda _: True)
 
-    def items(self) -> tuple[Indices, Column] | None:
+    def items(self) -> tuple[Indices, Column]:
         data, offsets = spans(self.array)
         places = outer_marks(data, len(self) - self.array.null_count, b",")
         counts, pieces = np.zeros(len(self), np.int64), [self.array.slice(0, 0)]
@@ -94,5 +94,5 @@ def absent_column(rows: int) -> Column:
 
 def members_of(objects: pa.Array, wanted: Callable[[str], bool]) -> dict[str, Column] | None:
     """The top-level fields of valid objects, or None when the names vary so much that columns would be mostly empty."""
-    texts = member_texts(objects, wanted)
-    return None if texts is None else {name: JsonColumn(array) for name, array in texts.items()}
+    members = Members.of(objects)
+    return members and {name: JsonColumn(members.texts(name)) for name in members.places if wanted(name)}

@@ -5,16 +5,16 @@ which is much quicker than looking up each name.
 """
 
 import re
-from collections import defaultdict
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from tieout.comparison.values.json_text import parse_json
-from tieout.formats.columnar.vectors import Bytes, Indices, gather, spans, take
+from tieout.formats.columnar.vectors import Bytes, Indices, Mask, first_bytes, gather, spans, take
 from tieout.formats.json.structure import outer_marks, spelled_at
 
 _MOST_NAMES = 2**16
@@ -32,26 +32,60 @@ class _Values(NamedTuple):
     ends: Indices
 
 
-def member_texts(objects: pa.Array, wanted: Callable[[str], bool]) -> dict[str, pa.Array] | None:
-    """The JSON text of each wanted field, with null where a row lacks it, in the order in which the names first occur.
+@dataclass(frozen=True)
+class Members:
+    """Where the top-level fields of some valid objects stand."""
 
-    None when the names vary so much that the columns would be mostly empty.
-    """
-    data, offsets = spans(objects)
-    marks = outer_marks(data, len(objects) - objects.null_count, b",")
-    bounds = np.searchsorted(marks, offsets)
-    most_names = min(_MOST_NAMES, _SPARSEST * max(len(marks), 1) / max(len(objects), 1))
-    found, rest = _by_models(data, marks, bounds)
-    if len(rest):
-        if (others := _by_names(objects, rest, most_names)) is None:
-            return None
-        found += others
-    by_name = defaultdict(list)
-    for values in sorted(found, key=lambda it: it.starts[0]):
-        by_name[values.name].append(values)
-    if len(by_name) > most_names:
-        return None
-    return {name: _column(data, parts, len(objects)) for name, parts in by_name.items() if wanted(name)}
+    data: Bytes
+    count: int
+    places: dict[str, list[_Values]]
+    """By name, in the order in which the names first occur."""
+
+    @classmethod
+    def of(cls, objects: pa.Array) -> Self | None:
+        """None when the names vary so much that columns would be mostly empty."""
+        data, offsets = spans(objects)
+        marks = outer_marks(data, len(objects) - objects.null_count, b",")
+        most_names = min(_MOST_NAMES, _SPARSEST * max(len(marks), 1) / max(len(objects), 1))
+        found, rest = _by_models(data, marks, np.searchsorted(marks, offsets))
+        if len(rest):
+            if (others := _by_names(objects, rest, most_names)) is None:
+                return None
+            found += others
+        places: dict[str, list[_Values]] = {}
+        for values in sorted(found, key=lambda it: it.starts[0]):
+            places.setdefault(values.name, []).append(values)
+        return cls(data, len(objects), places) if len(places) <= most_names else None
+
+    def texts(self, name: str) -> pa.Array:
+        """One field's JSON text, with null where a row lacks it."""
+        rows, starts, ends = self._last_values(name)
+        return spread(values_between(self.data, starts, ends), rows, self.count)
+
+    def first_bytes(self, name: str) -> bytes:
+        """The characters with which one field's values start, each once."""
+        _, starts, ends = self._last_values(name)
+        firsts = self.data.take(starts)
+        if firsts.min() <= ord(" "):
+            firsts = first_bytes(values_between(self.data, starts, ends))
+        return bytes(np.flatnonzero(np.bincount(firsts)).tolist())
+
+    def repeating(self, name: str) -> Mask:
+        """Marks the objects that have this name more than once."""
+        rows = np.concatenate([np.zeros(0, np.int64), *(part.rows for part in self.places.get(name, ()))])
+        return np.bincount(rows, minlength=self.count) > 1
+
+    def _last_values(self, name: str) -> tuple[Indices, Indices, Indices]:
+        """The rows that have this name, and the span of its value. If an object repeats a name, the last one counts."""
+        parts = self.places.get(name, [])
+        if len(parts) == 1 and (np.diff(parts[0].rows) > 0).all():
+            return parts[0][1:]
+        starts, ends = np.zeros((2, self.count), np.int64)
+        for part in parts:
+            np.maximum.at(starts, part.rows, part.starts)
+            np.maximum.at(ends, part.rows, part.ends)
+        rows = np.flatnonzero(ends)
+        return rows, starts[rows], ends[rows]
 
 
 def _by_models(data: Bytes, marks: Indices, bounds: Indices) -> tuple[list[_Values], Indices]:
@@ -104,24 +138,15 @@ def _groups(spellings: pa.DictionaryArray) -> Iterator[tuple[str, Indices]]:
     return zip(names, groups, strict=False)
 
 
-def _column(data: Bytes, parts: list[_Values], count: int) -> pa.Array:
-    """A column of `count` rows with these values. Where an object repeats a name, its last value counts."""
-    _, rows, starts, ends = parts[0]
-    if len(parts) > 1 or len(rows) != count or (rows[1:] == rows[:-1]).any():
-        starts, ends = np.zeros((2, count), np.int64)
-        for part in parts:
-            np.maximum.at(starts, part.rows, part.starts)
-            np.maximum.at(ends, part.rows, part.ends)
-        rows = np.flatnonzero(ends)
-        starts, ends = starts[rows], ends[rows]
-    values = values_between(data, starts, ends)
+def spread(values: pa.Array, rows: Indices, count: int) -> pa.Array:
+    """`count` JSON texts: `values` at `rows`, which ascend, and null in the others. No text is copied."""
     if len(rows) == count:
         return values
     lengths = np.zeros(count + 1, np.int64)
     text, offsets = spans(values)
     lengths[rows + 1] = np.diff(offsets)
     buffers = (np.packbits(lengths[1:] > 0, bitorder="little"), np.cumsum(lengths), text)
-    return pa.Array.from_buffers(values.type, count, list(map(pa.py_buffer, buffers)), count - len(rows))
+    return pa.Array.from_buffers(values.type, count, list(map(pa.py_buffer, buffers)))
 
 
 def values_between(data: Bytes, starts: Indices, ends: Indices) -> pa.Array:
