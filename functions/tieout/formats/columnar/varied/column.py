@@ -51,7 +51,9 @@ class VariedColumn(Column):
 
     def __init__(self, source: pa.Array | tuple[int, list[Piece]]) -> None:
         """Takes another's `array`, or the count of rows and a piece for each variant."""
-        self._count, self._every_piece = source if isinstance(source, tuple) else (len(source), _unpacked(source))
+        count, pieces = source if isinstance(source, tuple) else (len(source), _unpacked(source))
+        self._count: int = count
+        self._every_piece: list[Piece] = pieces
 
     @classmethod
     def of(cls, count: int, pieces: Sequence[Piece], variants: Sequence[Variant] = ()) -> Self:
@@ -63,7 +65,7 @@ class VariedColumn(Column):
         return cls((count, [_merged(variant, some) for variant, some in grouped.items()]))
 
     @property
-    def array(self) -> pa.Array:  # type: ignore[override]
+    def array(self) -> pa.Array:
         """A struct of `numbers`, and then a member for each variant. Keys are stored so."""
         members = [scattered(len(self), [(rows, it.array)], it.array.type) for rows, it in self._every_piece]
         forms = [Variant.of(column).form for _, column in self._every_piece]
