@@ -8,9 +8,13 @@ from random import Random
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
+import tieout
+from tieout.comparison.equality import Equality
 from tieout.comparison.options import CompareOptions
+from tieout.comparison.paths import FieldPath
 from tieout.comparison.rules import Rules
 from tieout.comparison.values.json_text import parse_json, to_text
 from tieout.comparison.values.kinds import MISSING
@@ -18,12 +22,15 @@ from tieout.comparison.values.spelling import Notation
 from tieout.connectors.databases.text_columns import marked
 from tieout.engine.diff import nested_check
 from tieout.engine.diff.pair_check import PairCheck
+from tieout.engine.write import samples
+from tieout.formats.columnar.column import PickledColumn
 from tieout.formats.columnar.nested import entries
+from tieout.formats.columnar.nested.paths import values_at
 from tieout.formats.columnar.shapes import CsvShape, JsonShape, TableShape, batch_of
 from tieout.formats.columnar.vectors import text_array
 from tieout.formats.csv.cells import csv_lines
 from tieout.formats.json import column as json_column
-from tieout.formats.json.documents import valid_structures
+from tieout.formats.json.documents import opened_texts
 
 NAMES = ["a", "b", "0", 'é"😀']
 LEAVES = {
@@ -156,6 +163,9 @@ def check_random_case(seed, monkeypatch):
     expected = [rules.differences(*pair) for pair in pairs]
     assert [pairs[row] for row in np.flatnonzero(differs != list(map(bool, expected)))] == [], seed
     assert fields == Counter(name for names in expected for name in names)
+    path = FieldPath.parse(random_path(random, kind))
+    found = values_at(a.columns(x)["v"], path.steps[1:]).values()
+    assert repr(found) == repr([path.get(row) for row, _ in pairs]), seed
 
 
 @pytest.mark.parametrize("seeds", [range(80), pytest.param(range(80, 700), marks=pytest.mark.long)], ids=str)
@@ -182,11 +192,89 @@ def test_only_valid_json_is_opened():
 
     def is_structure(text):
         try:
-            return isinstance(parse_json(text), dict | list) and text == text.strip()
+            return isinstance(parse_json(text), dict | list)
         except ValueError:
             return False
 
-    found = valid_structures(text_array(texts))
+    found = np.isin(np.arange(len(texts)), opened_texts(text_array(texts))[0])
     assert [text for text, valid in zip(texts, found, strict=True) if valid != is_structure(text)] == []
     assert found.sum() > 300
-    assert not valid_structures(text_array(["[" * 300 + "]" * 300, "[1e99999999999999999999]"])).any()
+    assert not len(opened_texts(text_array(["[" * 300 + "]" * 300, "[1e99999999999999999999]"]))[0])
+
+
+def person(number, changed=False):
+    """B's has its members in another order, and differs deep inside in every third row."""
+    lines = [{"sku": f"s{index}", "n": number + (changed and number % 3 == 0)} for index in range(1 + number % 2)]
+    geo = {"lat": number + changed * 1e-5, "at": f"{number}{changed}"} if number % 5 else None
+    members = [("lines", lines), ("geo", geo), ("tags", {f"t{number}": 1, f"u{number}": 2})]
+    return dict(members[::-1] if changed else members)
+
+
+def people(form, changed):
+    values = [person(number, changed) for number in range(60)]
+    if form == "typed":
+        members = [pa.array([it[name] for it in values]) for name in ("lines", "geo")]
+        members.append(pa.array([it["tags"] for it in values], pa.map_(pa.string(), pa.int8())))
+        return table(pa.StructArray.from_arrays(members, ["lines", "geo", "tags"]))
+    if form == "json":
+        return JsonShape(), batch_of(text_array(json.dumps({"v": value}) + "\n" for value in values))
+    texts = text_array(map(json.dumps, values))
+    if form == "cells":
+        return CsvShape(",", ("v",)), batch_of(csv_lines([texts], ","))
+    return table(texts, marked("json"))
+
+
+@pytest.mark.parametrize("options", [{"skip": "v.geo.at", "tolerance": {"v.geo.lat": 0.01}}, {"only": "v.lines.0"}])
+@pytest.mark.parametrize("b", ["json", "typed", "documents"])
+@pytest.mark.parametrize("a", ["json", "typed", "documents", "cells"])
+def test_everyday_nested_data_never_reaches_python(a, b, options, monkeypatch):
+    (a, x), (b, y) = people(a, False), people(b, True)
+    check = PairCheck(Rules(CompareOptions.parse({"key": "k"} | options)), a, b)
+    monkeypatch.setattr(Rules, "differences", lambda *_: pytest.fail("A row went to the rules."))
+    monkeypatch.setattr(
+        Equality, "strictly_equal", lambda _, *values: values[0] in (None, "") or pytest.fail(str(values))
+    )
+
+    differs, fields = check(x, y)
+
+    assert (np.flatnonzero(differs).tolist(), fields) == (list(range(0, 60, 3)), {"v": 20})
+
+
+def test_items_are_compared_by_columns(monkeypatch):
+    x, y = (
+        batch_of(text_array(json.dumps({"json": person(number, changed)}) + "\n" for number in range(60)))
+        for changed in (False, True)
+    )
+    check = PairCheck(Rules(CompareOptions.parse({"key": "k", "items": True})), JsonShape(), JsonShape())
+    monkeypatch.setattr(Rules, "differences", lambda *_: pytest.fail("A row went to the rules."))
+
+    assert check(x, y)[1] == {"lines": 20, "geo": 48}
+
+
+@pytest.mark.parametrize("extra_column", [False, True])
+def test_a_key_inside_a_struct_is_read_as_a_column(tmp_path, monkeypatch, extra_column):
+    rows = [{"who": {"ids": [number]}} for number in range(4)]
+    (tmp_path / "a").mkdir()
+    pq.write_table(pa.Table.from_pylist(rows), tmp_path / "a" / "1.parquet")
+    odd = [{"who": who} | ({"more": 1} if extra_column else {}) for who in (None, {"ids": []}, {"ids": [9]})]
+    pq.write_table(pa.Table.from_pylist(odd), tmp_path / "a" / "2.parquet")
+    (tmp_path / "b.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows[1:]))
+    pickled = PickledColumn.of
+    monkeypatch.setattr(PickledColumn, "of", lambda values: pytest.fail(str(values)) if values else pickled(values))
+
+    counts = tieout.compare(tmp_path / "a", tmp_path / "b.jsonl", key="who.ids[0]").summary.counts
+
+    assert (counts["in_a_only"], counts["same"], counts["in_b_only"]) == (4, 3, 0)
+
+
+@pytest.mark.parametrize("extension", ["jsonl", "parquet"])
+def test_a_row_of_very_many_values_is_counted_but_is_no_sample(tmp_path, monkeypatch, extension):
+    monkeypatch.setattr(samples, "_MOST_SAMPLE_VALUES", 50)
+    for last, name in enumerate("ab"):
+        rows = [{"k": 1, "v": {"w": [[0] * 99, [last]]}}, {"k": 2, "v": {"w": [[last]]}}]
+        (tmp_path / f"{name}.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+        pq.write_table(pa.Table.from_pylist(rows), tmp_path / f"{name}.parquet")
+
+    summary = tieout.compare(*(tmp_path / f"{name}.{extension}" for name in "ab"), key="k").summary
+
+    assert (summary.fields, [example.key for example in summary.examples]) == ({"v": 2}, ["2"])

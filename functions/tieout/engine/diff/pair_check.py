@@ -10,6 +10,7 @@ from tieout.engine.diff.field_check import FieldCheck
 from tieout.engine.diff.inner_rules import InnerRules
 from tieout.engine.diff.leaf_check import LeafCheck
 from tieout.engine.diff.nested_check import Finding
+from tieout.formats.columnar.fields import compared_columns
 from tieout.formats.columnar.shapes import Shape, in_small_batches
 from tieout.formats.columnar.varied.shape import same_text
 from tieout.formats.columnar.vectors import Mask, take
@@ -54,8 +55,8 @@ class PairCheck:
     def _by_columns(self, a: pa.RecordBatch, b: pa.RecordBatch) -> tuple[dict[str, Mask], Mask]:
         """For each field, where it differs. And a mask of the pairs that must be checked row by row instead."""
         rules = self._rules
-        ours = None if rules.options.items else self._a.columns(a, self._matters)
-        theirs = None if ours is None else self._b.columns(b, self._matters)
+        ours = compared_columns(self._a, a, self._matters, rules.options.items)
+        theirs = None if ours is None else compared_columns(self._b, b, self._matters, rules.options.items)
         if ours is None or theirs is None or self._is_ambiguous({*ours, *theirs}):
             return {}, np.ones(len(a), np.bool_)
         by_field, whole = {}, np.zeros(len(a), np.bool_)

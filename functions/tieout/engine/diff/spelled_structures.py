@@ -17,7 +17,6 @@ from tieout.formats.columnar.vectors import (
     Bytes,
     Indices,
     Mask,
-    first_bytes,
     flags,
     joined,
     matching,
@@ -25,7 +24,7 @@ from tieout.formats.columnar.vectors import (
     take,
 )
 from tieout.formats.json.column import JsonColumn
-from tieout.formats.json.documents import valid_structures
+from tieout.formats.json.documents import opened_texts
 from tieout.formats.json.structure import without_spaces
 
 _NEEDS_QUOTES = r'(?i)^$|^null$|[\s\v{},"\\]'
@@ -69,11 +68,9 @@ def _spelled(column: Column, partner: Column, among: Mask, rules: Rules) -> tupl
     kinds, rows = kinds_of(column), np.flatnonzero(among & may_spell)
     if not len(rows):
         return kinds, pa.nulls(len(column), TEXT)
-    texts = pc.ascii_trim(column.subset(rows).texts(), " \t\r\n")
-    valid = valid_structures(texts)
-    rows, texts = rows[valid], texts if valid.all() else texts.filter(valid)
-    kinds[rows] = np.where(first_bytes(texts) == ord("{"), Tag.OBJECT, Tag.LIST)
-    return kinds, scattered(len(column), [(rows, texts)], TEXT)
+    valid, structures = opened_texts(column.subset(rows).texts())
+    kinds[rows[valid]] = structures.tags()
+    return kinds, scattered(len(column), [(rows[valid], structures.array)], TEXT)
 
 
 def _same_document(documents: DocumentColumn, other: Column) -> Mask:

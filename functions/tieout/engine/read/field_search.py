@@ -20,7 +20,7 @@ from tieout.engine.read.side_reader import SideReader
 from tieout.engine.runtime.spill import Kept
 from tieout.engine.runtime.workspace import Workspace
 from tieout.formats.columnar.column import Column
-from tieout.formats.columnar.fields import FieldsOf, column_at, columns_in, paths_in
+from tieout.formats.columnar.fields import column_at, columns_in, paths_in
 from tieout.formats.columnar.shapes import JsonShape
 from tieout.formats.columnar.vectors import Indices, Mask
 
@@ -37,7 +37,7 @@ def columns_of_sides(
     Between two large JSON sides, looking at every row can double the time. So unless a schema change would reject the
     result, that search ends as soon as the sides agree.
     """
-    options, fields_of = workspace.rules.options, _fields_picker(workspace)
+    options = workspace.rules.options
     may_end_early = (
         options.on_schema_change != "fail"
         and workspace.task.bucket is None
@@ -47,7 +47,7 @@ def columns_of_sides(
     unread = [[] if columns.declared else list(side.blocks) for columns, side in zip(found, sides, strict=True)]
 
     def look(index: int, kept: Kept) -> tuple[int, Columns]:
-        return index, columns_in(sides[index].shape, kept.get(), fields_of)
+        return index, columns_in(sides[index].shape, kept.get(), options.items)
 
     blocks_at_once = 1
     while any(unread):
@@ -72,7 +72,7 @@ def names_found(
         for kept in side.blocks:
             if not (wanted := {path for path in missing if known.has(path) is None}):
                 break
-            missing -= paths_in(side.shape, kept.get(), wanted, _fields_picker(workspace))
+            missing -= paths_in(side.shape, kept.get(), wanted, workspace.rules.options.items)
             workspace.clock.advance()
     return {path.name for path in paths if path not in missing}
 
@@ -99,7 +99,7 @@ def _batches_of_field(workspace: Workspace, side: LoadedSide, path: FieldPath) -
     for number, kept in enumerate(side.blocks):
         batch = kept.get()
         for rows in [batch] if number else [batch.slice(0, _FIRST_ROWS), batch]:
-            yield column_at(side.shape, rows, path, _fields_picker(workspace))
+            yield column_at(side.shape, rows, path, workspace.rules.options.items)
         workspace.clock.advance()
 
 
@@ -116,8 +116,3 @@ def _values(column: Column, rows: Indices) -> Iterator[Any]:
     """Yield the values in `rows`. They are converted a few at a time, since the first is often the only one needed."""
     for start in range(0, len(rows), _FIRST_ROWS):
         yield from column.take(rows[start : start + _FIRST_ROWS]).values()
-
-
-def _fields_picker(workspace: Workspace) -> FieldsOf | None:
-    """A function that picks the compared fields out of a row, or None if the whole row is compared."""
-    return workspace.rules.fields_of if workspace.rules.options.items else None

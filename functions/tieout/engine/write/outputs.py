@@ -19,6 +19,7 @@ from tieout.engine.read.loading import LoadedSide
 from tieout.engine.runtime.workspace import Workspace
 from tieout.engine.write.compression import CompressedUpload
 from tieout.engine.write.layouts import Resolution, side_layouts
+from tieout.engine.write.samples import fit_for_samples
 from tieout.formats.encoders import Packing, Writer, titled
 from tieout.stopping import Threads
 
@@ -72,12 +73,13 @@ class Outputs(ABC):
         if not rows.count:
             return
         wanted = self._most_samples - self.counts[rows.output]
-        if wanted > 0 and rows.output == "different":
-            a, b = (shape.rows(it.slice(0, wanted)) for shape, it in zip(self._shapes, rows.first_rows, strict=True))
-            self.changed_pairs += zip(a, b, strict=True)
-        elif wanted > 0:
-            shape = self._shapes[_SIDE_OF[rows.output]]
-            self.samples[rows.output] += shape.rows(rows.first_rows[0].slice(0, wanted))
+        if wanted > 0:
+            first = fit_for_samples([batch.slice(0, wanted) for batch in rows.first_rows])
+            if rows.output == "different":
+                a, b = (shape.rows(batch) for shape, batch in zip(self._shapes, first, strict=True))
+                self.changed_pairs += zip(a, b, strict=True)
+            else:
+                self.samples[rows.output] += self._shapes[_SIDE_OF[rows.output]].rows(first[0])
         self.counts[rows.output] += rows.count
         self.fields.update(rows.fields)
         if rows.output in self._append:

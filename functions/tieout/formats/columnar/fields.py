@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import groupby
 
 import numpy as np
@@ -14,13 +14,19 @@ from tieout.comparison.values.kinds import MISSING, Cell, Document, Kind, Row, k
 from tieout.formats.columnar.arrow_values import is_list, is_text
 from tieout.formats.columnar.column import Column, PickledColumn, Tag
 from tieout.formats.columnar.marks import mark_of
-from tieout.formats.columnar.shapes import JsonShape, Shape, TableShape, columns_of_rows, in_small_batches
+from tieout.formats.columnar.nested.paths import values_at
+from tieout.formats.columnar.shapes import (
+    JsonShape,
+    Shape,
+    TableShape,
+    Wanted,
+    columns_of_rows,
+    every_name,
+    in_small_batches,
+)
 from tieout.formats.columnar.table_blocks import plain_schema
 from tieout.formats.columnar.vectors import Indices, first_bytes, matching, take
-from tieout.formats.json.column import JsonColumn, absent_column
-
-FieldsOf = Callable[[Row], Row]
-"""Gives the part of a row that is compared, where that is not the whole row."""
+from tieout.formats.json.column import JsonColumn, absent_column, members_of
 
 _KINDS = (
     (is_text, Kind.TEXT),
@@ -80,7 +86,15 @@ def _declared(path: Steps, kind: pa.DataType) -> Iterator[tuple[Steps, set[Kind]
         yield from _declared((*path, ITEMS), kind.value_type)
 
 
-def columns_in(shape: Shape, batch: pa.RecordBatch, fields_of: FieldsOf | None = None) -> Columns:
+def compared_columns(shape: Shape, batch: pa.RecordBatch, wanted: Wanted, items: bool) -> dict[str, Column] | None:
+    """The wanted fields of the rows, or with `items` those of their "json". None if only rows can show them."""
+    if not items:
+        return shape.columns(batch, wanted)
+    outer = shape.columns(batch, "json".__eq__) if isinstance(shape, JsonShape) else None
+    return members_of(outer["json"].array, wanted) if outer else None
+
+
+def columns_in(shape: Shape, batch: pa.RecordBatch, items: bool = False) -> Columns:
     """The top-level fields of these rows, and the kinds of their values."""
     kinds: dict[Steps, set[Kind]] = defaultdict(set)
 
@@ -88,9 +102,9 @@ def columns_in(shape: Shape, batch: pa.RecordBatch, fields_of: FieldsOf | None =
         if value is not MISSING:
             kinds[name,] |= set() if value is None or isinstance(value, Cell | Document) else {kind_of(value)}
 
-    columns = shape.columns(batch) if not fields_of else None
+    columns = compared_columns(shape, batch, every_name, items)
     if columns is None:
-        for row in _rows(shape, batch, fields_of):
+        for row in _rows(shape, batch, items):
             for name, value in row.items():
                 note(name, value)
     for name, column in (columns or {}).items():
@@ -107,15 +121,16 @@ def _one_of_each_kind(column: Column) -> Indices:
     return np.union1d(np.unique(tags, return_index=True)[1], np.flatnonzero(tags == Tag.OTHER))
 
 
-def paths_in(
-    shape: Shape, batch: pa.RecordBatch, paths: Collection[FieldPath], fields_of: FieldsOf | None = None
-) -> set[FieldPath]:
+def paths_in(shape: Shape, batch: pa.RecordBatch, paths: Collection[FieldPath], items: bool) -> set[FieldPath]:
     """Those of the paths that lead to a value, even a null, in some row."""
-    missing = set(paths)
-    for row in _rows(shape, rows_naming(shape, batch, list(map(_last_name, paths))), fields_of):
-        if not (missing := {path for path in missing if path.get(row) is MISSING}):
+    found: set[FieldPath] = set()
+    for (some,) in in_small_batches(rows_naming(shape, batch, list(map(_last_name, paths)))):
+        missing = [path for path in paths if path not in found]
+        if not missing:
             break
-    return set(paths) - missing
+        columns = zip(missing, _columns_at(shape, some, missing, items), strict=True)
+        found |= {path for path, column in columns if column.present().any()}
+    return found
 
 
 def column_named(shape: Shape, batch: pa.RecordBatch, name: str) -> Column:
@@ -126,12 +141,24 @@ def column_named(shape: Shape, batch: pa.RecordBatch, name: str) -> Column:
     return columns[name] if name in columns else absent_column(len(batch))
 
 
-def column_at(shape: Shape, batch: pa.RecordBatch, path: FieldPath, fields_of: FieldsOf | None = None) -> Column:
+def column_at(shape: Shape, batch: pa.RecordBatch, path: FieldPath, items: bool) -> Column:
     """The values at a path. Rows that cannot have one may be left out."""
-    if path.is_nested or fields_of:
-        rows = _rows(shape, rows_naming(shape, batch, [_last_name(path)]), fields_of)
-        return PickledColumn.of(list(map(path.get, rows)))
+    if path.is_nested or items:
+        return _columns_at(shape, rows_naming(shape, batch, [_last_name(path)]), [path], items)[0]
     return column_named(shape, batch, path.name)
+
+
+def _columns_at(shape: Shape, batch: pa.RecordBatch, paths: Sequence[FieldPath], items: bool) -> list[Column]:
+    names = {name for path in paths for name in (path.name, path.steps[0])}
+    columns = compared_columns(shape, batch, names.__contains__, items) if len(batch) else {}
+    if columns is None or any(path.is_nested and {path.name, path.steps[0]} <= columns.keys() for path in paths):
+        found = [[path.get(row) for path in paths] for row in _rows(shape, batch, items)]
+        return [PickledColumn.of(values) for values in zip(*found, strict=True)]
+    absent = absent_column(len(batch))
+    return [
+        columns[path.name] if path.name in columns else values_at(columns.get(path.steps[0], absent), path.steps[1:])
+        for path in paths
+    ]
 
 
 def rows_naming(shape: Shape, batch: pa.RecordBatch, names: Collection[str]) -> pa.RecordBatch:
@@ -149,6 +176,6 @@ def _last_name(path: FieldPath) -> str:
     return next((step for step in reversed(path.steps) if not step.isdecimal()), path.name)
 
 
-def _rows(shape: Shape, batch: pa.RecordBatch, fields_of: FieldsOf | None) -> Iterator[Row]:
+def _rows(shape: Shape, batch: pa.RecordBatch, items: bool) -> Iterator[Row]:
     for (some,) in in_small_batches(batch):
-        yield from map(fields_of, shape.rows(some)) if fields_of else shape.rows(some)
+        yield from (row["json"] if items else row for row in shape.rows(some))

@@ -15,12 +15,14 @@ from tieout.comparison.paths import FieldPath
 from tieout.comparison.values.json_text import nests_deeper
 from tieout.errors import BadInput
 from tieout.formats.blocks import Block, Blocks, Reading
-from tieout.formats.columnar.arrow_values import is_list, is_text, refuse_repeated_members, rows_of
-from tieout.formats.columnar.column import Column, PickledColumn
+from tieout.formats.columnar.arrow_values import is_list, is_text, refuse_repeated_members
+from tieout.formats.columnar.column import Column
 from tieout.formats.columnar.marked_columns import column_of
 from tieout.formats.columnar.marks import mark_of
+from tieout.formats.columnar.nested.paths import values_at
 from tieout.formats.columnar.shapes import PickledShape, Shape, TableShape, batch_of
 from tieout.formats.columnar.sizes import cut_to_size, joined_to_size
+from tieout.formats.columnar.varied.column import VariedColumn
 from tieout.formats.columnar.varied.python_values import is_ordinary, key_column_of
 from tieout.formats.dropped_lines import without_trailer
 from tieout.formats.failed_rows import FailedRows
@@ -126,8 +128,9 @@ def _is_utf8(array: pa.Array) -> bool:
 def _key_column(batch: pa.RecordBatch, path: FieldPath) -> Column:
     if path.name in batch.schema.names:
         return column_of(batch[path.name])
-    rows = rows_of(batch.select([path.steps[0]])) if path.steps[0] in batch.schema.names else [{}] * len(batch)
-    return PickledColumn.of([path.get(row) for row in rows])
+    if path.steps[0] not in batch.schema.names:
+        return VariedColumn.of(len(batch), [])
+    return values_at(column_of(batch[path.steps[0]]), path.steps[1:])
 
 
 def in_blocks(batches: Iterable[pa.RecordBatch], schema: pa.Schema, block_bytes: int) -> Iterator[pa.RecordBatch]:

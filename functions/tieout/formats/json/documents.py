@@ -2,8 +2,11 @@
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from tieout.formats.columnar.vectors import Mask, first_bytes, matching, spans, take
+from tieout.formats.columnar.column import Column
+from tieout.formats.columnar.vectors import Indices, Mask, first_bytes, matching, spans, take
+from tieout.formats.json.column import JsonColumn
 from tieout.formats.json.structure import structure_of
 
 _DEEPEST = 100
@@ -19,7 +22,14 @@ _TOKENS = f"^{_BRACKETED_LEAF}(?:,{_SPACE}(?:{_NAME})?{_BRACKETED_LEAF})*$"
 """All of JSON's grammar that does not depend on which bracket is open."""
 
 
-def valid_structures(texts: pa.Array) -> Mask:
+def opened_texts(texts: pa.Array) -> tuple[Indices, Column]:
+    """The rows whose text is surely a JSON object or list, and their values."""
+    texts = pc.ascii_trim(texts, " \t\r\n")
+    rows = np.flatnonzero(_valid_structures(texts))
+    return rows, JsonColumn(texts).subset(rows)
+
+
+def _valid_structures(texts: pa.Array) -> Mask:
     """Marks the texts that are surely one JSON object or list, with no outer spaces. False proves nothing."""
     valid = matching(texts, _TOKENS) & ((first_bytes(texts) | 0x20) == ord("{"))
     rows = np.flatnonzero(valid)

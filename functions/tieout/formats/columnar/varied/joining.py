@@ -10,9 +10,10 @@ import pyarrow as pa
 
 from tieout.comparison.paths import FieldPath
 from tieout.formats.blocks import Block, Blocks, Reading
-from tieout.formats.columnar.marked_columns import column_of
+from tieout.formats.columnar.nested.paths import variants_at
 from tieout.formats.columnar.shapes import JsonShape, PickledShape, Shape, TableShape
 from tieout.formats.columnar.sheets import SheetShape
+from tieout.formats.columnar.table_blocks import plain_schema
 from tieout.formats.columnar.varied.column import Variant
 from tieout.formats.columnar.varied.python_values import PICKLED, with_variants
 from tieout.formats.columnar.varied.shape import VariedShape, layout_key
@@ -54,7 +55,8 @@ def key_variants(shape: VariedShape, path: FieldPath) -> list[Variant]:
     if len(variants) == 1 and variants[0]:
         return []
     for layout in shape.layouts if path.is_nested else ():
-        variants.append(_inner_variant(layout, path))
+        if isinstance(layout, TableShape) and path.steps[0] in layout.schema.names:
+            variants += variants_at(plain_schema(layout.schema).field(path.steps[0]).type, path.steps[1:])
     return list(dict.fromkeys([*filter(None, variants), PICKLED]))
 
 
@@ -71,18 +73,6 @@ def varied_blocks(part: Part, shape: VariedShape, keys: Sequence[Sequence[Varian
     smaller = replace(reading, block_bytes=max(1, int(reading.block_bytes / _padding(shape, part.shape))))
     with closing(part.blocks(part.shape, smaller)) as blocks:
         yield from (partial(converted, read) for read in blocks)
-
-
-def _inner_variant(layout: Shape, path: FieldPath) -> Variant | None:
-    """How a table holds the member of a struct that a path names."""
-    if not isinstance(layout, TableShape):
-        return None
-    kind = pa.struct(layout.schema)
-    for step in path.steps:
-        if not pa.types.is_struct(kind) or kind.get_field_index(step) < 0:
-            return None
-        kind = kind.field(step).type
-    return Variant.of(column_of(pa.nulls(0, kind)))
 
 
 def _padding(shape: VariedShape, layout: Shape) -> float:
