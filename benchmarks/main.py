@@ -26,7 +26,7 @@ def against_peers(case: Case, bench: Bench) -> Verdict:
     for tool in ("Polars", "diffly", "DataComPy") if case.all_peers else ():
         commands[tool] = [PEERS_PYTHON, "-m", "benchmarks.frame_peers", tool, *inputs, bench.out]
     if case.name == "csv" and qsv.PROGRAM.exists():
-        commands["qsv diff"] = [qsv.PROGRAM, "diff", "--key", "id", *inputs]
+        commands["qsv diff"] = [qsv.PROGRAM, "diff", "--force", "--key", "id", *inputs]
     results = bench.measure(commands, inputs, {"qsv diff": partial(qsv.counts, bench.rows)})
     ours = results.pop("tieout")
     ratios = {tool: ours.seconds / result.seconds for tool, result in results.items()}
