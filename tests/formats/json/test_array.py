@@ -1,6 +1,7 @@
 import json
 from unittest.mock import patch
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -22,7 +23,8 @@ def opened(stored):
     def read(content):
         stream, unit = json_array.open_json(stored("a.json", content), ReadOptions())
         with stream:
-            return stream.readall().decode(), unit
+            lines = np.frombuffer(stream.readall(), np.uint8)
+            return (json_array.compacted(lines) if unit == "item" else lines).tobytes().decode(), unit
 
     return read
 

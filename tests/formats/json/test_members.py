@@ -5,6 +5,9 @@ import random
 import pytest
 
 from tieout.comparison.values.json_text import dump_json, parse_json
+from tieout.comparison.values.kinds import Kind
+from tieout.formats.columnar.fields import columns_in
+from tieout.formats.columnar.shapes import JsonShape, batch_of
 from tieout.formats.columnar.vectors import text_array
 from tieout.formats.json import members
 from tieout.formats.json.column import members_of
@@ -46,3 +49,16 @@ def test_only_the_odd_row_has_its_names_looked_up(monkeypatch):
 
 def test_names_that_vary_too_much_give_no_columns():
     assert members_of(text_array(f'{{"name{n}":1}}' for n in range(500)), bool) is None
+
+
+@pytest.mark.parametrize("spaces", ["", "  "])
+def test_the_kinds_of_fields_are_told_without_parsing_a_value(spaces, monkeypatch):
+    monkeypatch.setattr("tieout.formats.json.column.parse_json", None)
+    rows = [f'{{"a":{spaces}{value},"b":null}}\n' for value in ["1"] * 40 + ["NaN", '"x"', "[1]"]]
+    rows.append(f'{{"c":1,"c":{spaces}false,"d":{{}}}}\n')
+    assert columns_in(JsonShape(), batch_of(text_array(rows))).kinds == {
+        ("a",): {Kind.NUMBER, Kind.TEXT, Kind.LIST},
+        ("b",): set(),
+        ("c",): {Kind.BOOLEAN},
+        ("d",): {Kind.OBJECT},
+    }

@@ -27,6 +27,7 @@ from tieout.formats.columnar.shapes import (
 from tieout.formats.columnar.table_blocks import plain_schema
 from tieout.formats.columnar.vectors import Indices, first_bytes, matching, take
 from tieout.formats.json.column import JsonColumn, absent_column, members_of
+from tieout.formats.json.members import Members
 
 _KINDS = (
     (is_text, Kind.TEXT),
@@ -47,6 +48,8 @@ _KINDS = (
 )
 _MARKED_KINDS = {"number": {Kind.NUMBER}, "dated": {Kind.TEXT}}
 """The other marks hold values of any kind."""
+_STARTING_WITH = {'"': "", "t": True, "f": False, "n": None, "{": {}, "[": []}
+"""A JSON value for each first character, which tells its kind. All the others start numbers."""
 
 
 def columns_of_parts(shapes: Sequence[Shape]) -> Columns:
@@ -97,20 +100,23 @@ def compared_columns(shape: Shape, batch: pa.RecordBatch, wanted: Wanted, items:
 def columns_in(shape: Shape, batch: pa.RecordBatch, items: bool = False) -> Columns:
     """The top-level fields of these rows, and the kinds of their values."""
     kinds: dict[Steps, set[Kind]] = defaultdict(set)
-
-    def note(name: str, value: object) -> None:
+    for name, value in _examples(shape, batch, items):
         if value is not MISSING:
             kinds[name,] |= set() if value is None or isinstance(value, Cell | Document) else {kind_of(value)}
-
-    columns = compared_columns(shape, batch, every_name, items)
-    if columns is None:
-        for row in _rows(shape, batch, items):
-            for name, value in row.items():
-                note(name, value)
-    for name, column in (columns or {}).items():
-        for value in column.take(_one_of_each_kind(column)).values():
-            note(name, value)
     return Columns(dict(kinds), declared=False)
+
+
+def _examples(shape: Shape, batch: pa.RecordBatch, items: bool) -> Iterator[tuple[str, object]]:
+    """Each field with at least one value of every kind that it holds."""
+    if not items and shape == JsonShape() and (members := Members.of(batch.column(0))):
+        for name in members.places:
+            yield from ((name, _STARTING_WITH.get(first, 0)) for first in members.first_characters(name))
+    elif (columns := compared_columns(shape, batch, every_name, items)) is not None:
+        for name, column in columns.items():
+            yield from ((name, value) for value in column.take(_one_of_each_kind(column)).values())
+    else:
+        for row in _rows(shape, batch, items):
+            yield from row.items()
 
 
 def _one_of_each_kind(column: Column) -> Indices:

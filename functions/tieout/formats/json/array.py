@@ -1,7 +1,8 @@
 """Rewrites a JSON array as JSON Lines, a chunk at a time.
 
 Items are cut out as bytes and never parsed here, so numbers and escapes keep their spelling, and an item that is
-broken inside is one failed row.
+broken inside is one failed row. The thread that reads the file only finds where the items end. Taking the white space
+out of them is left to `compacted`, which any thread can run.
 """
 
 import io
@@ -10,11 +11,14 @@ from itertools import chain
 from typing import Literal
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from tieout.connectors.abilities import StoredFile
 from tieout.errors import BadInput
-from tieout.formats.columnar.vectors import Bytes, Indices, mask_of
-from tieout.formats.json.structure import inside_strings
+from tieout.formats.columnar import vectors
+from tieout.formats.columnar.vectors import Bits, Bytes, Indices
+from tieout.formats.json.structure import bits_at, bits_where, inside_strings, is_one_of, structure_of
 from tieout.formats.limits import MAX_ROW_BYTES
 from tieout.formats.options import ReadOptions
 from tieout.formats.registry import detect_format
@@ -22,10 +26,6 @@ from tieout.formats.streams import CHUNK_BYTES, Chunks, chunks_of, closed_on_err
 from tieout.settings import format_size
 
 _WHITESPACE = b" \t\r\n"
-_OTHER, _SPACE, _OPEN, _CLOSE, _COMMA, _COLON = range(6)
-_KINDS = np.zeros(256, np.uint8)
-for _kind, _characters in ((_SPACE, _WHITESPACE), (_OPEN, b"[{"), (_CLOSE, b"]}"), (_COMMA, b","), (_COLON, b":")):
-    _KINDS[list(_characters)] = _kind
 
 
 def open_json(
@@ -59,17 +59,19 @@ def _lines(stream: io.RawIOBase, location: str) -> Iterator[bytes]:
     while chunk := read_up_to(stream, max(CHUNK_BYTES, len(rest))):
         text = rest + chunk
         data = np.frombuffer(text, np.uint8)
-        kinds = _KINDS[data]
-        kinds[mask_of(inside_strings(data), len(data))] = _OTHER
-        ends, closed = _item_ends(kinds)
+        inside = inside_strings(data)
+        ends, closed = _item_ends(data, inside)
         used = int(ends[-1]) + 1 if len(ends) else 0
-        lines = _compact(data[:used], kinds[:used], ends)
-        if closed and not items and lines == b"\n":
-            lines = b""
-        elif lines.count(b"\n") != len(ends) or lines.startswith(b"\n") or b"\n\n" in lines:
+        breaks = data[:used] == ord("\n")
+        lines = data[:used] + breaks.view(np.uint8) * np.uint8(ord("\r") - ord("\n"))
+        lines[ends] = ord("\n")
+        has_blank = _has_blank(lines, ends)
+        if closed and not items and len(ends) == 1 and has_blank:
+            lines = lines[:0]
+        elif has_blank or (vectors.bits_of(breaks) & inside[: -(-used // 64)]).any():
             near = f"after item {items:,} " if items else ""
             raise _corrupt(location, f"{near}has an empty item or an unclosed string")
-        yield lines
+        yield lines.tobytes()
         rest, items = text[used:], items + len(ends)
         if closed:
             after = chain([rest], chunks_of(stream))
@@ -88,23 +90,35 @@ def _corrupt(location: str, fault: str) -> BadInput:
     return BadInput(f"{location}: the JSON array {fault}, so the file is cut short or corrupt. Get a whole copy.")
 
 
-def _item_ends(kinds: Bytes) -> tuple[Indices, bool]:
+def _item_ends(data: Bytes, inside: Bits) -> tuple[Indices, bool]:
     """The position of the comma or bracket after each whole item, and whether the last one closes the array."""
-    marks = np.flatnonzero((kinds >= _OPEN) & (kinds <= _COMMA))
-    marked = kinds[marks]
-    depth = np.cumsum((marked == _OPEN).astype(np.int8) - (marked == _CLOSE), dtype=np.int32)
-    commas = marks[(marked == _COMMA) & (depth == 0)]
-    closing = marks[depth < 0][:1]
+    brackets, _, depths = structure_of(data, b"", inside)
+    closing = brackets[depths < 0][:1]
+    outermost = brackets[np.diff(depths > 0, prepend=False)]
+    in_items = vectors.running_parity(bits_at(outermost, len(inside)))
+    commas = vectors.places_of(bits_where(data, is_one_of(b","))[0] & ~(inside | in_items))
     return (np.append(commas[commas < closing[0]], closing), True) if len(closing) else (commas, False)
 
 
-def _compact(data: Bytes, kinds: Bytes, ends: Indices) -> bytes:
-    lines = data.copy()
-    lines[ends] = ord("\n")
-    keep = kinds != _SPACE
-    edges = np.flatnonzero(np.diff(keep, prepend=True))
-    gap_starts, gap_ends = edges[0::2], edges[1::2]
-    # Closing the gap in `1 2` would turn a broken item into a valid one.
-    needed = gap_starts[(gap_starts > 0) & (kinds[gap_starts - 1] == _OTHER) & (kinds[gap_ends] == _OTHER)]
-    lines[needed], keep[needed] = ord(" "), True
-    return bytes(lines[keep])
+def _has_blank(lines: Bytes, ends: Indices) -> bool:
+    suspects = np.flatnonzero(lines.take(ends - 1) <= ord(" "))
+    texts = vectors.take(vectors.from_spans(lines, np.append(0, ends + 1)), suspects)
+    return not vectors.lengths(pc.ascii_ltrim(texts, _WHITESPACE.decode())).all()
+
+
+def compacted(lines: Bytes) -> Bytes:
+    """An array's items, one to a line, without the white space between their tokens."""
+    (gaps,) = bits_where(lines, is_one_of(b" \t\r"))
+    if not gaps.any() or not (gaps := gaps & ~inside_strings(lines)).any():
+        return lines
+    # Closing the gap in `1 2` would turn a broken item into a valid one, so one space stays. The masks are taken as
+    # long numbers: a bit that is added to the start of a gap is carried to the byte after it.
+    (others,) = bits_where(lines, is_one_of(b"[]{},:\n"))
+    spaces, words = (int.from_bytes(it.tobytes(), "little") for it in (gaps, ~(gaps | others)))
+    if needed := ((words << 1 & spaces) + spaces & words) >> 1:
+        staying = np.frombuffer(needed.to_bytes(gaps.nbytes, "little"), gaps.dtype)
+        lines, gaps = lines.copy(), gaps ^ staying
+        lines[vectors.places_of(staying)] = ord(" ")
+    kept = pa.Array.from_buffers(pa.bool_(), len(lines), [None, pa.py_buffer(~gaps)])
+    compact: Bytes = pa.array(lines).filter(kept).to_numpy()
+    return compact

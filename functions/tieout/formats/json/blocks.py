@@ -24,7 +24,7 @@ from tieout.formats.columnar.shapes import JsonShape, Shape, batch_of
 from tieout.formats.columnar.vectors import Indices, Mask, joined, patched, spans, take
 from tieout.formats.dropped_lines import Line, trailer_notes
 from tieout.formats.failed_rows import FailedRows
-from tieout.formats.json.array import open_json
+from tieout.formats.json.array import compacted, open_json
 from tieout.formats.json.column import JsonColumn
 from tieout.formats.json.keys import keys_in, subset
 from tieout.formats.json.structure import structure_of
@@ -83,6 +83,9 @@ def _braced(lines: pa.Array) -> Mask:
 
 
 def _block(chunk: Chunk, reading: Reading, unit: str) -> Block:
+    stored_bytes = len(chunk.data)
+    if unit == "item" and (data := compacted(chunk.data)) is not chunk.data:
+        chunk = replace(chunk, data=data, breaks=np.flatnonzero(data == ord("\n")))
     require_utf8(chunk.data.data, reading.location, chunk.first_line)
     lines, places, braced = _lines(chunk)
     notes = trailer_notes(_last_lines(chunk, lines, places, reading, unit), chunk.trailer, chunk.trailer_after)
@@ -113,7 +116,7 @@ def _block(chunk: Chunk, reading: Reading, unit: str) -> Block:
         columns.append(JsonColumn(patched(texts, rows, read)).subset(kept))
     lines = subset(lines, kept)
     untouched = len(spans(lines)[0]) == len(chunk.data)
-    return Block(batch_of(lines), columns, failed, len(chunk.data), chunk.read_again if untouched else None, notes)
+    return Block(batch_of(lines), columns, failed, stored_bytes, chunk.read_again if untouched else None, notes)
 
 
 def _last_lines(chunk: Chunk, lines: pa.Array, places: Indices, reading: Reading, unit: str) -> Iterator[Line]:
@@ -152,7 +155,7 @@ def _too_deep(lines: pa.Array) -> Mask:
     if deep.any():
         deep &= np.diff(np.searchsorted(np.flatnonzero((data | 0x20) == ord("{")), offsets)) > MAX_DEPTH
         for row in np.flatnonzero(deep):
-            deep[row] = structure_of(data[offsets[row] : offsets[row + 1]])[2].max(initial=0) > MAX_DEPTH
+            deep[row] = structure_of(data[offsets[row] : offsets[row + 1]], b"")[2].max(initial=0) > MAX_DEPTH
     return deep
 
 

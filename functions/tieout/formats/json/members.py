@@ -62,13 +62,13 @@ class Members:
         rows, starts, ends = self._last_values(name)
         return spread(values_between(self.data, starts, ends), rows, self.count)
 
-    def first_bytes(self, name: str) -> bytes:
+    def first_characters(self, name: str) -> str:
         """The characters with which one field's values start, each once."""
         _, starts, ends = self._last_values(name)
         firsts = self.data.take(starts)
         if firsts.min() <= ord(" "):
             firsts = first_bytes(values_between(self.data, starts, ends))
-        return bytes(np.flatnonzero(np.bincount(firsts)).tolist())
+        return "".join(map(chr, np.flatnonzero(np.bincount(firsts))))
 
     def repeating(self, name: str) -> Mask:
         """Marks the objects that have this name more than once."""

@@ -27,9 +27,16 @@ def bits_where(data: Bytes, *tests: Callable[[Bytes], Mask]) -> list[Bits]:
     return found
 
 
-def equal_to(character: str) -> Callable[[Bytes], Mask]:
-    """A test for `bits_where`."""
-    return np.uint8(ord(character)).__eq__
+def is_one_of(characters: bytes) -> Callable[[Bytes], Mask]:
+    """A test for `bits_where`. For a few characters, comparing is much quicker than a lookup table."""
+
+    def test(piece: Bytes) -> Mask:
+        found: Mask = piece == characters[0]
+        for character in characters[1:]:
+            found |= piece == character
+        return found
+
+    return test
 
 
 def bits_at(places: Indices, words: int) -> Bits:
@@ -50,7 +57,7 @@ def escaped_by(slashes: Bits) -> Indices:
 
 def inside_strings(data: Bytes) -> Bits:
     """Marks each string from its opening quote up to, but without, its closing one."""
-    quotes, slashes = bits_where(data, equal_to('"'), equal_to("\\"))
+    quotes, slashes = bits_where(data, is_one_of(b'"'), is_one_of(b"\\"))
     if slashes.any():
         quotes &= ~bits_at(escaped_by(slashes), len(quotes) + 1)[:-1]
     return vectors.running_parity(quotes)
@@ -66,16 +73,16 @@ def without_spaces(documents: pa.Array) -> pa.Array | None:
     return vectors.from_spans(data[~spaces], offsets - np.searchsorted(np.flatnonzero(spaces), offsets))
 
 
-def structure_of(data: Bytes, separators: bytes = b",:") -> tuple[Indices, Bytes, Indices]:
+def structure_of(data: Bytes, separators: bytes = b",:", inside: Bits | None = None) -> tuple[Indices, Bytes, Indices]:
     """Where the brackets and `separators` are, which they are, and the depth after each."""
-    places = _marks(data, separators)
+    places = _marks(data, separators, inside_strings(data) if inside is None else inside)
     characters = data.take(places)
     return places, characters, np.cumsum(_DEPTH_STEPS.take(characters), dtype=np.int32)
 
 
 def outer_marks(data: Bytes, values: int, separators: bytes) -> Indices:
     """Where the own brackets and `separators` of this many valid objects or lists are, without those nested in them."""
-    places = _marks(data, separators)
+    places = _marks(data, separators, inside_strings(data))
     characters = data.take(places)
     if np.count_nonzero(characters >= ord("[")) == 2 * values:
         return places
@@ -85,7 +92,7 @@ def outer_marks(data: Bytes, values: int, separators: bytes) -> Indices:
     return places.take(np.flatnonzero(depths + closes == 1))
 
 
-def _marks(data: Bytes, separators: bytes) -> Indices:
+def _marks(data: Bytes, separators: bytes, inside: Bits) -> Indices:
     def is_mark(piece: Bytes) -> Mask:
         folded = piece | 0x20  # A square bracket becomes its curly one.
         marks: Mask = folded == ord("{")
@@ -94,7 +101,7 @@ def _marks(data: Bytes, separators: bytes) -> Indices:
             marks |= piece == separator
         return marks
 
-    marks, words = bits_where(data, is_mark)[0] & ~inside_strings(data), _PIECE_BYTES // 64
+    marks, words = bits_where(data, is_mark)[0] & ~inside, _PIECE_BYTES // 64
     starts = range(0, max(len(marks), 1), words)
     return np.concatenate([np.flatnonzero(vectors.mask_of(marks[at : at + words])) + 64 * at for at in starts])
 
