@@ -6,7 +6,6 @@ from datetime import timedelta
 from unittest import mock
 
 import pytest
-from boto3.s3.transfer import TransferConfig
 
 from emulator.calls import aws_error
 from emulator.cloud import FUNCTION, MACHINE, Cloud
@@ -121,7 +120,7 @@ def play_orders(cloud):
             raise aws_error("InternalError")
 
     cloud.hooks.append(fail_once)
-    with mock.patch("tieout.connectors.files.s3.store._COPY", TransferConfig(preferred_transfer_client="classic")):
+    with mock.patch("tieout.connectors.files.s3.store._COPY_PART_SIZE", 8 << 20):
         assert ending(cloud.start({"date": "2026-03-02"}, machine="orders")) == "released"
 
 

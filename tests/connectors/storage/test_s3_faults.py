@@ -1,3 +1,7 @@
+import zlib
+from base64 import b64encode
+from hashlib import sha256
+
 import pytest
 
 from tests.support.faults import CUT, LOST, faulty_s3
@@ -106,3 +110,31 @@ def test_an_archived_object_is_named_as_such(s3, bucket, location):
 def test_kinds_of_bucket_that_are_not_supported_are_refused(aws, name, message):
     with pytest.raises(BadInput, match=message):
         store_for("s3://").stat(f"s3://{name}/f")
+
+
+def test_a_look_at_a_head_or_footer_fetches_little_and_a_whole_read_each_byte_once(proxy, location):
+    store, ranges = store_for(location), []
+    store.write(location, DATA)
+    file = store.stat(location)
+    proxy.fault = lambda request: ranges.append(tuple(map(int, request.headers["range"][6:].split("-"))))
+    with open_file(file, concurrency=4) as reader:
+        assert (reader.read(10), reader.seek(-10, 2), reader.read(10)) == (DATA[:10], len(DATA) - 10, DATA[-10:])
+    assert ranges == [(0, 2047), (len(DATA) - 256, len(DATA) - 1)]
+    ranges.clear()
+    with open_file(file, concurrency=4) as reader:
+        assert reader.readall() == DATA
+    assert sum(last + 1 - first for first, last in ranges) == len(DATA)
+
+
+def test_each_part_is_signed_with_its_checksums_and_sent_again_after_a_fault(location, moto_url, monkeypatch):
+    with faulty_s3(moto_url, monkeypatch, attempts=2) as proxy:
+        parts, slow_down = [], once((503, "SlowDown"), "PUT")
+        proxy.fault = lambda request: (request.method == "PUT" and parts.append(request.headers)) or slow_down(request)
+        upload = store_for(location).create(location)
+        upload.write(DATA)
+        upload.commit()
+        assert store_for(location).read(location)[0] == DATA
+    first = DATA[:4096]
+    for headers in parts[:2]:
+        assert headers["x-amz-checksum-crc32"] == b64encode(zlib.crc32(first).to_bytes(4)).decode()
+        assert headers["x-amz-content-sha256"] == sha256(first).hexdigest()

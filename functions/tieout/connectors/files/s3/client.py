@@ -4,10 +4,10 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
-import boto3
 from botocore.exceptions import ClientError, ParamValidationError
+from botocore.session import get_session
 
 from tieout.connectors import aws
 from tieout.connectors.aws import code_of, status_of
@@ -32,7 +32,14 @@ def client() -> "S3Client":
 def _client(_environment: tuple[tuple[str, str], ...]) -> "S3Client":
     """One client for each set of AWS_ variables, which is why they are its argument."""
     with explained("S3"):
-        return boto3.Session().client("s3", config=aws.retrying(max_pool_connections=64))
+        made = get_session().create_client("s3", config=aws.retrying(max_pool_connections=64))
+    made.meta.events.register("before-call.s3.UploadPart", _ask_before_sending)
+    return cast("S3Client", made)
+
+
+def _ask_before_sending(params: dict[str, Any], **_: Any) -> None:
+    """Lets S3 refuse a part before its bytes are sent, and not by hanging up. botocore asks only for a file's."""
+    params["headers"]["Expect"] = "100-continue"
 
 
 def bucket_and_key(location: str) -> tuple[str, str]:

@@ -6,9 +6,7 @@ from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from boto3.s3.transfer import TransferConfig
 from botocore.exceptions import ClientError
-from s3transfer.manager import TransferManager
 
 from tieout.connectors.abilities import StoredFile, changed_while_read, upload_from
 from tieout.connectors.aws import code_of, status_of
@@ -21,9 +19,7 @@ if TYPE_CHECKING:
     from mypy_boto3_s3 import S3Client
 
 # S3 answers a copy only when it is done, so each part has to fit in the read time-out.
-_COPY = TransferConfig(
-    multipart_threshold=128 << 20, multipart_chunksize=128 << 20, preferred_transfer_client="classic"
-)
+_COPY_PART_SIZE = 128 << 20
 
 
 class S3Store:
@@ -87,11 +83,14 @@ class S3Store:
                 self._client.delete_object(**object_at(location))
 
     def _copy_within_s3(self, file: StoredFile, destination: str) -> None:
+        from s3transfer.manager import TransferConfig, TransferManager  # Slow to load, and a comparison needs none.
+
         # Tags stay behind: copying them needs two more permissions, and they may drive the vendor's lifecycle rules.
         arguments = {"CopySourceIfMatch": file.etag, "TaggingDirective": "REPLACE"}
         if "AnnotationDirective" in TransferManager.ALLOWED_COPY_ARGS:  # Likewise, where boto3 is new enough.
             arguments["AnnotationDirective"] = "EXCLUDE"
-        with TransferManager(self._client, _COPY) as manager:
+        config = TransferConfig(multipart_threshold=_COPY_PART_SIZE, multipart_chunksize=_COPY_PART_SIZE)
+        with TransferManager(self._client, config) as manager:
             copying = manager.copy(object_at(file.location), *bucket_and_key(destination), arguments)
 
             def cancel() -> None:

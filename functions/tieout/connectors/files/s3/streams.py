@@ -1,10 +1,11 @@
 """Streams to and from S3. Threads fetch ranges ahead of the reader, and send parts while the writer goes on."""
 
+from bisect import bisect_right
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from botocore.exceptions import ClientError, IncompleteReadError, ReadTimeoutError, ResponseStreamingError
 
@@ -34,6 +35,7 @@ class S3Reader(PieceReader):
         self._client, self._is_gone = client, is_gone
         self._window = min(concurrency, _MOST_IN_FLIGHT)
         self._pool = Threads(self._window)
+        self._bounds = _bounds_of_ranges(file.size)
         self._ranges: dict[int, Future[bytes]] = {}
 
     def close(self) -> None:
@@ -42,32 +44,31 @@ class S3Reader(PieceReader):
         super().close()
 
     def _at_position(self) -> memoryview:
-        index, offset = divmod(self._position, RANGE_SIZE)
-        return memoryview(self._range(index))[offset:]
+        index = bisect_right(self._bounds, self._position) - 1
+        return memoryview(self._range(index))[self._position - self._bounds[index] :]
 
     def _range(self, index: int) -> bytes:
         # A reader that only looks at a file's head or footer should not pay for reading ahead.
         ahead = self._window if index - 1 in self._ranges else 1
         for stale in [held for held in self._ranges if not index - 1 <= held < index + self._window]:
             self._ranges.pop(stale).cancel()
-        for wanted in range(index, index + ahead):
-            if wanted not in self._ranges and wanted * RANGE_SIZE < self._file.size:
-                self._ranges[wanted] = self._pool.submit(self._fetch, wanted * RANGE_SIZE)
+        for wanted in range(index, min(index + ahead, len(self._bounds) - 1)):
+            if wanted not in self._ranges:
+                self._ranges[wanted] = self._pool.submit(self._fetch, *self._bounds[wanted : wanted + 2])
         return self._ranges[index].result()
 
-    def _fetch(self, start: int) -> bytes:
+    def _fetch(self, start: int, stop: int) -> bytes:
         with explained(self._file.location):
             # boto3 retries requests, but not a body that breaks off.
             for _ in range(_BODY_TRIES - 1):
                 with suppress(IncompleteReadError, ReadTimeoutError, ResponseStreamingError):
-                    return self._get(start)
-            return self._get(start)
+                    return self._get(start, stop)
+            return self._get(start, stop)
 
-    def _get(self, start: int) -> bytes:
-        size = min(RANGE_SIZE, self._file.size - start)
+    def _get(self, start: int, stop: int) -> bytes:
         try:
             reply = self._client.get_object(
-                **object_at(self._file.location), IfMatch=self._file.etag, Range=f"bytes={start}-{start + size - 1}"
+                **object_at(self._file.location), IfMatch=self._file.etag, Range=f"bytes={start}-{stop - 1}"
             )
         except ClientError as error:
             is_changed = code_of(error) in ("PreconditionFailed", "NoSuchKey", "InvalidRange")
@@ -75,9 +76,15 @@ class S3Reader(PieceReader):
                 raise changed_while_read(self._file) from None
             raise
         data = reply["Body"].read()
-        if len(data) != size:
-            raise IncompleteReadError(actual_bytes=len(data), expected_bytes=size)
+        if len(data) != stop - start:
+            raise IncompleteReadError(actual_bytes=len(data), expected_bytes=stop - start)
         return data
+
+
+def _bounds_of_ranges(size: int) -> list[int]:
+    """Where a file's ranges start, and its size. The first and last are short: many readers want only those bytes."""
+    head, footer = RANGE_SIZE // 2, RANGE_SIZE // 16
+    return [0, *range(head, size - footer, RANGE_SIZE), size - footer, size] if size > RANGE_SIZE else [0, size]
 
 
 class S3Upload:
@@ -150,9 +157,10 @@ class S3Upload:
         self._buffer = bytearray()
 
     def _send_part(self, upload_id: str, number: int, data: bytearray) -> "CompletedPartTypeDef":
+        body = cast(bytes, data)  # botocore hashes and sends a bytearray whole, and would copy `bytes` at each pass.
         with explained(self._location):
             reply = self._client.upload_part(
-                **self._object, UploadId=upload_id, PartNumber=number, Body=bytes(data), ChecksumAlgorithm="CRC32"
+                **self._object, UploadId=upload_id, PartNumber=number, Body=body, ChecksumAlgorithm="CRC32"
             )
         part: CompletedPartTypeDef = {"PartNumber": number, "ETag": reply["ETag"]}
         if "ChecksumCRC32" in reply:
