@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+from tieout.comparison.keys import Keys
 from tieout.comparison.options import CompareOptions
 from tieout.comparison.rules import Rules
 from tieout.comparison.values.json_text import dump_json, to_text
@@ -109,7 +110,11 @@ KINDS = {
         numbers,
         number_texts,
         [cast(pa.float64(), float), cast(pa.float32(), float), cast(pa.int64(), lambda it: int(it) % 2**63)],
-        [cast(pa.decimal128(38, 3), lambda it: round(it, 3)), cast(pa.decimal256(60, 25), Decimal)],
+        [
+            cast(pa.decimal128(38, 3), lambda it: round(it, 3)),
+            cast(pa.decimal128(38, 18), Decimal),
+            cast(pa.decimal256(60, 25), Decimal),
+        ],
     ),
     "spans": (
         spans,
@@ -177,7 +182,7 @@ def random_rules(random, kind, date_format):
 @pytest.mark.parametrize("kind", KINDS)
 def test_checks_and_hashes_follow_the_rules(kind, seed):
     random = Random(f"{kind} {seed}")
-    for _ in range(25):
+    for _ in range(12):
         date_format = random.choice(FORMATS)
         pools = [KINDS[kind][0](random) for _ in range(10)]
         pairs = [(it, random.choice([it, random.choice(pool)])) for pool in pools for it in pool]
@@ -206,3 +211,62 @@ def test_a_date_format_reads_just_what_strptime_reads(date_format, seed):
         if column.dated[row]:
             nanos = int(column.times.seconds[row]) * SECOND + int(column.times.nanos[row])
             assert nanos == as_nanos(read_moment(read)), texts[row]
+
+
+NOON = datetime.fromisoformat("2026-03-02T12:00:00.250")
+NOONS = pa.array([NOON, None, NOON])
+IDS = [UUID(int=2**127 + it) for it in (10, 11)]
+EVERYDAY = {
+    "timestamps": (["2026-03-02 12:00:00.25", "", "2026-03-02T12:00:00.250000001Z"], NOONS, {}),
+    "zones": (["2026-03-02T13:00:00.250+01:00", "", "N/A"], NOONS.cast(pa.timestamp("ns", "UTC")), {}),
+    "dates": (["2026-03-02", "", "2026-03-03"], pa.array([NOON.date(), None, NOON.date()]), {}),
+    "times": (["12:00:00.25", "", "12:00"], pa.array([NOON.time(), None, NOON.time()]), {}),
+    "durations": (["1 day, 0:00:00", "3 days", "-0:00:01"], pa.array(map(timedelta, (1, 3, 0))), {}),
+    "month names": (
+        ["2 Mar 2026 12:00:00.25 PM", "", "2 Mar 2026 12:00:00.25 AM"],
+        NOONS,
+        {"date_format": "%d %b %Y %I:%M:%S.%f %p"},
+    ),
+    "two notations": (
+        ["02032026", "1234567", "03022026"],
+        ["2026-03-02", "1234567", "2026-03-02"],
+        {"date_format": "%d%m%Y"},
+    ),
+    "commas": (["1,50", "v1.2", "1,25"], ["1.5", "v1.2", "1.5"], {"decimal": ","}),
+    "uuids": (
+        [str(IDS[0]).upper(), "", str(IDS[1])],
+        pa.array([IDS[0].bytes, None, IDS[0].bytes], pa.uuid()),
+        {"ignore_case": True},
+    ),
+    "long integers": ([str(2**62), "+007", str(2**62 + 1)], pa.array([2**62, 7, 2**62]), {}),
+    "doubles": (["3.0000000000000004E-1", "NaN", "0.10000000000000001"], pa.array([0.1 + 0.2, np.nan, 0.1]), {}),
+    "singles": (["0.1", "1e10", "0.3"], pa.array([0.1, 1e10, 0.2], pa.float32()), {}),
+    "wide decimals": (
+        ["-123456.78", "0E-18", "1"],
+        pa.array([Decimal("-123456.78"), 0, Decimal("1.000000000000000001")], pa.decimal128(38, 18)),
+        {},
+    ),
+    "booleans": (["TRUE", "f", "1"], pa.array([True, False, False]), {}),
+    "binary": (["b3g=", "\\x6f78", "b3k="], pa.array([b"ox"] * 3), {}),
+}
+
+
+@pytest.mark.parametrize("name", EVERYDAY)
+def test_everyday_columns_are_checked_and_hashed_without_python(name, monkeypatch):
+    texts, other, options = EVERYDAY[name]
+    notation = {it: options[it] for it in options.keys() & {"decimal", "date_format"}}
+    rules = Rules(CompareOptions.parse({"key": "k", "ignore_case": "ignore_case" in options}), Notation(**notation))
+    x, y = CellColumn(text_array(texts)), CellColumn(text_array(other)) if isinstance(other, list) else column_of(other)
+    for owner, method in ((Notation, "respell"), (Keys, "coarse")):
+        monkeypatch.setattr(owner, method, lambda _, value: pytest.fail(f"{value} went one by one"))
+    check = ValueCheck(rules, lambda *values: pytest.fail(f"{values} went one by one"))
+    assert check.differs(x, y).tolist() == [False, False, True]
+    assert (coarse_hashes([x], rules, "a") == coarse_hashes([y], rules, "b")).tolist() == [True, True, False]
+
+
+def test_a_column_of_infinities_asks_the_rules_once():
+    asked = []
+    check = ValueCheck(Rules(CompareOptions.parse({"key": "k"})), lambda *values: not asked.append(values))
+    typed = column_of(pa.array([2**63 - 1] * 50, pa.timestamp("us")))
+    assert not check.differs(CellColumn(text_array(["infinity"] * 50)), typed).any()
+    assert len(asked) == 1

@@ -132,6 +132,21 @@ def test_a_side_has_its_own_notation(agree, file):
     assert agree(a, {"path": b, "decimal": ",", "date_format": "%d/%m/%Y"}, key="k").counts["same"] == 28
 
 
+def test_keys_in_a_notation_meet_their_typed_partners(agree, file, tmp_path):
+    rows = "".join(f"2 Mar 2026 01:{n:02} PM;{n},50;{2**62 + n};\\x{n:02x};t\n" for n in range(40))
+    typed = {
+        "at": pa.array([1772456400 + 60 * n for n in range(40)], pa.timestamp("s", "UTC")),
+        "price": pa.array([f"{n}.5" for n in range(40)]).cast(pa.decimal128(38, 18)),
+        "id": [2**62 + n for n in range(40)],
+        "blob": [bytes([n]) for n in range(40)],
+        "paid": [n > 0 for n in range(40)],
+    }
+    pq.write_table(pa.table(typed), tmp_path / "b.parquet")
+    a = {"path": file("a.csv", ";".join(typed) + "\n" + rows), "decimal": ",", "date_format": "%d %b %Y %I:%M %p"}
+    summary = agree(a, tmp_path / "b.parquet", key=["at", "price", "id", "blob"])
+    assert (summary.counts["same"], summary.counts["different"]) == (39, 1)
+
+
 def test_fewer_outputs_and_compressed(on_spark, file, tmp_path):
     a, b = file("a.csv", f"k,v\n{ROWS}"), file("b.csv", f"k,v\n{ROWS.replace('v1', 'w1')}")
     for compression in ("zstd", "gzip"):  # The second run replaces the first one's parts.

@@ -24,7 +24,7 @@ from tieout.engine.column_rules.time_check import MAY_BE_A_TIME, UNREAD, nanos_h
 from tieout.formats.columnar.column import CellColumn, Column, distinct
 from tieout.formats.columnar.hashes import Hashes, text_hashes
 from tieout.formats.columnar.varied.column import each_variant, is_varied
-from tieout.formats.columnar.vectors import Mask, byte_set, first_bytes, flags, matching, take, text_array
+from tieout.formats.columnar.vectors import Mask, byte_set, first_bytes, flags, kept, matching, take, text_array
 from tieout.formats.json.column import JsonColumn
 
 _STARTS_A_VALUE = byte_set(b'0123456789+-.{["\\ \t\r\ntTfFnNiIxX@')
@@ -52,7 +52,7 @@ def field_hashes(column: Column, rules: Rules, side: SideName, loose: bool) -> H
     if values.binary.any():
         found.add_texts(values.binary, as_base64(values.bytes_at(np.flatnonzero(values.binary))), rules)
     if (text := values.text & ~values.dated).any() and loose:
-        found.add_texts(text, _picked(values.texts, text), rules)
+        found.add_texts(text, kept(values.texts, text), rules)
     elif text.any():
         found.add(text, text_hashes(case_folded(values.texts, rules.options)))
     if len(rest := np.flatnonzero(~found.settled)):
@@ -83,10 +83,10 @@ def _of_texts(texts: pa.Array, rules: Rules) -> _Hashed:
     """Takes the same steps as `Keys._coarse_text`, and leaves JSON and arrays unsettled."""
     found, spelled = _Hashed(len(texts)), _STARTS_A_VALUE[first_bytes(texts)]
     if spelled.any():
-        values = ComparableColumn(CellColumn(_picked(texts, spelled)), STANDARD, rules.options)
+        values = ComparableColumn(CellColumn(kept(texts, spelled)), STANDARD, rules.options)
         likely = values.outlines.matching(_SPELLS_A_VALUE)
         if likely.any() and not likely.all():
-            values = ComparableColumn(CellColumn(_picked(values.texts, likely)), STANDARD, rules.options)
+            values = ComparableColumn(CellColumn(kept(values.texts, likely)), STANDARD, rules.options)
         spelled[spelled.copy()] = likely
         if likely.any():
             found.add_part(spelled, _of_spelled(values, rules))
@@ -98,7 +98,7 @@ def _of_texts(texts: pa.Array, rules: Rules) -> _Hashed:
         if (dated := ordinary & values.dated).any():
             found.add(dated, values.times.hashes())
         if (rewritten := ordinary & values.respelled & ~dated).any():
-            found.add_texts(rewritten, _picked(values.texts, rewritten), rules)
+            found.add_texts(rewritten, kept(values.texts, rewritten), rules)
         ordinary &= ~values.respelled
     found.add(ordinary, text_hashes(texts))
     return found
@@ -117,10 +117,6 @@ def _of_spelled(values: ComparableColumn, rules: Rules) -> _Hashed:
         if len(rows):
             found.add_texts(np.bincount(rows, minlength=len(values)) > 0, as_base64(data), rules)
     return found
-
-
-def _picked(texts: pa.Array, where: Mask) -> pa.Array:
-    return texts if where.all() else texts.filter(where)
 
 
 def _by_the_rules(column: Column, rules: Rules, side: SideName, loose: bool) -> Hashes:

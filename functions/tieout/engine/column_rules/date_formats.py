@@ -14,6 +14,8 @@ from tieout.formats.columnar.vectors import Indices, Mask
 _WIDTHS = {"Y": 4, "j": 3, "f": 6, **dict.fromkeys("ymdHIMS", 2)}
 _ALIKE = ("Yy", "mbBj", "dj", "HI")
 """Where a format has two codes for one thing, strptime's choice between them is left to it."""
+_ANY_DIGIT = r"[^\x00-\x1f!-/:-\x7f]"
+"""A digit, the space that may pad one, or anything outside ASCII, since strptime reads every script's digits."""
 _TOO_LONG = 100
 
 
@@ -32,8 +34,8 @@ class DateFormat:
         self._marks = {token for token in self._tokens if token in set("/-.:,_")}
         self._loose = "(?s)" + "".join(map(self._loosely, self._tokens))
         # Numbers that touch need their leading zeros, so 202632 is no date in %Y%m%d.
-        leading = re.match(r"%Y(?:%[mdHIMS])+", text)
-        self._shortest = sum(_WIDTHS[code] for code in leading[0][1::2]) if leading else 1
+        joined = re.match(r"%Y(?:%[mdHIMS])+|(?:%[Ymd]){3}$|(?:%[ymdHIMS]){2,}", text)
+        self._shortest = sum(_WIDTHS[code] for code in joined[0][1::2]) if joined else 1
         parts = list(map(self._strictly, range(len(self._tokens))))
         known = all(parts) and all(len(self._codes & set(alike)) < 2 for alike in _ALIKE)
         self._strict = "".join(parts) if known else None
@@ -90,11 +92,11 @@ class DateFormat:
 
     def _loosely(self, token: str) -> str:
         if token[0] == "%" and token[1:] in _WIDTHS:
-            return r"\p{Nd}{4}" if token == "%Y" else rf"[\p{{Nd}} ]{{1,{_WIDTHS[token[1]]}}}"
+            return _ANY_DIGIT + ("{4}" if token == "%Y" else f"{{1,{_WIDTHS[token[1]]}}}")
         if token[0] == "%":
             return f"(?i:{'|'.join(self._words[token[1:]])})" if token[1:] in self._words else ".*"
         if token.isspace():
-            return r"[^\pL\pN]+"
+            return "[^0-9A-Za-z]+"
         return re.escape(token) if token in self._marks else "."
 
     def _strictly(self, place: int) -> str:

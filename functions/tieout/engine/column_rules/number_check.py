@@ -13,7 +13,7 @@ from tieout.comparison.values.spelling import NUMBER
 from tieout.engine.column_rules.outlines import Outlines
 from tieout.formats.columnar.arrow_values import as_doubles
 from tieout.formats.columnar.hashes import Hashes, text_hashes
-from tieout.formats.columnar.vectors import TEXT, Indices, Mask, flags, holding, lengths, patched, take
+from tieout.formats.columnar.vectors import TEXT, Indices, Mask, flags, holding, kept, lengths, patched, take
 
 Doubles = NDArray[np.float64]
 
@@ -21,9 +21,12 @@ _EXACT_DIGITS = 15
 """Two different numbers of up to this many digits never round to one double."""
 _EXACT_POWERS = 22
 """A double holds each power of ten up to this one exactly."""
+_POWERS = np.array([float(10**power) for power in range(40)])
+_MOST_ZEROS = 18
 _LEAST, _MOST = 1e-200, 1e200
-_READABLE = r"(?i)[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d{1,8})?|inf(?:inity)?)|nan"
-_NEVER_OVERFLOWS = r"(?i)[+-]?(?:[\d.]{1,90}(?:e[+-]?\d\d?)?|inf(?:inity)?|nan)"
+_READABLE = r"(?i)[+-]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d{1,8})?|inf(?:inity)?)|nan"
+_NEVER_TOO_LONG = 90
+_NEVER_OVERFLOWS = rf"(?i)[+-]?(?:[\d.]{{1,{_NEVER_TOO_LONG}}}(?:e[+-]?\d\d?)?|inf(?:inity)?|nan)"
 _SLACK = 1e-14
 _SALT = np.uint64(0x5851F42D4C957F2D)  # So that zero does not hash like null.
 
@@ -45,23 +48,28 @@ class Numbers:
     @classmethod
     def of_texts(cls, outlines: Outlines) -> Self:
         texts, short = outlines.texts, outlines.lengths <= _EXACT_DIGITS
-        if len(texts) and outlines.lengths.max() < 90 and (digits := flags(pc.ascii_is_decimal(texts))).all():
+        if (
+            len(texts)
+            and outlines.lengths.max() <= _NEVER_TOO_LONG
+            and (digits := flags(pc.ascii_is_decimal(texts))).all()
+        ):
             return cls(digits, digits, short, texts.cast(pa.float64()).to_numpy(), texts)
         known, values = outlines.matching(_READABLE), np.zeros(len(texts))
         if known.any():
-            rows = slice(None) if known.all() else np.flatnonzero(known)
-            readable = texts if known.all() else take(texts, np.flatnonzero(known))
-            values[rows] = (pc.ascii_ltrim(readable, "+") if outlines.holds("+") else readable).cast(pa.float64())
-            known &= outlines.matching(_NEVER_OVERFLOWS) | _is_modest(values)
-        return cls(outlines.matching(f"(?i){NUMBER}"), known, known & short, values, texts)
+            readable = kept(texts, known)
+            values[known] = (pc.ascii_ltrim(readable, "+") if outlines.holds("+") else readable).cast(pa.float64())
+            if not (safe := outlines.matching(_NEVER_OVERFLOWS)).all():
+                known &= safe | _is_modest(values)
+        spelled = known if known.all() else outlines.matching(f"(?i){NUMBER}")
+        return cls(spelled, known, known & short, values, texts)
 
     @classmethod
     def of_typed(cls, array: pa.Array) -> Self:
         valid = flags(array.is_valid())
         if pa.types.is_decimal(array.type):
             values, short = _short_decimals(array)
-            rows = np.flatnonzero(valid & ~short)
-            values[rows] = take(array, rows).cast(TEXT).cast(pa.float64())
+            if len(rows := np.flatnonzero(valid & ~short)):
+                values[rows] = take(array, rows).cast(TEXT).cast(pa.float64())
             return cls(valid, valid & (abs(array.type.scale) < 100), valid & short, values, array)
         if pa.types.is_integer(array.type):
             values = array.fill_null(0).to_numpy().astype(np.float64)
@@ -146,16 +154,24 @@ def _is_whole(values: Doubles) -> Mask:
 
 
 def _short_decimals(array: pa.Array) -> tuple[Doubles, Mask]:
-    """The decimals as doubles, and where that is the nearest double: one exact double divided by another is."""
-    count, width, scale = len(array), array.type.byte_width // 8, array.type.scale
-    if not (count and width and 0 <= scale <= _EXACT_POWERS):
+    """The decimals as doubles, and where that is surely the nearest double to a number of up to 15 digits.
+
+    A decimal is an integer over a power of ten, and one exact double divided by another gives the nearest double.
+    """
+    count, width = len(array), array.type.byte_width // 8
+    if not count or width < 2:
         return np.zeros(count), np.zeros(count, np.bool_)
     words = np.frombuffer(array.buffers()[1], "<i8", count * width, array.offset * width * 8).reshape(count, width)
-    low = words[:, 0].copy()
-    short = (low > -(10**_EXACT_DIGITS)) & (low < 10**_EXACT_DIGITS)
-    for higher in words.T[1:]:
-        short &= higher == low >> 63
-    return low / float(10**scale), short
+    low, high = words[:, 0].copy(), words[:, 1].copy()
+    digits, places = (high + (low < 0)) * 2.0**64 + low, np.full(count, array.type.scale)
+    short = (words[:, 2:] == (high >> 63)[:, None]).all(axis=1) if width > 2 else np.ones(count, np.bool_)
+    if (np.abs(digits) >= 10.0**_EXACT_DIGITS).any():
+        # A large scale pads the integer with zeros. Rounding them off errs by less than 2**64, so `low` can check it.
+        zeros = np.searchsorted(_POWERS[_EXACT_DIGITS : _EXACT_DIGITS + _MOST_ZEROS], np.abs(digits), "right")
+        digits, places = np.rint(digits / _POWERS[zeros]).clip(-1e18, 1e18), places - zeros
+        short &= digits.astype(np.int64) * _POWERS[zeros].astype(np.int64) == low
+    short &= (np.abs(digits) < 10.0**_EXACT_DIGITS) & (places >= 0) & (places <= _EXACT_POWERS)
+    return digits / _POWERS.take(places, mode="clip"), short
 
 
 def _significant_digits(texts: pa.Array) -> pa.Array:

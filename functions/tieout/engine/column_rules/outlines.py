@@ -12,13 +12,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tieout.engine.column_rules.lazy import Lazy
-from tieout.formats.columnar.vectors import Indices, Mask, from_spans, matching, spans, take
+from tieout.formats.columnar.vectors import Indices, Mask, from_spans, lengths, matching, spans, take
 
 _ZERO = np.uint8(ord("0"))
+_FEW = 64
 
 
 class Outlines:
-    """Patterns given to this class must match a whole text, and treat all digits alike."""
+    """Patterns given to this class must match a whole text, treat all digits alike, and suit both `re` and RE2."""
 
     def __init__(self, texts: pa.Array) -> None:
         self.texts = texts
@@ -47,7 +48,7 @@ class Outlines:
 
     def matching(self, pattern: str) -> Mask:
         distinct, codes = self.grouped
-        found = matching(distinct, f"^(?:{pattern})$")
+        found = _fully_matching(distinct, pattern)
         return found.take(codes) if 0 < np.count_nonzero(found) < len(found) else np.full(len(codes), found.any())
 
 
@@ -56,7 +57,7 @@ class Captures:
 
     def __init__(self, outlines: Outlines, pattern: str) -> None:
         distinct, codes = outlines.grouped
-        likely = np.flatnonzero(matching(distinct, f"^(?:{pattern})$"))
+        likely = np.flatnonzero(_fully_matching(distinct, pattern))
         tried = map(re.compile(pattern.encode()).fullmatch, take(distinct, likely).cast(pa.large_binary()).to_pylist())
         found = {code: match for code, match in zip(likely.tolist(), tried, strict=True) if match}
         self._matches = list(found.values())
@@ -78,21 +79,29 @@ class Captures:
     def has(self, name: str) -> Mask:
         return self.by_outline(name, bool).astype(np.bool_)
 
+    def has_any(self, *names: str) -> bool:
+        """Whether any text has one of these groups."""
+        return any(match.groupdict().get(name) for match in self._matches for name in names)
+
     def sign(self, name: str) -> Indices:
         return self.by_outline(name, lambda text: -1 if text == b"-" else 1)
 
     def number(self, name: str) -> Indices:
-        """A group of up to 18 digits."""
+        """A group of up to 9 digits."""
         places = [match.span(name) if name in match.re.groupindex else (0, 0) for match in self._matches]
         widths = [end - start for start, end in places]
-        numbers = np.zeros(len(self.rows), np.int64)
-        if any(widths):
+        if not any(widths):
+            return self._for_rows([0])
+        numbers = np.zeros(len(self.rows), np.uint32)
+        if len(set(places)) == 1:
+            for place in range(*places[0]):
+                numbers = numbers * 10 + (self._data[place:].take(self._starts) - _ZERO)
+        else:
             ends, row_widths = self._starts + self._for_rows([end for _, end in places]), self._for_rows(widths)
             for from_end in range(max(widths), 0, -1):
                 digits = self._data.take(ends - from_end, mode="clip") - _ZERO
-                numbers *= 10
-                numbers += digits if from_end <= min(widths) else digits * (row_widths >= from_end)
-        return numbers
+                numbers = numbers * 10 + digits * (row_widths >= from_end)
+        return numbers.astype(np.int64)
 
     def nanos(self, name: str) -> Indices:
         """A group of up to 9 digits that is the fraction of a second."""
@@ -101,3 +110,10 @@ class Captures:
     def _for_rows(self, of_outlines: list[int]) -> Indices:
         table = np.array(of_outlines, np.int64)
         return np.broadcast_to(table[0], len(self.rows)) if len(set(of_outlines)) == 1 else table.take(self._codes)
+
+
+def _fully_matching(texts: pa.Array, pattern: str) -> Mask:
+    """Arrow compiles a pattern anew for each call, which takes longer than Python needs for a few short texts."""
+    if len(texts) > _FEW or lengths(texts).max(initial=0) > _FEW:
+        return matching(texts, f"^(?:{pattern})$")
+    return np.array(list(map(bool, map(re.compile(pattern, re.ASCII).fullmatch, texts.to_pylist()))), np.bool_)

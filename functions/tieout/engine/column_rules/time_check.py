@@ -115,15 +115,19 @@ def nanos_hashes(nanos: Hashes) -> Hashes:
 
 def moments_of(found: Captures, year: Indices, month: Indices, day: Indices, hour: Indices) -> tuple[Indices, Mask]:
     """The seconds since 1970, with the minute, second and zone that were found. And where there is such a moment."""
-    minute, second, zone_hours, zone_minutes = map(found.number, ("M", "S", "zone_hours", "zone_minutes"))
-    months = year * 12 + month - 1
-    days = _month_starts().take(months, mode="clip") + day - 1
-    valid = (
-        (year > 0) & (month > 0) & (month <= 12) & (day > 0) & (days < _month_starts().take(months + 1, mode="clip"))
-    )
-    valid &= (hour < 24) & (minute < 60) & (second < 60) & (zone_hours < 24) & (zone_minutes < 60)
-    offset = (zone_hours * 60 + zone_minutes) * found.sign("zone_sign")
-    return ((days * 24 + hour) * 60 + minute - offset) * 60 + second, valid
+    months, starts = year * 12 + month, _month_starts()
+    days = starts.take(months - 1, mode="clip") + (day - 1)
+    valid = (year > 0) & (month > 0) & (month <= 12) & (day > 0) & (days < starts.take(months, mode="clip"))
+    seconds = days * 86_400
+    if found.has_any("H", "I", "M", "S"):
+        minute, second = map(found.number, "MS")
+        valid &= (hour < 24) & (minute < 60) & (second < 60)
+        seconds += (hour * 60 + minute) * 60 + second
+    if found.has_any("zone_hours"):
+        hours, minutes = map(found.number, ("zone_hours", "zone_minutes"))
+        valid &= (hours < 24) & (minutes < 60)
+        seconds -= (hours * 3600 + minutes * 60) * found.sign("zone_sign")
+    return seconds, valid
 
 
 @cache

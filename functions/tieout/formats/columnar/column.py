@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from tieout.comparison.values.json_text import dump_json, to_text
 from tieout.comparison.values.kinds import MISSING, Cell
-from tieout.formats.columnar.arrow_values import array_of, is_text
+from tieout.formats.columnar.arrow_values import array_of, is_temporal, is_text
 from tieout.formats.columnar.vectors import Bytes, Indices, Mask, flags, joined, matching, patched, take, text_array
 
 
@@ -146,5 +146,8 @@ def distinct(*columns: Column) -> tuple[Indices, Indices]:
         own = np.arange(len(tags))
         plain = np.flatnonzero(tags <= Tag.TIMESTAMP)
         own[plain] = pc.dictionary_encode(column.subset(plain).texts()).indices.to_numpy()
+        others = np.flatnonzero(tags == Tag.OTHER)
+        if len(others) and is_temporal(column.array.type):  # Like infinity, which half of a database's column may hold.
+            own[others] = pc.dictionary_encode(column.subset(others).array).indices.to_numpy()
         _, first, codes = np.unique((codes * len(tags) + own) * len(Tag) + tags, return_index=True, return_inverse=True)
     return first, codes

@@ -97,6 +97,11 @@ def take(values: pa.Array | pa.RecordBatch, rows: Indices) -> pa.Array | pa.Reco
     return pc.take(values, rows, boundscheck=False)
 
 
+def kept(values: pa.Array, where: Mask) -> pa.Array:
+    """The marked values, with no copy if they all are."""
+    return values if where.all() else values.filter(where)
+
+
 def patched(values: pa.Array, rows: Indices, replacements: pa.Array) -> pa.Array:
     """`values` with those at `rows`, which ascend, replaced."""
     if len(rows) in (0, len(values)):
