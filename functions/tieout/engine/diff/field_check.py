@@ -57,7 +57,7 @@ class FieldCheck:
         findings = np.zeros(len(x), np.uint8)
         if self.is_whole:
             settle(findings, ~walked & ~odd if self._inner.below else ~walked, self._as_values, x, y)
-            settle(findings, walked, nested.compare, x, y)
+            settle(findings, walked, nested.by_kinds, x, y)
             if self._rules.options.fuzzy:
                 for column, kinds, others in ((x, ours, theirs), (y, theirs, ours)):
                     blank = is_structure(kinds) & (others <= Tag.NULL)

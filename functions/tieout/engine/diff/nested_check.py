@@ -21,12 +21,12 @@ from tieout.formats.columnar.column import Column, Tag
 from tieout.formats.columnar.nested.entries import (
     NO_MEMBERS,
     Entries,
-    Members,
+    Numbered,
     has_integer_names,
     is_structure,
-    items_of,
+    Lists,
     kinds_of,
-    struct_members,
+    named_members,
 )
 from tieout.formats.columnar.vectors import Bytes, Indices, Mask, first_bytes, offsets_of, text_array
 from tieout.formats.json.column import JsonColumn, absent_column
@@ -64,9 +64,10 @@ class NestedCheck:
         if not (may_nest(x) or may_nest(y)):
             return self._as_leaves(x, y)
         typed = pa.types.is_nested(x.array.type) or pa.types.is_nested(y.array.type)
-        return in_runs(self._by_kinds, x, y, np.ones(len(x), np.bool_) if typed else ~x.identical(y))
+        return in_runs(self.by_kinds, x, y, np.ones(len(x), np.bool_) if typed else ~x.identical(y))
 
-    def _by_kinds(self, x: Column, y: Column) -> Bytes:
+    def by_kinds(self, x: Column, y: Column) -> Bytes:
+        """As `compare`, for one run of values that are not left out."""
         ours, theirs = kinds_of(x), kinds_of(y)
         findings = np.full(len(x), Finding.DIFFERENT, np.uint8)
         nests = is_structure(ours) | is_structure(theirs)
@@ -101,12 +102,12 @@ class NestedCheck:
         return np.maximum(walk(structures, empty), findings_of(was_empty))
 
     def _objects(self, x: Column, y: Column) -> Bytes:
-        """A name gets a column if a struct declares it, an option reaches it or it is frequent. Others share one."""
+        """A name gets a column if an option reaches it or many objects have it. The others share one."""
         findings = np.zeros(len(x), np.uint8)
-        sides = [Entries.of(it) if (members := struct_members(it)) is None else members for it in (x, y)]
-        declared = [name for side in sides if isinstance(side, dict) for name in side]
-        frequent = sides[0].frequent_names() if isinstance(sides[0], Entries) and not declared else []
-        names = list(dict.fromkeys([*declared, *self.inner.below, *frequent]))
+        sides = [Entries.of(it) if (members := named_members(it)) is None else members for it in (x, y)]
+        common = [name for side in sides if isinstance(side, dict) for name in side]
+        frequent = sides[0].frequent_names() if isinstance(sides[0], Entries) and not common else []
+        names = list(dict.fromkeys([*common, *self.inner.below, *frequent]))
         (ours, our_rest), (theirs, their_rest) = (_split(side, names) for side in sides)
         for name, *members in zip(names, ours, theirs, strict=True):
             self._below(name)._pair(findings, 1, *members)
@@ -118,7 +119,7 @@ class NestedCheck:
             self._unnamed(ENTRIES)._pair(findings, len(known), *(rest.numbered(known) for rest in rests))
         return findings
 
-    def _pair(self, findings: Bytes, per_row: int, x: Members, y: Members) -> None:
+    def _pair(self, findings: Bytes, per_row: int, x: Numbered, y: Numbered) -> None:
         """Compare the members that have one number, and raise the findings of their rows. Each row has `per_row`."""
         if self.inner.left_out:
             return
@@ -131,7 +132,7 @@ class NestedCheck:
                 else:
                     findings[numbers[alone] // per_row] = Finding.DIFFERENT
             x, y = (
-                Members(it.numbers[kept], it.values.subset(np.flatnonzero(kept)))
+                Numbered(it.numbers[kept], it.values.subset(np.flatnonzero(kept)))
                 for it, kept in zip((x, y), shared, strict=True)
             )
         if len(x.numbers):
@@ -140,13 +141,12 @@ class NestedCheck:
     def _lists(self, x: Column, y: Column) -> Bytes:
         """Items whose index an option names get a column each. The rest share one."""
         findings = np.zeros(len(x), np.uint8)
-        sides = (ours, our_items), (theirs, their_items) = items_of(x), items_of(y)
-        counts = np.diff(ours), np.diff(theirs)
+        ours, theirs = Lists.of(x), Lists.of(y)
         named = [index for step in self.inner.below if (index := list_index(step)) is not None]
-        shorter, unpaired = np.minimum(*counts), np.abs(counts[0] - counts[1])
+        shorter, unpaired = np.minimum(ours.counts, theirs.counts), np.abs(ours.counts - theirs.counts)
         for index in named:
-            self._below(str(index))._pair(findings, 1, *(_item(*side, index) for side in sides))
-            unpaired -= (counts[0] > index) != (counts[1] > index)
+            self._below(str(index))._pair(findings, 1, ours.at(index), theirs.at(index))
+            unpaired -= (ours.counts > index) != (theirs.counts > index)
         findings[unpaired > 0] = Finding.DIFFERENT
         check = self._unnamed(ITEMS)
         for rows, indices in _runs_of_items(np.where(unpaired > 0, 0, shorter)):
@@ -154,10 +154,7 @@ class NestedCheck:
                 unnamed = ~np.isin(indices, named)
                 rows, indices = rows[unnamed], indices[unnamed]
             if len(rows):
-                found = check.compare(
-                    our_items.subset(ours[rows] + indices), their_items.subset(theirs[rows] + indices)
-                )
-                _raise(findings, rows, found)
+                _raise(findings, rows, check.compare(ours.items_at(rows, indices), theirs.items_at(rows, indices)))
         return findings
 
     def _below(self, step: str) -> Self:
@@ -196,7 +193,7 @@ def in_runs(compare: Callable[[Column, Column], Bytes], x: Column, y: Column, do
     return findings
 
 
-def _split(side: Entries | dict[str, Members], names: list[str]) -> tuple[list[Members], Entries | None]:
+def _split(side: Entries | dict[str, Numbered], names: list[str]) -> tuple[list[Numbered], Entries | None]:
     return side.split(names) if isinstance(side, Entries) else ([side.get(name, NO_MEMBERS) for name in names], None)
 
 
@@ -211,11 +208,6 @@ def _among(numbers: Indices, others: Indices) -> Mask:
 def _raise(findings: Bytes, rows: Indices, found: Bytes) -> None:
     unequal = np.flatnonzero(found)
     np.maximum.at(findings, rows[unequal], found[unequal])
-
-
-def _item(offsets: Indices, items: Column, index: int) -> Members:
-    rows = np.flatnonzero(np.diff(offsets) > index)
-    return Members(rows, items.subset(offsets[rows] + index))
 
 
 def _runs_of_items(counts: Indices) -> Iterator[tuple[Indices, Indices]]:

@@ -38,7 +38,7 @@ def spelled_alike(x: Column, y: Column) -> Mask:
         if is_list(ours.array.type):
             return _same_array(ours, theirs)
         if isinstance(ours, JsonColumn) and isinstance(theirs, CellColumn):
-            return is_structure(ours.tags()) & flags(pc.equal(ours.array, theirs.array))
+            return is_structure(kinds_of(ours)) & flags(pc.equal(ours.array, theirs.array))
     return np.zeros(len(x), np.bool_)
 
 
@@ -46,7 +46,10 @@ def opened(x: Column, y: Column, among: Mask, rules: Rules) -> Iterator[tuple[In
     """The rows in which the rules read text as the kind of structure that its partner is, with such text as JSON."""
     if any(bracket in (it.date_format or "") for it in rules.notations for bracket in "[{"):
         return  # Such text might be a date.
-    (ours, our_json), (theirs, their_json) = _spelled(x, y, among, rules), _spelled(y, x, among, rules)
+    in_x, in_y = among & _may_spell(x, y, rules), among & _may_spell(y, x, rules)
+    if not (in_x.any() or in_y.any()):
+        return
+    (ours, our_json), (theirs, their_json) = _spelled(x, np.flatnonzero(in_x)), _spelled(y, np.flatnonzero(in_y))
     in_x, in_y = flags(our_json.is_valid()), flags(their_json.is_valid())
     alike = among & (ours == theirs) & is_structure(ours)
     for x_is_text, y_is_text in ((True, False), (False, True), (True, True)):
@@ -55,21 +58,24 @@ def opened(x: Column, y: Column, among: Mask, rules: Rules) -> Iterator[tuple[In
             yield rows, pair[0].subset(rows), pair[1].subset(rows)
 
 
-def _spelled(column: Column, partner: Column, among: Mask, rules: Rules) -> tuple[Bytes, pa.Array]:
-    """Each value's kind once text is opened, and the JSON of those that are text, with null for the others."""
-    tags = column.tags()
+def _may_spell(column: Column, partner: Column, rules: Rules) -> Mask:
+    kinds = kinds_of(column)
     if isinstance(column, DocumentColumn):
-        may_spell = tags != Tag.NULL
-    elif isinstance(partner, DocumentColumn):
-        may_spell = is_textual(tags)
-    else:
-        may_spell = is_textual(tags) if rules.options.fuzzy else tags == Tag.CELL
-        may_spell &= may_spell.any() and is_structure(kinds_of(partner))
-    kinds, rows = kinds_of(column), np.flatnonzero(among & may_spell)
+        present: Mask = kinds != Tag.NULL
+        return present
+    if isinstance(partner, DocumentColumn):
+        return is_textual(kinds)
+    loose: Mask = is_textual(kinds) if rules.options.fuzzy else kinds == Tag.CELL
+    return loose & is_structure(kinds_of(partner)) if loose.any() else loose
+
+
+def _spelled(column: Column, rows: Indices) -> tuple[Bytes, pa.Array]:
+    """Each value's kind once the text in `rows` is opened, and the JSON of what was opened, with null elsewhere."""
+    kinds = kinds_of(column)
     if not len(rows):
         return kinds, pa.nulls(len(column), TEXT)
     valid, structures = opened_texts(column.subset(rows).texts())
-    kinds[rows[valid]] = structures.tags()
+    kinds[rows[valid]] = kinds_of(structures)
     return kinds, scattered(len(column), [(rows[valid], structures.array)], TEXT)
 
 

@@ -19,7 +19,7 @@ from tieout.formats.json.structure import outer_marks
 
 _TAGS = np.full(256, Tag.NUMBER, np.uint8)
 _TAGS[list(b'"tfn{[')] = (Tag.TEXT, Tag.BOOLEAN, Tag.BOOLEAN, Tag.NULL, Tag.OBJECT, Tag.LIST)
-_ITEMS_AT_ONCE = 1 << 19
+_MAY_END_A_LIST = vectors.byte_set(b"] \t\r\n")
 
 
 class JsonColumn(Column):
@@ -67,17 +67,28 @@ class JsonColumn(Column):
         return members_of(self.array, lambda _: True)
 
     def items(self) -> tuple[Indices, Column]:
+        counts, items_at = self.item_finder()
+        offsets, rows = vectors.offsets_of(counts), np.repeat(np.arange(len(self)), counts)
+        return offsets, items_at(rows, np.arange(len(rows)) - offsets.take(rows))
+
+    def item_finder(self) -> tuple[Indices, Callable[[Indices, Indices], Column]]:
+        """The lengths of lists, and a function from rows and indices, in order, to those items.
+
+        Unlike `items` this copies only what is asked for, so a giant list can be read a part at a time.
+        """
         data, offsets = spans(self.array)
-        places = outer_marks(data, len(self) - self.array.null_count, b",")
-        counts, pieces = np.zeros(len(self), np.int64), [self.array.slice(0, 0)]
-        for start in range(0, len(places), _ITEMS_AT_ONCE):
-            marks = places[start : start + _ITEMS_AT_ONCE + 1]
-            before = np.flatnonzero(data.take(marks[:-1]) != ord("]"))
-            texts = values_between(data, marks[before] + 1, marks[before + 1])
-            filled = np.flatnonzero(vectors.lengths(texts))  # An empty list has no item between its brackets.
-            counts += np.diff(np.searchsorted(marks[before[filled]], offsets))
-            pieces.append(JsonColumn(texts).subset(filled).array)
-        return vectors.offsets_of(counts), JsonColumn(pieces[1] if len(pieces) == 2 else pa.concat_arrays(pieces))
+        marks = outer_marks(data, len(self) - self.array.null_count, b",")
+        firsts = np.searchsorted(marks, offsets)
+        counts = np.maximum(np.diff(firsts) - 1, 0)
+
+        def items_at(rows: Indices, indices: Indices) -> Column:
+            before = firsts.take(rows) + indices
+            return JsonColumn(values_between(data, marks.take(before) + 1, marks.take(before + 1)))
+
+        short = np.flatnonzero(counts == 1)
+        short = short[_MAY_END_A_LIST[data.take(offsets.take(short) + 1)]]
+        counts[short] = vectors.lengths(items_at(short, np.zeros_like(short)).array) > 0
+        return counts, items_at
 
 
 def parse_checked(text: str) -> Any:

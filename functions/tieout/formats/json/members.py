@@ -59,8 +59,13 @@ class Members:
 
     def texts(self, name: str) -> pa.Array:
         """One field's JSON text, with null where a row lacks it."""
+        rows, texts = self.present_texts(name)
+        return spread(texts, rows, self.count)
+
+    def present_texts(self, name: str) -> tuple[Indices, pa.Array]:
+        """The rows that have one field, and its JSON text in those."""
         rows, starts, ends = self._last_values(name)
-        return spread(values_between(self.data, starts, ends), rows, self.count)
+        return rows, values_between(self.data, starts, ends)
 
     def first_characters(self, name: str) -> str:
         """The characters with which one field's values start, each once."""

@@ -1,6 +1,6 @@
 """The members of objects, structs and maps as one long list of entries, whose size does not grow with their names."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -13,24 +13,25 @@ from tieout.formats.columnar.arrow_values import as_entries, is_list, is_text
 from tieout.formats.columnar.column import Column, Tag
 from tieout.formats.columnar.marked_columns import column_of
 from tieout.formats.columnar.typed_column import TypedColumn
-from tieout.formats.columnar.vectors import TEXT, Bytes, Indices, Mask, gather, holding, patched, spans, take
+from tieout.formats.columnar.vectors import TEXT, Bytes, Indices, Mask, gather, holding, offsets_of, patched, spans, take
 from tieout.formats.json.column import JsonColumn, absent_column
-from tieout.formats.json.members import values_between
+from tieout.formats.json.members import Members, values_between
 from tieout.formats.json.structure import outer_marks
 
 _NAME = pa.large_binary()
 """Names are bytes, since JSON can spell half a surrogate pair, which is not UTF-8."""
 _FREQUENT = 500
+_FIRST_ROWS = 32
 
 
-class Members(NamedTuple):
+class Numbered(NamedTuple):
     """Some members of a column of objects, and for each a number that no other has. The numbers ascend."""
 
     numbers: Indices
     values: Column
 
 
-NO_MEMBERS = Members(np.zeros(0, np.int64), absent_column(0))
+NO_MEMBERS = Numbered(np.zeros(0, np.int64), absent_column(0))
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ class Entries:
         frequent = np.flatnonzero(np.bincount(self.names.indices.to_numpy()) >= _FREQUENT)
         return [name.decode(errors="surrogatepass") for name in take(self.names.dictionary, frequent).to_pylist()]
 
-    def split(self, names: Sequence[str]) -> tuple[list[Members], Self]:
+    def split(self, names: Sequence[str]) -> tuple[list[Numbered], Self]:
         """The members of each of these names, numbered by their rows, and the remaining entries."""
         if not names:
             return [], self
@@ -73,7 +74,7 @@ class Entries:
         named = [self._last_of_each(self.rows.take(group), group) if len(group) else NO_MEMBERS for group in groups]
         return named, type(self)(self.rows.take(rest), self.names.take(rest), self.values.subset(rest))
 
-    def numbered(self, known: pa.Array) -> Members:
+    def numbered(self, known: pa.Array) -> Numbered:
         """The members, each numbered by its row and its name's place among `known`, which has every name."""
         numbers = self._numbers(known)
         order = np.argsort(numbers, kind="stable")
@@ -89,15 +90,17 @@ class Entries:
         numbers: Indices = self.rows * len(known) + codes.take(self.names.indices.to_numpy())
         return numbers
 
-    def _last_of_each(self, numbers: Indices, entries: Indices) -> Members:
+    def _last_of_each(self, numbers: Indices, entries: Indices) -> Numbered:
         """Where a JSON object repeats a name, its last value counts."""
         if (repeated := np.flatnonzero(numbers[1:] == numbers[:-1])).size:
             numbers, entries = np.delete(numbers, repeated), np.delete(entries, repeated)
-        return Members(numbers, self.values.take(entries))
+        return Numbered(numbers, self.values.take(entries))
 
 
 def kinds_of(column: Column) -> Bytes:
-    """The tags, but with OBJECT or LIST on just the values that `Entries`, `struct_members` or `items_of` can open."""
+    """The tags, but with OBJECT or LIST on just the values that `Entries`, `named_members` or `Lists` can open."""
+    if type(column) is JsonColumn:
+        return column.rough_tags()
     tags, kind = column.tags(), column.array.type
     if pa.types.is_map(kind) and (is_text(kind.key_type) or pa.types.is_integer(kind.key_type)):
         tags[tags == Tag.OTHER] = Tag.OBJECT
@@ -117,20 +120,46 @@ def has_integer_names(column: Column) -> bool:
     return bool(pa.types.is_map(column.array.type) and pa.types.is_integer(column.array.type.key_type))
 
 
-def struct_members(objects: Column) -> dict[str, Members] | None:
-    """The members of structs, numbered by their rows. None for other objects."""
+def named_members(objects: Column) -> dict[str, Numbered] | None:
+    """The members of structs, or of many JSON objects with the same names, numbered by their rows. None for others."""
+    if isinstance(objects, JsonColumn):
+        return _members_of_json(objects)
     if not pa.types.is_struct(objects.array.type):
         return None
     rows = np.arange(len(objects))
-    return {name: Members(rows, column_of(column.array)) for name, column in (objects.members() or {}).items()}
+    return {name: Numbered(rows, column_of(column.array)) for name, column in (objects.members() or {}).items()}
 
 
-def items_of(lists: Column) -> tuple[Indices, Column]:
-    """The offsets between lists, and all their items."""
-    found = lists.items()
-    assert found
-    offsets, items = found
-    return offsets, column_of(items.array) if isinstance(items, TypedColumn) else items
+def _members_of_json(objects: JsonColumn) -> dict[str, Numbered] | None:
+    if len(objects) < _FREQUENT:
+        return None
+    first = Entries.of(JsonColumn(objects.array.slice(0, _FIRST_ROWS)))
+    most_names = 2 * len(first.rows) // _FIRST_ROWS
+    if len(first.names.dictionary) > most_names or not (members := Members.of(objects.array)):
+        return None
+    if len(members.places) > 2 * most_names:
+        return None
+    found = {name: members.present_texts(name) for name in members.places}
+    return {name: Numbered(rows, JsonColumn(texts)) for name, (rows, texts) in found.items()}
+
+
+class Lists(NamedTuple):
+    counts: Indices
+    items_at: Callable[[Indices, Indices], Column]
+    """Gives the items in these rows at these indices, which come in the order in which the items stand."""
+
+    @classmethod
+    def of(cls, lists: Column) -> Self:
+        if isinstance(lists, JsonColumn):
+            return cls(*lists.item_finder())
+        offsets = offsets_of(pc.list_value_length(lists.array).to_numpy())
+        items = column_of(lists.array.flatten())
+        return cls(np.diff(offsets), lambda rows, indices: items.subset(offsets.take(rows) + indices))
+
+    def at(self, index: int) -> Numbered:
+        """The items at one index, numbered by their rows."""
+        rows = np.flatnonzero(self.counts > index)
+        return Numbered(rows, self.items_at(rows, np.full(len(rows), index)))
 
 
 def _encoded(names: Sequence[str]) -> pa.Array:

@@ -14,11 +14,11 @@ from tieout.formats.columnar.marks import mark_of
 from tieout.formats.columnar.nested.entries import (
     NO_MEMBERS,
     Entries,
-    Members,
+    Numbered,
     has_integer_names,
-    items_of,
+    Lists,
     kinds_of,
-    struct_members,
+    named_members,
 )
 from tieout.formats.columnar.varied.column import Variant, VariedColumn
 from tieout.formats.columnar.varied.python_values import PICKLED
@@ -79,17 +79,16 @@ def reach(column: Column, steps: Steps) -> Reached:
         found = []
         if len(objects):
             owners, values = _member(column.subset(objects), step)
-            found.append(Members(objects[owners], values))
+            found.append(Numbered(objects[owners], values))
         if len(lists) and (index := list_index(step)) is not None:
-            offsets, items = items_of(column.subset(lists))
-            owners = np.flatnonzero(np.diff(offsets) > index)
-            found.append(Members(lists[owners], items.subset(offsets[owners] + index)))
+            owners, values = Lists.of(column.subset(lists)).at(index)
+            found.append(Numbered(lists[owners], values))
         # Only JSON has both objects and lists, so there is at most one variant.
         owners, column = next(iter(VariedColumn.of(len(column), found).pieces()), NO_MEMBERS)
         rows = rows[owners]
     return Reached(rows, column, np.flatnonzero(unknown))
 
 
-def _member(objects: Column, name: str) -> Members:
-    members = struct_members(objects)
+def _member(objects: Column, name: str) -> Numbered:
+    members = named_members(objects)
     return Entries.of(objects).split([name])[0][0] if members is None else members.get(name, NO_MEMBERS)
