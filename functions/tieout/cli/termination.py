@@ -4,14 +4,17 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from typing import NoReturn
 
 # The seconds to unwind, and then to discard unfinished files. Docker kills a process outright ten after SIGTERM.
 _SECONDS = {signal.SIGTERM: (5, 3), signal.SIGINT: (1.5, 0.3)}
-_USUAL_HANDLERS = {signal.SIGTERM: signal.SIG_DFL, signal.SIGINT: signal.default_int_handler}
+_USUAL_HANDLERS: dict[signal.Signals, Callable[..., object] | signal.Handlers] = {
+    signal.SIGTERM: signal.SIG_DFL,
+    signal.SIGINT: signal.default_int_handler,
+}
 
 
 @contextmanager

@@ -24,7 +24,7 @@ class Resolver:
             return preferred
         mixed = a | b | preferred  # A's fields come first, whichever side wins.
         for path in self._excepted:
-            mixed = _graft(mixed, other, path.steps_in(a | b))
+            mixed = graft(mixed, other, path.steps_in(a | b))
         return mixed
 
     def _item(self, a: Row, b: Row) -> Row:
@@ -41,14 +41,14 @@ class Resolver:
         return item
 
 
-def _graft(target: Any, donor: Any, steps: Steps) -> Any:
+def graft(target: Any, donor: Any, steps: Steps) -> Any:
     """A copy of `target` that has what `donor` has at the path: its value, or nothing."""
     if not steps:
         return donor
     step, donor = steps[0], content_of(donor)
     if isinstance(content := content_of(target), dict | list):
         target = content
-    grafted = _graft(child(target, step), child(donor, step), steps[1:])
+    grafted = graft(child(target, step), child(donor, step), steps[1:])
     if grafted is not MISSING and (target is MISSING or target is None):
         target = {} if isinstance(donor, dict) else []
     if isinstance(target, dict):

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import pyarrow as pa
@@ -12,9 +13,9 @@ import pyarrow as pa
 from tieout.comparison.values.kinds import Row
 from tieout.connectors.abilities import Upload
 from tieout.formats.columnar.column import Column
-from tieout.formats.columnar.shapes import Shape, columns_of_rows, in_small_batches
+from tieout.formats.columnar.shapes import JsonShape, Shape, columns_of_rows, in_small_batches
 from tieout.formats.columnar.vectors import spans
-from tieout.formats.json.column import absent_column
+from tieout.formats.json.entries import JsonEntries
 from tieout.formats.registry import FORMATS
 
 
@@ -77,7 +78,13 @@ class Encoder(ABC):
         """Starts a file. The writer may hold back `most_held` bytes of rows, and have `packing` encode them."""
         return Writer(upload)
 
+    @abstractmethod
+    def growth(self, shape: Shape, batch: pa.RecordBatch) -> int:
+        """About how many bytes more than the batch its encoding takes."""
+
     def of_batch(self, shape: Shape, batch: pa.RecordBatch) -> pa.Array | pa.RecordBatch:
+        if isinstance(shape, JsonShape):
+            return self.of_entries(JsonEntries.of(batch.column(0)))
         columns = shape.columns(batch)
         return self.by_rows(shape.rows, batch) if columns is None else self.of_columns(columns, len(batch))
 
@@ -86,19 +93,22 @@ class Encoder(ABC):
         return (pa.concat_arrays if isinstance(encoded[0], pa.Array) else pa.concat_batches)(encoded)
 
     def of_rows(self, rows: Sequence[Row]) -> pa.Array | pa.RecordBatch:
-        return self.of_columns(columns_of_rows(rows, self.layout.schema.names), len(rows))
+        return self.of_columns(columns_in_rows(rows), len(rows))
 
     @abstractmethod
-    def of_columns(self, columns: Mapping[str, Column], count: int) -> pa.Array | pa.RecordBatch: ...
+    def of_columns(self, columns: Mapping[str, Column], count: int) -> pa.Array | pa.RecordBatch:
+        """A field of the layout that is not among the columns is missing in every row."""
 
-    def columns_of(self, shape: Shape, batch: pa.RecordBatch) -> list[Column]:
-        """A batch's values as one column for each field of the output."""
-        columns = shape.columns(batch)
-        columns = columns_of_rows(shape.rows(batch), self.layout.schema.names) if columns is None else columns
-        return self._in_order(columns, len(batch))
+    @abstractmethod
+    def of_entries(self, entries: JsonEntries) -> pa.Array | pa.RecordBatch: ...
 
-    def _in_order(self, columns: Mapping[str, Column], count: int) -> list[Column]:
-        return [columns[name] if name in columns else absent_column(count) for name in self.layout.schema.names]
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {name: place for place, name in enumerate(self.layout.schema.names)}
+
+
+def columns_in_rows(rows: Sequence[Row]) -> dict[str, Column]:
+    return columns_of_rows(rows, {name for row in rows for name in row})
 
 
 def titled(rows: Sequence[Row], titles: Mapping[str, str]) -> list[Row]:

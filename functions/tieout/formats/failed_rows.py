@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from tieout.comparison.values.json_text import dump_json
 from tieout.errors import BadInput
-from tieout.formats.columnar.column import json_strings
+from tieout.formats.columnar.texts.escapes import json_strings
 from tieout.formats.columnar.vectors import Indices, joined, take, text_array
 
 _WRITTEN_AT_ONCE = 8192

@@ -126,7 +126,7 @@ def _by_the_rules(column: Column, rules: Rules, side: SideName, loose: bool) -> 
     is_plain = [isinstance(key, str) and not loose for key in keys]
     fold = str.casefold if rules.options.ignore_case else str
     texts = text_array(
-        fold(key) if plain else rules.keys.coarse(key) for key, plain in zip(keys, is_plain, strict=True)
+        fold(str(key)) if plain else rules.keys.coarse(key) for key, plain in zip(keys, is_plain, strict=True)
     )
 
     found, numbers = _Hashed(len(keys)), Numbers.of_texts(Outlines(texts))

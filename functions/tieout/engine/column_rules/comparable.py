@@ -119,7 +119,8 @@ class ComparableColumn:
     def letter_truths(self) -> NDArray[np.int8]:
         """As `truths`, for PostgreSQL's t and f."""
         letters = first_bytes(self.texts) * (self.outlines.lengths == 1)
-        return (letters == ord("t")) * np.int8(2) + (letters == ord("f")) + np.int8(NO_TRUTH)
+        truths: NDArray[np.int8] = (letters == ord("t")) * np.int8(2) + (letters == ord("f")) + np.int8(NO_TRUTH)
+        return truths
 
     def bytes_at(self, rows: Indices) -> pa.Array:
         """The values in these rows, which are `binary`."""

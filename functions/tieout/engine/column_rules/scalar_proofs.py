@@ -63,7 +63,8 @@ class ScalarProofs:
 
     def _spells(self, column: ComparableColumn) -> Mask:
         """Where the column has text that equals the typed value that it spells."""
-        return column.text & ~column.foreign if self._options.fuzzy else column.cell
+        spells: Mask = column.text & ~column.foreign if self._options.fuzzy else column.cell
+        return spells
 
     def _meeting(self, ours: Mask, theirs: Mask) -> Mask:
         """Where typed values of one kind, marked in A and in B, meet each other or text that may spell them."""

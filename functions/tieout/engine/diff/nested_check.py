@@ -21,10 +21,10 @@ from tieout.formats.columnar.column import Column, Tag
 from tieout.formats.columnar.nested.entries import (
     NO_MEMBERS,
     Entries,
+    Lists,
     Numbered,
     has_integer_names,
     is_structure,
-    Lists,
     kinds_of,
     named_members,
 )
@@ -109,8 +109,8 @@ class NestedCheck:
         frequent = sides[0].frequent_names() if isinstance(sides[0], Entries) and not common else []
         names = list(dict.fromkeys([*common, *self.inner.below, *frequent]))
         (ours, our_rest), (theirs, their_rest) = (_split(side, names) for side in sides)
-        for name, *members in zip(names, ours, theirs, strict=True):
-            self._below(name)._pair(findings, 1, *members)
+        for name, our, their in zip(names, ours, theirs, strict=True):
+            self._below(name)._pair(findings, 1, our, their)
         rests = [rest for rest in (our_rest, their_rest) if rest and len(rest.rows)]
         if len(rests) == 1:
             findings[rests[0].rows] = Finding.DIFFERENT

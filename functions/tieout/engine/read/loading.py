@@ -20,7 +20,7 @@ from tieout.engine.runtime.workspace import Workspace
 from tieout.errors import BadInput, did_you_mean
 from tieout.formats.blocks import Block
 from tieout.formats.columnar.column import Column
-from tieout.formats.columnar.shapes import CsvShape, Shape, batch_of, in_small_batches
+from tieout.formats.columnar.shapes import Shape, batch_of
 from tieout.formats.columnar.survey import Survey
 from tieout.stopping import Threads
 
@@ -121,19 +121,8 @@ class _SideLoader:
             shelf, again = self._row_shelf, block.read_again
             loaded.blocks.append(KeptInFile(block.data, again, shelf) if again else shelf.keep(block.data))
             if self._surveyed:
-                self._survey(loaded, block.data)
+                loaded.survey.add_batch(loaded.shape, block.data, self._workspace.task.output_format == "parquet")
         return loaded, block.stored_bytes
-
-    def _survey(self, loaded: LoadedSide, data: pa.RecordBatch) -> None:
-        needs_types = self._workspace.task.output_format == "parquet"
-        for shape, run in loaded.shape.runs(data):
-            if isinstance(shape, CsvShape) or (not needs_types and shape.fixed_schema() is not None):
-                loaded.survey.add([dict.fromkeys(shape.declared_names(), "")])
-            elif not needs_types and (columns := shape.columns(run)) is not None:
-                loaded.survey.add([dict.fromkeys(columns)])
-            else:
-                for (some,) in in_small_batches(run):
-                    loaded.survey.add(shape.rows(some))
 
 
 def _paths_in(survey: Survey, prefix: str = "") -> list[str]:

@@ -70,9 +70,8 @@ def _open(task: Task, rules: Rules, cluster: Cluster) -> tuple[SideReader, SideR
     ]
     with closing(Workers(1)) as workers:
         readers = open_sides(task, rules, Budget.of(task), workers, parts, cluster.map)
-    has_columns = task.output_format not in ("json", "jsonl")
     for name, reader in zip(SIDES, readers, strict=True):
-        reader.side = replace(reader.side, survey=survey_of(reader, name, rules, cluster, has_columns))
+        reader.side = replace(reader.side, survey=survey_of(reader, name, rules, cluster, task.output_format))
     return readers
 
 

@@ -5,6 +5,7 @@ from functools import partial, reduce
 from itertools import islice
 
 from tieout.comparison.keys import SideName
+from tieout.comparison.options import OutputFormat
 from tieout.comparison.rules import Rules
 from tieout.engine.read.loading import no_key_field
 from tieout.engine.read.side_reader import SideReader
@@ -21,11 +22,11 @@ class _Seen:
     has_rows: bool = False
 
 
-def survey_of(reader: SideReader, side: SideName, rules: Rules, cluster: Cluster, has_columns: bool) -> Survey | None:
+def survey_of(reader: SideReader, side: SideName, rules: Rules, cluster: Cluster, form: OutputFormat) -> Survey | None:
     """A survey of the side if the outputs need columns and it declares none. Refuses a key that no row has."""
     paths = rules.keys.paths[side]
-    surveyed = has_columns and reader.shape.fixed_schema() is None
-    look = partial(_look, reader, rules, surveyed)
+    surveyed = form not in ("json", "jsonl") and reader.shape.fixed_schema() is None
+    look = partial(_look, reader, rules, form if surveyed else None)
     slices = range(len(reader.parts))
     if not slices or (not surveyed and len(look(0, most_blocks=1).keys) == len(paths)):
         return None
@@ -39,13 +40,15 @@ def survey_of(reader: SideReader, side: SideName, rules: Rules, cluster: Cluster
     return reduce(Survey.merge, (some.survey for some in seen)) if surveyed else None
 
 
-def _look(reader: SideReader, rules: Rules, surveyed: bool, index: int, most_blocks: int | None = None) -> _Seen:
+def _look(
+    reader: SideReader, rules: Rules, surveyed_for: str | None, index: int, most_blocks: int | None = None
+) -> _Seen:
     seen = _Seen()
     for block in islice(reader.share([reader.parts[index]]).checked_blocks(rules.options.on_error), most_blocks):
         seen.keys |= {number for number, column in enumerate(block.keys) if column.present().any()}
         seen.has_rows |= len(block.data) > 0
-        if surveyed:
-            seen.survey.add(reader.shape.rows(block.data))
+        if surveyed_for:
+            seen.survey.add_batch(reader.shape, block.data, with_types=surveyed_for == "parquet")
         elif len(seen.keys) == len(rules.options.key):
             break
     return seen

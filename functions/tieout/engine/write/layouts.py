@@ -1,6 +1,7 @@
 """Decides the columns of each output, and how a pair of changed rows becomes the one row of Different."""
 
 from collections.abc import Iterator
+from typing import cast
 
 import pyarrow as pa
 
@@ -10,6 +11,7 @@ from tieout.comparison.paths import FieldPath
 from tieout.comparison.rules import Rules
 from tieout.comparison.values.kinds import Kind, Row
 from tieout.engine.read.loading import LoadedSide
+from tieout.engine.write.mixing import Mixer
 from tieout.errors import BadInput
 from tieout.formats.columnar.shapes import PickledShape
 from tieout.formats.columnar.survey import Survey
@@ -69,7 +71,6 @@ class Resolution:
         self._excepted = [FieldPath.parse(name, options.dot_notation) for name in options.mix_except]
         self.side_encoders = [layout.encoder(form, options.escape_formulas) for layout in layouts]
         self._declared = [side.shape.fixed_schema() is not None for side in (a, b)]
-        self._giver_of: dict[str, int] = {}
         self.turned_to_text: list[str] = []
         """The fields of a mix that take values of different types from the two sides."""
         if options.items:
@@ -79,6 +80,16 @@ class Resolution:
         else:
             self.layout = self._both_layout() if options.resolve == "both" else layouts[self._winner]
         self.encoder = self.layout.encoder(form, options.escape_formulas)
+        if options.resolve == "mix" and not options.items:
+            names = {name for layout in layouts for name in layout.schema.names}
+            self._mixer = Mixer(self._shapes, self._winner, self._excepted, names, self.encoder)
+
+    def growth(self, a: pa.RecordBatch, b: pa.RecordBatch) -> int:
+        """About how many bytes more than the pairs their rows of Different take."""
+        resolve, batches = self._rules.options.resolve, (a, b)
+        encoders = self.side_encoders if resolve == "both" else [self.encoder] * 2
+        sides = (0, 1) if resolve in ("both", "mix") else (self._winner,)
+        return sum(encoders[side].growth(self._shapes[side], batches[side]) for side in sides)
 
     def encode(self, a: pa.RecordBatch, b: pa.RecordBatch) -> pa.Array | pa.RecordBatch:
         options, batches = self._rules.options, (a, b)
@@ -88,11 +99,8 @@ class Resolution:
             return self._both(batches)
         if options.resolve != "mix":
             return self.encoder.of_batch(self._shapes[self._winner], batches[self._winner])
-        if not self._giver_of:
-            return self.encoder.by_rows(self.rows, a, b)
-        wanted = [{name for name, giver in self._giver_of.items() if giver == side} for side in (0, 1)]
-        columns = [self._shapes[side].columns(batches[side], wanted[side].__contains__) or {} for side in (0, 1)]
-        return self.encoder.of_columns({name: columns[side][name] for name, side in self._giver_of.items()}, len(a))
+        mixed = self._mixer.encode(batches)
+        return self.encoder.by_rows(self.rows, a, b) if mixed is None else mixed
 
     def rows(self, a: pa.RecordBatch, b: pa.RecordBatch) -> list[Row]:
         return list(map(self._rules.resolve, self._shapes[0].rows(a), self._shapes[1].rows(b)))
@@ -106,8 +114,7 @@ class Resolution:
     def _both(self, batches: tuple[pa.RecordBatch, pa.RecordBatch]) -> pa.Array | pa.RecordBatch:
         sides = list(zip(self.side_encoders, self._shapes, batches, strict=True))
         if isinstance(self.encoder, CsvEncoder):
-            columns = [column for encoder, shape, batch in sides for column in encoder.columns_of(shape, batch)]
-            return self.encoder.lines([column.texts() for column in columns])
+            return self.encoder.lines(*(cast(CsvEncoder, it).records(shape, batch) for it, shape, batch in sides))
         first, second = (encoder.of_batch(shape, batch) for encoder, shape, batch in sides)
         if isinstance(self.encoder, JsonEncoder):
             return json_pairs(first, second)
@@ -127,13 +134,12 @@ class Resolution:
         whole = {path.name for path in self._excepted if path.name in names}
         partly = {path.steps[0] for path in self._excepted if path.name not in names} & names.keys()
         merged = Survey().merge(a).merge(b).schema()
-        schema, giver_of = [], {}
+        schema = []
         for name in names:
             order = [1 - self._winner] if name in whole else [self._winner, 1 - self._winner]
             givers = [side for side in order if name in fields[side]]
             if not givers:
                 continue
-            giver_of[name] = givers[0]
             if self._declared[givers[0]] and name not in partly:
                 givers = givers[:1]
             types = {fields[side][name].type for side in givers}
@@ -144,8 +150,6 @@ class Resolution:
             schema.append(
                 pa.field(name, types.pop(), name in partly or any(fields[it][name].nullable for it in givers))
             )
-        if all(self._declared) and not partly:
-            self._giver_of = giver_of
         titles = {name: it for name, it in self._layouts[1].titles.items() if name not in fields[0]}
         titles |= self._layouts[0].titles
         return OutputLayout(

@@ -2,9 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
@@ -20,11 +21,13 @@ from tieout.engine.runtime.workspace import Workspace
 from tieout.engine.write.compression import CompressedUpload
 from tieout.engine.write.layouts import Resolution, side_layouts
 from tieout.engine.write.samples import fit_for_samples
+from tieout.formats.columnar.texts.growth import within
 from tieout.formats.encoders import Packing, Writer, titled
 from tieout.stopping import Threads
 
 _SIDE_OF = {"in_a_only": 0, "same": 0, "in_b_only": 1}
 _USUAL_SAMPLE_BYTES, _MOST_SAMPLE_BYTES = 1 << 20, 1 << 23
+_SMALLEST_PIECE, _MOST_GROWTH = 1 << 20, 2
 
 
 @dataclass(frozen=True)
@@ -33,8 +36,8 @@ class OutputRows:
 
     output: str
     count: int
-    encoded: Any = None
-    """None if the output is only counted."""
+    encoded: Iterable[Any] = ()
+    """The rows in pieces, or none if the output is only counted. Rows that grow much are encoded as this is read."""
     first_rows: tuple[pa.RecordBatch, ...] = ()
     """The rows before encoding, while samples are still wanted: one side's, or both sides' for Different."""
     fields: Counter[str] = field(default_factory=Counter)
@@ -43,7 +46,6 @@ class OutputRows:
 class Outputs(ABC):
     """Any thread may call `unchanged` and `changed` to encode rows, and one thread passes them to `write` in order."""
 
-    _resolve: Callable[[pa.RecordBatch, pa.RecordBatch], Any]
     _append: Mapping[str, Callable[[Any], None]]
     """For each output that is written. The others are counted and sampled, and never encoded."""
 
@@ -62,11 +64,11 @@ class Outputs(ABC):
     def unchanged(self, output: str, rows: pa.RecordBatch) -> OutputRows:
         if not len(rows):
             return OutputRows(output, 0)
-        encoded = self._encode(_SIDE_OF[output], rows) if output in self._append else None
+        encoded = self._encode(_SIDE_OF[output], rows) if output in self._append else ()
         return OutputRows(output, len(rows), encoded, self._first(output, rows))
 
     def changed(self, a: pa.RecordBatch, b: pa.RecordBatch, fields: Counter[str]) -> OutputRows:
-        encoded = self._resolve(a, b) if "different" in self._append else None
+        encoded = self._resolve(a, b) if "different" in self._append else ()
         return OutputRows("different", len(a), encoded, self._first("different", a, b), fields)
 
     def write(self, rows: OutputRows) -> None:
@@ -82,8 +84,8 @@ class Outputs(ABC):
                 self.samples[rows.output] += self._shapes[_SIDE_OF[rows.output]].rows(first[0])
         self.counts[rows.output] += rows.count
         self.fields.update(rows.fields)
-        if rows.output in self._append:
-            self._append[rows.output](rows.encoded)
+        for piece in rows.encoded:
+            self._append[rows.output](piece)
 
     def _first(self, output: str, *batches: pa.RecordBatch) -> tuple[pa.RecordBatch, ...]:
         return batches if self.counts[output] < self._most_samples else ()
@@ -92,7 +94,10 @@ class Outputs(ABC):
     def write_failures(self, lines: pa.Array) -> None: ...
 
     @abstractmethod
-    def _encode(self, side: int, rows: pa.RecordBatch) -> Any: ...
+    def _encode(self, side: int, rows: pa.RecordBatch) -> Iterable[Any]: ...
+
+    @abstractmethod
+    def _resolve(self, a: pa.RecordBatch, b: pa.RecordBatch) -> Iterable[Any]: ...
 
 
 class ListOutputs(Outputs):
@@ -100,14 +105,16 @@ class ListOutputs(Outputs):
         super().__init__(workspace, a, b)
         names = workspace.rules.options.extensions("jsonl")
         self.rows: dict[str, list[Row]] = {name: [] for name in names}
-        self._resolve = self.resolution.titled_rows
         self._append = {name: rows.extend for name, rows in self.rows.items()}
 
     def write_failures(self, lines: pa.Array) -> None:
         self.rows["error"] += map(parse_json, lines.to_pylist())
 
-    def _encode(self, side: int, rows: pa.RecordBatch) -> list[Row]:
-        return titled(self._shapes[side].rows(rows), self._layouts[side].titles)
+    def _encode(self, side: int, rows: pa.RecordBatch) -> list[list[Row]]:
+        return [titled(self._shapes[side].rows(rows), self._layouts[side].titles)]
+
+    def _resolve(self, a: pa.RecordBatch, b: pa.RecordBatch) -> list[list[Row]]:
+        return [self.resolution.titled_rows(a, b)]
 
 
 class FileOutputs(Outputs):
@@ -126,7 +133,6 @@ class FileOutputs(Outputs):
             name: encoders[name].writer(upload, most_held, self._packing()) if name in encoders else Writer(upload)
             for name, upload in self._uploads.items()
         }
-        self._resolve = self.resolution.encode
         self._append = {name: writer.write for name, writer in self._writers.items()}
 
     def write_failures(self, lines: pa.Array) -> None:
@@ -153,5 +159,24 @@ class FileOutputs(Outputs):
     def _packing(self, pieces_per_thread: int = 1) -> Packing:
         return Packing(self._packers, pieces_per_thread * self._workspace.budget.workers)
 
-    def _encode(self, side: int, rows: pa.RecordBatch) -> Any:
-        return self._encoders[side].of_batch(self._shapes[side], rows)
+    def _encode(self, side: int, rows: pa.RecordBatch) -> Iterable[Any]:
+        encoder, shape = self._encoders[side], self._shapes[side]
+        return self._in_pieces(partial(encoder.of_batch, shape), partial(encoder.growth, shape), rows)
+
+    def _resolve(self, a: pa.RecordBatch, b: pa.RecordBatch) -> Iterable[Any]:
+        return self._in_pieces(self.resolution.encode, self.resolution.growth, a, b)
+
+    def _in_pieces(
+        self, encode: Callable[..., Any], growth: Callable[..., int], *rows: pa.RecordBatch
+    ) -> Iterable[Any]:
+        """A job holds all that it has encoded. So rows that grow much wait, to be encoded a few pieces at a time."""
+        workspace, grown = self._workspace, growth(*rows)
+        pieces = within(max(workspace.budget.stretch // 2, _SMALLEST_PIECE), growth, *rows)
+        if not grown or grown <= _MOST_GROWTH * sum(batch.nbytes for batch in rows):
+            return [encode(*piece) for piece in pieces]
+        return self._lazily(partial(encode, *piece) for piece in pieces)
+
+    def _lazily(self, jobs: Iterable[Callable[[], Any]]) -> Iterator[Any]:
+        for piece in self._workspace.workers.run(jobs):
+            yield piece
+            self._workspace.clock.advance()

@@ -96,10 +96,21 @@ def array_of(values: Sequence[Any], kind: pa.DataType) -> pa.Array:
     if has_marks(kind):
         as_text = with_marked_fields(pa.schema([("", kind)])).types[0]
         return pa.array([_fitted(value, kind) for value in values], as_text).cast(kind)
-    if isinstance(kind, pa.BaseExtensionType):
-        stored = [value.bytes if isinstance(value, UUID) else value for value in values]
-        return pa.ExtensionArray.from_storage(kind, array_of(stored, kind.storage_type))
+    if (stored := _storage_type(kind)) != kind:
+        return pa.array([_fitted(value, stored) for value in values], stored).cast(kind)
     return pa.array([_fitted(value, kind) for value in values], kind)
+
+
+def _storage_type(kind: pa.DataType) -> pa.DataType:
+    """The type without its extension types, which Arrow cannot build from Python's values."""
+    if isinstance(kind, pa.BaseExtensionType):
+        return _storage_type(kind.storage_type)
+    fields = [kind.field(index) for index in range(kind.num_fields)]
+    if (stored := [it.with_type(_storage_type(it.type)) for it in fields]) == fields:
+        return kind
+    if pa.types.is_map(kind):
+        return pa.map_(*stored[0].type)
+    return pa.struct(stored) if pa.types.is_struct(kind) else pa.list_(stored[0])
 
 
 def _with_nulls(array: pa.Array, values: list[Any]) -> list[Any]:
@@ -159,4 +170,4 @@ def _fitted(value: Any, kind: pa.DataType) -> Any:
         return Decimal(as_decimal(value))
     if is_temporal(kind):
         return as_nanos(value) // tick_nanos(kind)
-    return value
+    return value.bytes if isinstance(value, UUID) else value

@@ -14,7 +14,8 @@ import pyarrow.compute as pc
 from tieout.comparison.values.json_text import dump_json, to_text
 from tieout.comparison.values.kinds import MISSING, Cell
 from tieout.formats.columnar.arrow_values import array_of, is_temporal, is_text
-from tieout.formats.columnar.vectors import Bytes, Indices, Mask, flags, joined, matching, patched, take, text_array
+from tieout.formats.columnar.texts.escapes import json_strings
+from tieout.formats.columnar.vectors import Bytes, Indices, Mask, flags, take, text_array
 
 
 class Tag(IntEnum):
@@ -131,11 +132,6 @@ class PickledColumn(Column):
 
 def with_equal_nulls(equal: Mask, x: pa.Array, y: pa.Array) -> Mask:
     return equal | flags(pc.and_(x.is_null(), y.is_null())) if x.null_count and y.null_count else equal
-
-
-def json_strings(texts: pa.Array) -> pa.Array:
-    escaped = np.flatnonzero(matching(texts, r'["\\\x00-\x1f]'))
-    return patched(joined('"', texts, '"'), escaped, text_array(map(dump_json, take(texts, escaped).to_pylist())))
 
 
 def distinct(*columns: Column) -> tuple[Indices, Indices]:

@@ -2,18 +2,17 @@
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from tieout.formats.columnar.column import Column, Tag, json_strings
+from tieout.formats.columnar.column import Column, Tag
 from tieout.formats.columnar.marks import mark_of
+from tieout.formats.columnar.texts.escapes import json_strings
+from tieout.formats.columnar.texts.scalars import uuid_texts
 from tieout.formats.columnar.typed_column import TypedColumn
 from tieout.formats.columnar.vectors import (
-    TEXT,
     Bytes,
     Indices,
     first_bytes,
     flags,
-    from_spans,
     matching,
     patched,
     text_array,
@@ -22,7 +21,6 @@ from tieout.formats.json.column import JsonColumn
 from tieout.formats.json.structure import without_spaces
 
 _JSON_NUMBER = r"^(?:-?(?:(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d{1,9})?|Infinity)|NaN)$"
-_UUID_DIGITS = np.delete(np.arange(36), [8, 13, 18, 23])
 
 
 class _SpelledColumn(TypedColumn):
@@ -39,9 +37,6 @@ class _SpelledColumn(TypedColumn):
     def json_texts(self) -> pa.Array:
         return self._or_null(json_strings(self.texts()))
 
-    def _or_null(self, texts: pa.Array) -> pa.Array:
-        return pc.if_else(self.array.is_null(), pa.scalar("null", TEXT), texts) if self.array.null_count else texts
-
 
 class MarkedCellColumn(_SpelledColumn):
     tag = Tag.CELL
@@ -53,12 +48,7 @@ class DatedTextColumn(_SpelledColumn):
 
 class UuidColumn(_SpelledColumn):
     def texts(self) -> pa.Array:
-        count, stored = len(self), self.array.storage
-        digits = bytes(stored.buffers()[1] or b"")[16 * stored.offset : 16 * (stored.offset + count)].hex().encode()
-        data = np.full((count, 36), ord("-"), np.uint8)
-        data[:, _UUID_DIGITS] = np.frombuffer(digits, np.uint8).reshape(count, 32)
-        texts = from_spans(data.ravel(), np.arange(count + 1) * 36)
-        return pc.if_else(stored.is_null(), pa.scalar("", TEXT), texts) if stored.null_count else texts
+        return self._or_null(uuid_texts(self.array), "")
 
 
 class NumberTextColumn(_SpelledColumn):

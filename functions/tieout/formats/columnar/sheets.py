@@ -11,8 +11,9 @@ import pyarrow.compute as pc
 
 from tieout.comparison.values.json_text import parse_json
 from tieout.comparison.values.kinds import MISSING, FolderCell, Row
-from tieout.formats.columnar.column import Column, Tag, json_strings
+from tieout.formats.columnar.column import Column, Tag
 from tieout.formats.columnar.shapes import CsvShape, Shape, Wanted, every_name
+from tieout.formats.columnar.texts.escapes import json_strings
 from tieout.formats.columnar.vectors import TEXT, Bytes, Mask, first_bytes, flags, patched, take
 
 EMPTY, STRING, NUMBER, BOOLEAN, DATE, TIMESTAMP, TIME, FROM_FOLDER = "-snbdtcf"

@@ -17,7 +17,12 @@ LEAST_ROW_BYTES = 32
 
 _OFFSET_BYTES = 4
 _USUAL_VALUE_BYTES = 32
-_WITH_OFFSETS = {pa.string(): np.int32, pa.binary(): np.int32, pa.large_string(): np.int64, pa.large_binary(): np.int64}
+_WITH_OFFSETS: dict[pa.DataType, type[np.integer]] = {
+    pa.string(): np.int32,
+    pa.binary(): np.int32,
+    pa.large_string(): np.int64,
+    pa.large_binary(): np.int64,
+}
 _VIEWS = (pa.string_view(), pa.binary_view())
 
 
@@ -126,4 +131,5 @@ def _of_lists(items: pa.Array, starts: Indices, ends: Indices) -> Indices:
     if isinstance(sizes, int):
         return (ends - starts) * sizes + _OFFSET_BYTES
     before = np.append(0, np.cumsum(sizes))
-    return before[ends - first] - before[starts - first] + _OFFSET_BYTES
+    totals: Indices = before[ends - first] - before[starts - first] + _OFFSET_BYTES
+    return totals

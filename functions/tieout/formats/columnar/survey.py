@@ -6,17 +6,30 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from tieout.comparison.values.kinds import Kind, as_decimal, kind_of
 from tieout.comparison.values.temporal import DAY, Timestamp, as_nanos
 from tieout.errors import BadInput
+from tieout.formats.columnar.column import Column, Tag
+from tieout.formats.columnar.shapes import CsvShape, JsonShape, Shape, batch_of, in_small_batches
+from tieout.formats.columnar.vectors import spans
+from tieout.formats.columnar.witnesses import witnesses
+from tieout.formats.json.column import JsonColumn
+from tieout.formats.json.entries import JsonEntries
 from tieout.formats.limits import MAX_COLUMNS
 
 _PLAIN_TYPES = {Kind.BOOLEAN: pa.bool_(), Kind.BYTES: pa.binary()}
 _TEMPORAL = (Kind.TIMESTAMP, Kind.DATE, Kind.TIME)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _MOST_DIGITS = 76
+_TOLD_KINDS = (Kind.TEXT, Kind.BOOLEAN, Kind.NULL)
+_TOLD = np.zeros(256, np.uint8)
+"""By a JSON value's first byte: its place among those kinds, counted from 1, or 0."""
+_TOLD[list(b'"tfn')] = (1, 2, 2, 3)
+_FEW_BYTES = 200
+"""Python reads this much JSON sooner than the calls for a whole column return."""
 _DEEPEST = 30
 """Parquet readers refuse schemas that nest much further."""
 
@@ -56,6 +69,24 @@ class Survey:
             self.members.setdefault(name, Survey()).add(members)
         return self
 
+    def add_batch(self, shape: Shape, batch: pa.RecordBatch, with_types: bool) -> "Survey":
+        """As `add` for the batch's rows. Without `with_types`, only the names of their fields are sure to be seen."""
+        for layout, run in shape.runs(batch):
+            if isinstance(layout, JsonShape):
+                entries = JsonEntries.of(run.column(0))
+                if with_types:
+                    self._add_entries(entries)
+                else:
+                    self.add([dict.fromkeys(entries.names)])
+            elif layout.fixed_schema() is None:
+                for (some,) in in_small_batches(run):
+                    self.add(layout.rows(some))
+            elif isinstance(layout, CsvShape) or not with_types:
+                self.add([dict.fromkeys(layout.declared_names(), "")])
+            else:
+                self._add_members(layout.columns(run) or {})
+        return self
+
     def merge(self, other: "Survey") -> "Survey":
         self.kinds |= other.kinds
         self.traits |= other.traits
@@ -78,6 +109,44 @@ class Survey:
 
     def is_mixed(self) -> bool:
         return len(self.kinds - {Kind.NULL}) > 1 or any(member.is_mixed() for member in self.members.values())
+
+    def _add_column(self, column: Column) -> None:
+        if isinstance(column, JsonColumn) and len(spans(column.array)[0]) < _FEW_BYTES:
+            self.add(column.values())
+            return
+        tags = column.tags()
+        for tag in np.flatnonzero(np.bincount(tags)).tolist():
+            self._add_alike(column.subset(np.flatnonzero(tags == tag)), Tag(tag))
+
+    def _add_alike(self, column: Column, tag: Tag) -> None:
+        if tag is Tag.OBJECT and isinstance(column, JsonColumn):
+            self._add_entries(JsonEntries.of(column.array))
+        elif tag is Tag.OBJECT and (members := column.members()) is not None:
+            self._add_members(members)
+        elif tag is Tag.LIST and (items := column.items()) is not None:
+            self.kinds.add(Kind.LIST)
+            self.members.setdefault("", Survey())._add_column(items[1])
+        else:
+            for (some,) in in_small_batches(batch_of(column.take(witnesses(column, tag)).array)):
+                self.add(type(column)(some.column(0)).values())
+
+    def _add_entries(self, entries: JsonEntries) -> None:
+        self.kinds.add(Kind.OBJECT)
+        members = [self.members.setdefault(name, Survey()) for name in entries.names]
+        # Of a text, a boolean or a null there is nothing to learn but its kind, which its first byte tells.
+        told = _TOLD.take(entries.first_bytes())
+        seen = np.bincount(entries.codes * 4 + told, minlength=4 * len(members)).reshape(-1, 4)
+        for code, number in np.argwhere(seen[:, 1:]).tolist():
+            members[code].kinds.add(_TOLD_KINDS[number])
+        rest = entries.only(np.flatnonzero(told == 0))
+        for member, (_, chosen) in zip(members, rest.by_name(), strict=True):
+            if len(chosen):
+                member._add_column(JsonColumn(rest.values(chosen)))
+
+    def _add_members(self, members: dict[str, Column]) -> None:
+        self.kinds.add(Kind.OBJECT)
+        for name, column in members.items():
+            self.members.setdefault(name, Survey())._add_column(column)
 
     def _add_temporal(self, value: Any) -> None:
         nanos = as_nanos(value)

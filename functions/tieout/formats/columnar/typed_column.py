@@ -9,8 +9,12 @@ import pyarrow.compute as pc
 from tieout.comparison.values.temporal import DAY
 from tieout.formats.columnar import arrow_values
 from tieout.formats.columnar.arrow_values import is_list, is_text, tick_nanos, ticks_of
-from tieout.formats.columnar.column import Column, Tag, json_strings, with_equal_nulls
+from tieout.formats.columnar.column import Column, Tag, with_equal_nulls
 from tieout.formats.columnar.marks import mark_of
+from tieout.formats.columnar.texts import scalars
+from tieout.formats.columnar.texts.escapes import json_strings
+from tieout.formats.columnar.texts.numbers import float_texts
+from tieout.formats.columnar.texts.structures import bracketed, json_objects
 from tieout.formats.columnar.vectors import (
     TEXT,
     Bytes,
@@ -41,35 +45,75 @@ class TypedColumn(Column):
         return tags
 
     def texts(self) -> pa.Array:
-        array, tag = self.array, tag_of(self.array.type)
-        unusual = np.zeros(0, np.int64)
-        if tag > Tag.TIMESTAMP:
+        if _is_structure(self.array.type):
+            return self._or_null(self._structure_texts(), "")
+        if (spelled := self._scalar_texts()) is None:
             return super().texts()
-        if pa.types.is_floating(array.type):
-            texts, unusual = _float_texts(arrow_values.as_doubles(array))
-        elif tag is Tag.TIMESTAMP:
-            texts, unusual = self._timestamp_texts(), np.flatnonzero(self._unusual_moments())
-        else:
-            texts = array.cast(TEXT)
-            if pa.types.is_decimal(array.type):
-                if array.type.scale > 0 and len(holding(texts, b"E")):  # Arrow writes zero like 0E-10.
-                    zero = pa.scalar("0." + "0" * array.type.scale, TEXT)
-                    texts = pc.if_else(pc.starts_with(texts, "0E"), zero, texts)
-                unusual = holding(texts, b"E")
-            elif tag is Tag.DATE:
-                unusual = np.flatnonzero(self._unusual_moments())
-        texts = patched(texts, unusual, Column.texts(self.take(unusual))) if len(unusual) else texts
-        return texts.fill_null("") if texts.null_count else texts
+        texts, unusual = spelled
+        return self._or_null(patched(texts, unusual, Column.texts(self.take(unusual))) if len(unusual) else texts, "")
 
     def json_texts(self) -> pa.Array:
-        tag = tag_of(self.array.type)
-        if tag > Tag.TIMESTAMP:
+        kind, tag = self.array.type, tag_of(self.array.type)
+        if _is_structure(kind):
+            return self._or_null(self._structure_texts())
+        if pa.types.is_nested(kind) or (isinstance(kind, pa.BaseExtensionType) and kind != pa.uuid()):
             return super().json_texts()
-        texts = self.texts() if tag in (Tag.NUMBER, Tag.BOOLEAN) else json_strings(self.texts())
-        return pc.if_else(self.array.is_null(), pa.scalar("null", TEXT), texts) if self.array.null_count else texts
+        return self._or_null(self.texts() if tag in (Tag.NUMBER, Tag.BOOLEAN) else json_strings(self.texts()))
 
     def typed(self, kind: pa.DataType) -> pa.Array:
-        return self.array if kind == self.array.type else super().typed(kind)
+        own = self.array.type
+        if kind == own:
+            return self.array
+        if is_text(kind):
+            return self._or_null(self.texts(), None).cast(kind)
+        if pa.types.is_integer(own) and (pa.types.is_integer(kind) or pa.types.is_float64(kind)):
+            return self.array.cast(kind, safe=pa.types.is_integer(kind))
+        return super().typed(kind)
+
+    def _or_null(self, texts: pa.Array, word: str | None = "null") -> pa.Array:
+        return pc.if_else(self.array.is_null(), pa.scalar(word, TEXT), texts) if self.array.null_count else texts
+
+    def _scalar_texts(self) -> tuple[pa.Array, Indices] | None:
+        """The texts of the values that are not null, and the rows where they may be wrong. None if all may be."""
+        array, kind, types, none = self.array, self.array.type, pa.types, np.zeros(0, np.int64)
+        if types.is_floating(kind):
+            return float_texts(arrow_values.as_doubles(array)), none
+        if types.is_timestamp(kind):
+            return self._timestamp_texts(), none if kind.unit == "ns" else np.flatnonzero(self._unusual_moments())
+        if types.is_date32(kind):
+            return array.cast(TEXT), np.flatnonzero(self._unusual_moments())
+        if types.is_decimal(kind):
+            texts = array.cast(TEXT)
+            if kind.scale > 0 and len(holding(texts, b"E")):  # Arrow writes zero like 0E-10.
+                texts = pc.if_else(pc.starts_with(texts, "0E"), pa.scalar("0." + "0" * kind.scale, TEXT), texts)
+            return texts, holding(texts, b"E")
+        if tag_of(kind) <= Tag.TIMESTAMP or types.is_null(kind):
+            return array.cast(TEXT), none
+        if types.is_binary(kind) or types.is_large_binary(kind) or types.is_fixed_size_binary(kind):
+            return scalars.base64_texts(array), none
+        if types.is_time(kind):
+            ticks, per_day = self.counts(), DAY // tick_nanos(kind)
+            return scalars.clock_texts(ticks % per_day * tick_nanos(kind)), np.flatnonzero(ticks // per_day)
+        if types.is_duration(kind):
+            return scalars.duration_texts(self.counts(), tick_nanos(kind)), none
+        return (scalars.uuid_texts(array), none) if kind == pa.uuid() else None
+
+    def _structure_texts(self) -> pa.Array:
+        array = self.array
+        if pa.types.is_struct(array.type):
+            members = zip(array.type, array.flatten(), strict=True)
+            return json_objects({it.name: TypedColumn(member).json_texts() for it, member in members}, len(self))
+        lists = arrow_values.as_entries(array) if pa.types.is_map(array.type) else array
+        counts = pc.list_value_length(lists).fill_null(0).to_numpy()
+        if is_list(array.type):
+            return bracketed(offsets_of(counts), TypedColumn(lists.flatten()).json_texts())
+        keys, values = map(TypedColumn, lists.flatten().flatten())
+        names = pc.dictionary_encode(keys.texts())
+        entries = joined(take(json_strings(names.dictionary), names.indices), ":", values.json_texts())
+        # A map that has a key twice is written as a list of pairs.
+        owned = np.sort(np.repeat(np.arange(len(self)), counts) * len(names.dictionary) + names.indices.to_numpy())
+        rows = np.unique(owned[1:][owned[1:] == owned[:-1]] // len(names.dictionary))
+        return patched(bracketed(offsets_of(counts), entries, "{}"), rows, Column.json_texts(self.take(rows)))
 
     def members(self) -> dict[str, Column] | None:
         return {it.name: TypedColumn(array) for it, array in zip(self.array.type, self.array.flatten(), strict=True)}
@@ -103,11 +147,10 @@ class TypedColumn(Column):
         return (days < _FIRST_DAY) | (days > _LAST_DAY)
 
     def _timestamp_texts(self) -> pa.Array:
-        micros = np.where(self._unusual_moments(), 0, self.micros())
-        texts = pa.array(micros, pa.timestamp("us"), mask=flags(self.array.is_null())).cast(TEXT)
-        texts = pc.binary_replace_slice(texts, 10, 11, "T")
-        texts = pc.if_else(micros % 10**6 == 0, pc.binary_replace_slice(texts, 19, 26, ""), texts)
-        return joined(texts, "+00:00") if self.array.type.tz else texts
+        tick = tick_nanos(self.array.type)
+        days, rest = np.divmod(self.counts(), DAY // tick)
+        dates = pa.array(days.clip(_FIRST_DAY, _LAST_DAY).astype(np.int32), pa.date32()).cast(TEXT)
+        return joined(dates, "T", scalars.clock_texts(rest * tick), "+00:00" if self.array.type.tz else "")
 
 
 def tag_of(kind: pa.DataType) -> Tag:
@@ -125,13 +168,11 @@ def tag_of(kind: pa.DataType) -> Tag:
     return next((tag for test, tag in tests if test(kind)), Tag.OTHER)
 
 
-def _float_texts(doubles: pa.Array) -> tuple[pa.Array, Indices]:
-    """The numbers as Arrow spells them, with ".0" after whole ones, and the rows where Python's spelling may differ."""
-    texts = doubles.cast(TEXT)
-    size = np.abs(doubles.fill_null(0.5).to_numpy())
-    whole = np.flatnonzero(size == np.floor(size))
-    texts = patched(texts, whole, joined(take(texts, whole), ".0"))
-    return texts, np.flatnonzero(~((size == 0) | ((size >= 1e-4) & (size < 1e9))))
+def _is_structure(kind: pa.DataType) -> bool:
+    """A struct, a list, or a map whose keys are equal just where their texts are."""
+    if pa.types.is_map(kind):
+        return tag_of(kind.key_type) <= Tag.TIMESTAMP and not pa.types.is_floating(kind.key_type)
+    return bool(pa.types.is_struct(kind) or is_list(kind))
 
 
 def _identical(x: pa.Array, y: pa.Array) -> Mask:

@@ -81,11 +81,19 @@ def with_standard_quotes(records: pa.Array, delimiter: str, quote: str) -> pa.Ar
 
 
 def csv_lines(columns: Sequence[pa.Array], delimiter: str) -> pa.Array:
-    first, *rest = (_quoted(texts, vectors.holding(texts, b'"\r\n' + delimiter.encode())) for texts in columns)
-    # Without quotes, a row of empty cells would read as no row.
-    first = _quoted(first, np.flatnonzero(sum(map(vectors.lengths, columns)) == 0))
-    *others, last = first, *rest
-    return joined(*others, joined(last, "\n"), separator=delimiter)
+    cells = [csv_cells(texts, delimiter) for texts in columns]
+    return ended(joined(*cells, separator=delimiter), len(columns))
+
+
+def csv_cells(texts: pa.Array, delimiter: str) -> pa.Array:
+    """The texts, in quotes where they need them."""
+    return _quoted(texts, vectors.holding(texts, b'"\r\n' + delimiter.encode()))
+
+
+def ended(records: pa.Array, width: int) -> pa.Array:
+    """Records of `width` cells as lines. Without quotes, a row of empty cells would read as no row."""
+    empty = np.flatnonzero(vectors.lengths(records) < width)
+    return joined(patched(records, empty, joined('""', take(records, empty))), "\n")
 
 
 def _quoted(texts: pa.Array, rows: Indices) -> pa.Array:

@@ -1,21 +1,26 @@
 """JSON values kept as their text, so that no number is rounded and a missing field is not null."""
 
 from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from tieout.comparison.values.json_text import parse_json
+from tieout.comparison.values.json_text import dump_json, parse_json, to_text
 from tieout.comparison.values.kinds import MISSING
 from tieout.errors import BadInput
 from tieout.formats.columnar import vectors
 from tieout.formats.columnar.arrow_values import is_text
 from tieout.formats.columnar.column import Column, Tag
+from tieout.formats.columnar.texts.escapes import json_strings, unescaped, with_half_a_pair
+from tieout.formats.columnar.texts.structures import bracketed
 from tieout.formats.columnar.vectors import TEXT, Bytes, Indices, Mask, gather, patched, spans, take
+from tieout.formats.json.entries import JsonEntries
 from tieout.formats.json.members import Members, values_between
 from tieout.formats.json.structure import outer_marks
+from tieout.formats.json.typed_fields import TypedFields, among_nulls
 
 _TAGS = np.full(256, Tag.NUMBER, np.uint8)
 _TAGS[list(b'"tfn{[')] = (Tag.TEXT, Tag.BOOLEAN, Tag.BOOLEAN, Tag.NULL, Tag.OBJECT, Tag.LIST)
@@ -29,11 +34,16 @@ class JsonColumn(Column):
         return [MISSING if text is None else parse_checked(text) for text in self.array.to_pylist()]
 
     def tags(self) -> Bytes:
-        tags = _TAGS[vectors.first_bytes(self.array)]
+        tags = self.rough_tags()
         escaped = vectors.holding(self.array, b"\\")
         escaped = escaped[tags[escaped] == Tag.TEXT]
-        if len(escaped):  # Half a surrogate pair has no UTF-8 text.
-            tags[escaped[vectors.matching(take(self.array, escaped), r"\\u[dD][89a-fA-F]")]] = Tag.OTHER
+        if len(escaped):
+            tags[escaped[with_half_a_pair(take(self.array, escaped))]] = Tag.OTHER
+        return tags
+
+    def rough_tags(self) -> Bytes:
+        """As `tags`, from first characters alone: text with half a surrogate pair is TEXT too."""
+        tags: Bytes = _TAGS[vectors.first_bytes(self.array)]
         tags[~self.present()] = Tag.MISSING
         return tags
 
@@ -49,18 +59,54 @@ class JsonColumn(Column):
         quoted = (tags == Tag.TEXT) & present
         starts = offsets[:-1] + quoted
         texts = gather(data, starts, np.where(present & (tags != Tag.NULL), offsets[1:] - quoted, starts))
-        parsed = tags >= Tag.OBJECT
-        parsed[vectors.holding(self.array, b"\\")] = True
-        rows = np.flatnonzero(parsed)
-        return patched(texts, rows, Column.texts(self.take(rows))) if len(rows) else texts
+        if len(rows := np.flatnonzero(tags >= Tag.OBJECT)):
+            texts = patched(texts, rows, self.subset(rows).compact())
+        rows = vectors.holding(self.array, b"\\")
+        if len(rows := rows[quoted[rows]]):
+            texts = patched(texts, rows, self.subset(rows)._strings(unescaped, to_text))
+        return texts
 
     def json_texts(self) -> pa.Array:
         return self.array
 
+    def compact(self) -> pa.Array:
+        """Each value as `dump_json` writes it: with no spaces, no needless escapes, and no name twice in an object."""
+        texts, starts = self.array, vectors.first_bytes(self.array)
+        if len(rows := np.flatnonzero(starts == ord("{"))):
+            texts = patched(texts, rows, compacted(JsonEntries.of(self.subset(rows).array)).objects())
+        if len(rows := np.flatnonzero(starts == ord("["))):
+            offsets, items = self.subset(rows).items()
+            texts = patched(texts, rows, bracketed(offsets, JsonColumn(items.array).compact()))
+        rows = vectors.holding(self.array, b"\\")
+        if len(rows := rows[starts[rows] == ord('"')]):
+            texts = patched(texts, rows, self.subset(rows)._strings(lambda it: json_strings(unescaped(it)), dump_json))
+        return texts
+
+    def _strings(self, of_array: Callable[[pa.Array], pa.Array], of_value: Callable[[str], str]) -> pa.Array:
+        """Converts strings together, apart from those that only Python can hold."""
+        odd = with_half_a_pair(self.array)
+        texts = of_array(patched(self.array, odd, vectors.text_array(['""'] * len(odd))))
+        return patched(texts, odd, vectors.text_array(map(of_value, self.take(odd).values())))
+
     def typed(self, kind: pa.DataType) -> pa.Array:
-        if is_text(kind) or kind in (pa.int64(), pa.bool_()):
-            texts = pc.if_else(self.tags() <= Tag.NULL, pa.scalar(None, TEXT), self.texts())
-            return texts.cast(kind)
+        starts, types = vectors.first_bytes(self.array), pa.types
+        is_null = (starts == 0) | (starts == ord("n"))
+        rows = np.flatnonzero(~is_null)
+        if types.is_struct(kind) and (starts[rows] == ord("{")).all() and "not null" not in str(kind):
+            entries = JsonEntries.of(self.subset(rows).array)
+            members = TypedFields(kind).arrays(replace(entries, count=len(self), rows=rows[entries.rows]), typed_json)
+            return pa.StructArray.from_arrays(members, fields=list(kind), mask=pa.array(is_null))
+        if types.is_list(kind) and (starts[rows] == ord("[")).all():
+            offsets, items = self.subset(rows).items()
+            offsets = offsets[vectors.offsets_of((~is_null).astype(np.int64))]
+            return pa.ListArray.from_arrays(offsets, items.typed(kind.value_type), kind, mask=pa.array(is_null))
+        if len(rows) < len(self):
+            return among_nulls(self.take(rows).typed(kind), rows, len(self))
+        if is_text(kind):
+            return self.texts().cast(kind)
+        if types.is_integer(kind) or types.is_boolean(kind) or types.is_float64(kind) or types.is_decimal(kind):
+            with suppress(pa.ArrowInvalid):  # Arrow's decimals lack some spellings, such as a zero with an exponent.
+                return self.array.cast(kind)
         return super().typed(kind)
 
     def members(self) -> dict[str, Column] | None:
@@ -91,6 +137,22 @@ class JsonColumn(Column):
         return counts, items_at
 
 
+def typed_json(texts: pa.Array, kind: pa.DataType) -> pa.Array:
+    return JsonColumn(texts).typed(kind)
+
+
+def compacted(entries: JsonEntries) -> JsonEntries:
+    """The entries with each value as `dump_json` writes it."""
+    odd = entries.first_bytes() | 0x20 == ord("{")
+    if len(escaped := vectors.holding(entries.texts, b"\\")):
+        odd |= np.isin(entries.slots, escaped, kind="table")
+    if not len(chosen := np.flatnonzero(odd)):
+        return entries
+    values = entries.values(chosen)
+    compact = JsonColumn(values).compact()
+    return entries if compact.equals(values) else entries.with_values(chosen, compact)
+
+
 def parse_checked(text: str) -> Any:
     """Parses a row whose grammar was checked when it was read. An exponent out of range shows only now, as BadInput."""
     try:
@@ -106,4 +168,6 @@ def absent_column(rows: int) -> Column:
 def members_of(objects: pa.Array, wanted: Callable[[str], bool]) -> dict[str, Column] | None:
     """The top-level fields of valid objects, or None when the names vary so much that columns would be mostly empty."""
     members = Members.of(objects)
-    return members and {name: JsonColumn(members.texts(name)) for name in members.places if wanted(name)}
+    if members is None:
+        return None
+    return {name: JsonColumn(members.texts(name)) for name in members.places if wanted(name)}

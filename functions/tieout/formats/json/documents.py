@@ -31,7 +31,7 @@ def opened_texts(texts: pa.Array) -> tuple[Indices, Column]:
 
 def _valid_structures(texts: pa.Array) -> Mask:
     """Marks the texts that are surely one JSON object or list, with no outer spaces. False proves nothing."""
-    valid = matching(texts, _TOKENS) & ((first_bytes(texts) | 0x20) == ord("{"))
+    valid: Mask = matching(texts, _TOKENS) & ((first_bytes(texts) | 0x20) == ord("{"))
     rows = np.flatnonzero(valid)
     if len(rows):
         valid[rows] = _well_nested(texts if len(rows) == len(texts) else take(texts, rows))
@@ -44,7 +44,7 @@ def _well_nested(texts: pa.Array) -> Mask:
     places, marks, depths = structure_of(data)
     bounds = np.searchsorted(places, offsets)
     rows = np.repeat(np.arange(len(texts), dtype=np.int32), np.diff(bounds))
-    depths -= np.append(np.int32(0), depths[bounds[1:-1] - 1]).take(rows)
+    depths -= np.insert(depths[bounds[1:-1] - 1], 0, 0).take(rows)
     wrong = (depths < 1) | (depths > _DEEPEST)
     last = bounds[1:] - 1
     wrong[last] = (depths[last] != 0) | (places[last] != offsets[1:] - 1)

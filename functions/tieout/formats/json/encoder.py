@@ -12,13 +12,26 @@ from tieout.comparison.values.kinds import Row
 from tieout.connectors.abilities import Upload
 from tieout.formats.columnar.column import Column
 from tieout.formats.columnar.shapes import JsonShape, PickledShape, Shape
+from tieout.formats.columnar.texts.growth import name_bytes, text_growth
+from tieout.formats.columnar.texts.structures import json_objects
 from tieout.formats.columnar.varied.column import scattered
 from tieout.formats.columnar.varied.shape import VariedShape
 from tieout.formats.columnar.vectors import TEXT, joined, spans, take, text_array
 from tieout.formats.encoders import Encoder, Packing, Writer, titled
+from tieout.formats.json.column import compacted
+from tieout.formats.json.entries import JsonEntries
 
 
 class JsonEncoder(Encoder):
+    def growth(self, shape: Shape, batch: pa.RecordBatch) -> int:
+        if isinstance(shape, JsonShape | PickledShape):
+            return 0
+        layouts = [shape]
+        if isinstance(shape, VariedShape):
+            layouts = [shape.layouts[number] for number in np.flatnonzero(np.bincount(shape.layout_numbers(batch)))]
+        names = max(name_bytes(layout.declared_names()) for layout in layouts)
+        return len(batch) * names + sum(map(text_growth, batch.columns))
+
     def of_batch(self, shape: Shape, batch: pa.RecordBatch) -> pa.Array:
         if isinstance(shape, VariedShape):
             return self._of_layouts(shape, batch)
@@ -31,10 +44,14 @@ class JsonEncoder(Encoder):
 
     def of_columns(self, columns: Mapping[str, Column], count: int) -> pa.Array:
         """For columns that every row has."""
-        parts: list[pa.Array | str] = []
-        for name, column in columns.items():
-            parts += ("," if parts else "{") + dump_json(self.layout.titles.get(name, name)) + ":", column.json_texts()
-        return joined(*parts, "}\n")
+        titled_texts = {self.layout.titles.get(name, name): column.json_texts() for name, column in columns.items()}
+        return json_objects(titled_texts, count, "\n")
+
+    def of_entries(self, entries: JsonEntries) -> pa.Array:
+        return compacted(entries.renamed(lambda name: self.layout.titles.get(name, name))).objects("\n")
+
+    def _of_json(self, shape: VariedShape, batch: pa.RecordBatch) -> pa.Array:
+        return self.of_entries(JsonEntries.of(shape.records(batch)))
 
     def _of_layouts(self, shape: VariedShape, batch: pa.RecordBatch) -> pa.Array:
         """Each row with the fields of its own layout, in that layout's order."""
@@ -42,7 +59,7 @@ class JsonEncoder(Encoder):
         pieces = [
             (rows, encode(batch if len(rows) == len(batch) else take(batch, rows)))
             for chosen, encode in (
-                (is_json, partial(self.by_rows, shape.rows)),
+                (is_json, partial(self._of_json, shape)),
                 (~is_json, partial(self._declared, shape)),
             )
             if len(rows := np.flatnonzero(chosen))

@@ -47,7 +47,7 @@ class Members:
         data, offsets = spans(objects)
         marks = outer_marks(data, len(objects) - objects.null_count, b",")
         most_names = min(_MOST_NAMES, _SPARSEST * max(len(marks), 1) / max(len(objects), 1))
-        found, rest = _by_models(data, marks, np.searchsorted(marks, offsets))
+        found, rest = by_models(data, marks, np.searchsorted(marks, offsets))
         if len(rest):
             if (others := _by_names(objects, rest, most_names)) is None:
                 return None
@@ -93,7 +93,7 @@ class Members:
         return rows, starts[rows], ends[rows]
 
 
-def _by_models(data: Bytes, marks: Indices, bounds: Indices) -> tuple[list[_Values], Indices]:
+def by_models(data: Bytes, marks: Indices, bounds: Indices) -> tuple[list[_Values], Indices]:
     """The values of the rows that are laid out like many others, and the remaining rows."""
     counts, found, misses = np.diff(bounds), [], 0
     rest = np.arange(len(counts))
@@ -122,7 +122,7 @@ def _by_models(data: Bytes, marks: Indices, bounds: Indices) -> tuple[list[_Valu
 def _by_names(objects: pa.Array, rows: Indices, most_names: float) -> list[_Values] | None:
     """The values of any rows, found by looking up every name."""
     data, offsets = spans(objects if len(rows) == len(objects) else take(objects, rows))
-    marks = outer_marks(data, np.count_nonzero(np.diff(offsets)), b",:")
+    marks = outer_marks(data, int(np.count_nonzero(np.diff(offsets))), b",:")
     colons = np.flatnonzero(data.take(marks) == ord(":"))
     middles = marks[colons]
     spellings = pc.dictionary_encode(gather(data, marks[colons - 1] + 1, middles))

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from functools import cached_property, partial
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -10,13 +11,20 @@ from tieout.connectors.abilities import Upload
 from tieout.errors import BadInput
 from tieout.formats.columnar.column import Column, Tag
 from tieout.formats.columnar.marks import with_marked_fields
+from tieout.formats.columnar.shapes import JsonShape, Shape, TableShape
 from tieout.formats.columnar.table_blocks import plain_schema
+from tieout.formats.columnar.texts.growth import item_bytes, null_bytes
 from tieout.formats.columnar.typed_column import tag_of
+from tieout.formats.columnar.vectors import spans
 from tieout.formats.encoders import Encoder, Packing, Writer
+from tieout.formats.json.column import typed_json
+from tieout.formats.json.entries import JsonEntries
+from tieout.formats.json.typed_fields import TypedFields
 from tieout.formats.parquet.joining import JoinedFile
 
 _GROUP_BYTES, _COLUMNS_PER_STEP = 16 << 20, 100
 _SAMPLE_ROWS, _SAMPLE_BYTES = 5_000, 1 << 20
+_USUAL_VALUE, _WIDEST_VALUE, _FEW_FIELDS = 8, 32, 10
 
 
 class ParquetEncoder(Encoder):
@@ -24,9 +32,37 @@ class ParquetEncoder(Encoder):
     def _schema(self) -> pa.Schema:
         return plain_schema(self.layout.titled_schema())
 
+    @cached_property
+    def _fields(self) -> TypedFields:
+        return TypedFields(self._schema, self._places)
+
+    @cached_property
+    def _null_bytes(self) -> tuple[int, int]:
+        """What the nulls of a whole row take, and those of the widest item of a list."""
+        whole = pa.struct(self._schema)
+        return null_bytes(whole), item_bytes(whole)
+
+    def growth(self, shape: Shape, batch: pa.RecordBatch) -> int:
+        """A null takes the room of a value, unless no row of the batch has its field."""
+        row, item = self._null_bytes
+        if isinstance(shape, TableShape) and len(shape.schema) == len(self._places):
+            return 0
+        if not isinstance(shape, JsonShape) or max(row // _FEW_FIELDS, item) <= _WIDEST_VALUE:
+            return len(batch) * row + (batch.nbytes * item // 8 if item > _WIDEST_VALUE else 0)
+        data = spans(batch.column(0))[0]
+        members, commas, lists = (int(np.count_nonzero(data == mark)) for mark in b":,[")
+        in_use = (members + len(self._fields.types)) * _USUAL_VALUE
+        return len(batch) * min(row, in_use) + (commas + lists) * min(item, in_use)
+
     def of_columns(self, columns: Mapping[str, Column], count: int) -> pa.RecordBatch:
-        arrays = [it.typed(kind) for it, kind in zip(self._in_order(columns, count), self._schema.types, strict=True)]
+        arrays = self._fields.nulls(count)
+        for name, column in columns.items():
+            if (place := self._places.get(name)) is not None:
+                arrays[place] = column.typed(arrays[place].type)
         return pa.RecordBatch.from_arrays(arrays, schema=self._schema)
+
+    def of_entries(self, entries: JsonEntries) -> pa.RecordBatch:
+        return pa.RecordBatch.from_arrays(self._fields.arrays(entries, typed_json), schema=self._schema)
 
     def writer(self, upload: Upload, most_held: int, packing: Packing) -> Writer:
         return _GroupWriter(upload, self.layout.titled_schema(), most_held, packing)
@@ -45,7 +81,7 @@ class _GroupWriter(Writer):
 
     def write(self, batch: pa.RecordBatch, /) -> None:
         self._batches.append(batch)
-        self._held += batch.nbytes
+        self._held += min(batch.nbytes, batch.get_total_buffer_size())  # Columns of nulls may share their buffers.
         if self._held >= self._group_bytes:
             self._start_group()
 
@@ -57,7 +93,7 @@ class _GroupWriter(Writer):
         self._file.finish()
 
     def _start_group(self) -> None:
-        table = pa.Table.from_batches(self._batches) if self._batches else plain_schema(self._schema).empty_table()
+        table = pa.Table.from_batches(self._batches, None if self._batches else plain_schema(self._schema))
         self._batches, self._held = [], 0
         if self._dictionaries is None:
             self._dictionaries = self._repetitive_columns(table)

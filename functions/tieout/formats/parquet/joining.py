@@ -54,7 +54,8 @@ class JoinedFile:
 
 def _moved(footer: bytes, distance: int) -> bytes:
     """The footer for pages that lie `distance` bytes further on."""
-    pieces, copied = [], 0
+    pieces: list[bytes] = []
+    copied = 0
     for start, end, offset in _FooterReader(footer).offsets_in(_STRUCT, _FILE_METADATA):
         if offset:  # Zero stands for none.
             pieces += footer[copied:start], _varint((offset + distance) << 1)

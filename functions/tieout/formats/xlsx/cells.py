@@ -48,7 +48,8 @@ def lettered(rows: Sequence[Sequence[Any]]) -> pa.Array:
     """All the cells of these rows, one row after another."""
     cells = np.fromiter(chain.from_iterable(rows), object)
     codes = np.fromiter(map(_CODES.__getitem__, map(type, cells)), np.uint8, len(cells))
-    order, pieces = np.zeros(len(cells), np.int64), []
+    order = np.zeros(len(cells), np.int64)
+    pieces: list[pa.Array] = []
     for kind, code in _CODES.items():
         if len(places := np.flatnonzero(codes == code)):
             order[places] = np.arange(len(places)) + sum(map(len, pieces))

@@ -12,8 +12,18 @@ from tieout.comparison.values.json_text import parse_json
 from tieout.formats.columnar.arrow_values import as_entries, is_list, is_text
 from tieout.formats.columnar.column import Column, Tag
 from tieout.formats.columnar.marked_columns import column_of
-from tieout.formats.columnar.typed_column import TypedColumn
-from tieout.formats.columnar.vectors import TEXT, Bytes, Indices, Mask, gather, holding, offsets_of, patched, spans, take
+from tieout.formats.columnar.vectors import (
+    TEXT,
+    Bytes,
+    Indices,
+    Mask,
+    gather,
+    holding,
+    offsets_of,
+    patched,
+    spans,
+    take,
+)
 from tieout.formats.json.column import JsonColumn, absent_column
 from tieout.formats.json.members import Members, values_between
 from tieout.formats.json.structure import outer_marks

@@ -14,9 +14,9 @@ from tieout.formats.columnar.marks import mark_of
 from tieout.formats.columnar.nested.entries import (
     NO_MEMBERS,
     Entries,
+    Lists,
     Numbered,
     has_integer_names,
-    Lists,
     kinds_of,
     named_members,
 )
