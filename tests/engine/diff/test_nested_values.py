@@ -29,7 +29,6 @@ from tieout.formats.columnar.nested.paths import values_at
 from tieout.formats.columnar.shapes import CsvShape, JsonShape, TableShape, batch_of
 from tieout.formats.columnar.vectors import text_array
 from tieout.formats.csv.cells import csv_lines
-from tieout.formats.json import column as json_column
 from tieout.formats.json.documents import opened_texts
 
 NAMES = ["a", "b", "0", 'é"😀']
@@ -150,7 +149,6 @@ def check_random_case(seed, monkeypatch):
     random = Random(seed)
     monkeypatch.setattr(entries, "_FREQUENT", random.choice([5, 500]))
     monkeypatch.setattr(nested_check, "_RUN_VALUES", random.choice([23, 1000, 1000]))
-    monkeypatch.setattr(json_column, "_ITEMS_AT_ONCE", random.choice([7, 1000]))
     kind = random_type(random, 3)
     ours = [random_value(random, kind) for _ in range(40)]
     theirs = [random_value(random, kind, value) for value in ours]

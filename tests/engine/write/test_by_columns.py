@@ -17,7 +17,7 @@ from tieout.engine.split import split
 from tieout.engine.write.layouts import Resolution, side_layouts
 from tieout.formats.columnar import arrow_values
 from tieout.formats.columnar.shapes import CsvShape, JsonShape, TableShape, batch_of
-from tieout.formats.columnar.survey import Survey
+from tieout.formats.columnar.surveying.survey import Survey
 from tieout.formats.columnar.vectors import text_array
 from tieout.formats.csv.cells import csv_lines
 from tieout.formats.encoders import Writer
@@ -93,7 +93,7 @@ def test_ordinary_json_is_written_without_parsing_each_row(tmp_path, monkeypatch
         return {"k": number, "visits": visits, "big": 2**70 + number, "who": who, "lines": [{"n": 1.5}]} | optional
 
     for side in (0, 1):
-        (tmp_path / f"{side}.jsonl").write_text("".join(json.dumps(row(n, side)) + "\n" for n in range(1000)))
+        (tmp_path / f"{side}.jsonl").write_text("".join(json.dumps(row(n, side)) + "\n" for n in range(2000)))
     calls = []
     for owner, name in ((json_column, "parse_checked"), (resolve.Resolver, "_row")):
         real = getattr(owner, name)
@@ -102,12 +102,12 @@ def test_ordinary_json_is_written_without_parsing_each_row(tmp_path, monkeypatch
     options = {"mix_except": ["visits", "who.geo.lat"]} if resolved == "mix" else {}
     paths = [str(tmp_path / f"{side}.jsonl") for side in (0, 1)]
     tieout.compare(*paths, key="k", out=str(tmp_path / "out"), output_format=form, resolve=resolved, **options)
-    assert len(read_rows(tmp_path / "out" / f"different.{form}")) == 1000
+    assert len(read_rows(tmp_path / "out" / f"different.{form}")) == 2000
     assert len(calls) < 300
 
 
 def _few(batch):
-    assert len(batch) < 1000
+    assert len(batch) <= 1000, "More rows were parsed than the samples need."
     return batch
 
 

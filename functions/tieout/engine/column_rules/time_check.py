@@ -103,10 +103,11 @@ class Times:
         days, hours, minutes, seconds = map(found.number, ("days", "H", "M", "S"))
         sign = found.sign("sign")
         borrowed, nanos = np.divmod(sign * found.nanos("f"), SECOND)
-        total = found.sign("days_sign") * days * 86_400 + sign * ((hours * 60 + minutes) * 60 + seconds)
-        total += borrowed
+        total = found.sign("days_sign") * days * 86_400 + sign * ((hours * 60 + minutes) * 60 + seconds) + borrowed
         forms = np.where((found.by_outline("H", len) > 1) & ~found.has("days"), np.uint8(CLOCK), np.uint8(form))
-        self.put(found.rows, np.where((minutes < 60) & (seconds < 60), forms, np.uint8(UNREAD)), total, nanos)
+        self.put(
+            found.rows, np.where((minutes < 60) & (seconds < 60), forms, np.uint8(UNREAD)), total.astype(int), nanos
+        )
 
 
 def nanos_hashes(nanos: Hashes) -> Hashes:

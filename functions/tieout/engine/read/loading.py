@@ -21,7 +21,7 @@ from tieout.errors import BadInput, did_you_mean
 from tieout.formats.blocks import Block
 from tieout.formats.columnar.column import Column
 from tieout.formats.columnar.shapes import Shape, batch_of
-from tieout.formats.columnar.survey import Survey
+from tieout.formats.columnar.surveying.survey import Survey
 from tieout.stopping import Threads
 
 

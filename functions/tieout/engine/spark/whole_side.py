@@ -10,7 +10,7 @@ from tieout.comparison.rules import Rules
 from tieout.engine.read.loading import no_key_field
 from tieout.engine.read.side_reader import SideReader
 from tieout.engine.spark.session import Cluster
-from tieout.formats.columnar.survey import Survey
+from tieout.formats.columnar.surveying.survey import Survey
 
 _ROWS_FOR_A_HINT = 100
 

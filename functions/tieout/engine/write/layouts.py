@@ -14,7 +14,7 @@ from tieout.engine.read.loading import LoadedSide
 from tieout.engine.write.mixing import Mixer
 from tieout.errors import BadInput
 from tieout.formats.columnar.shapes import PickledShape
-from tieout.formats.columnar.survey import Survey
+from tieout.formats.columnar.surveying.survey import Survey
 from tieout.formats.columnar.table_blocks import plain_schema
 from tieout.formats.columnar.varied.shape import VariedShape
 from tieout.formats.csv.encoder import CsvEncoder

@@ -41,8 +41,8 @@ def nesting_of(lines: pa.Array) -> Nesting:
     bounds = np.searchsorted(places, offsets)
 
     def by_row(totals: np.ndarray) -> np.ndarray:
-        before: np.ndarray = np.repeat(np.append(0, totals)[bounds[:-1]], np.diff(bounds))
-        return np.subtract(totals, before, out=before)
+        within: np.ndarray = totals - np.repeat(np.append(0, totals)[bounds[:-1]], np.diff(bounds))
+        return within
 
     # The open brackets are the digits of a number in base 4, the outermost last: 1 for an object and 2 for a list.
     opens, digits = brackets | 0x20 == ord("{"), 1 + (brackets < ord("a")).astype(np.int64)

@@ -14,8 +14,8 @@ from tieout.comparison.values.temporal import DAY, Timestamp, as_nanos
 from tieout.errors import BadInput
 from tieout.formats.columnar.column import Column, Tag
 from tieout.formats.columnar.shapes import CsvShape, JsonShape, Shape, batch_of, in_small_batches
+from tieout.formats.columnar.surveying.witnesses import witnesses
 from tieout.formats.columnar.vectors import spans
-from tieout.formats.columnar.witnesses import witnesses
 from tieout.formats.json.column import JsonColumn
 from tieout.formats.json.entries import JsonEntries
 from tieout.formats.limits import MAX_COLUMNS
@@ -164,7 +164,7 @@ class Survey:
         if not (isinstance(number, int) and -(2**63) <= number < 2**63):
             self.traits.add("not an integer")
         if not exact.is_finite():
-            self.whole_digits = _MOST_DIGITS + 1
+            self.whole_digits = max(self.whole_digits, _MOST_DIGITS + 1)
             return
         if type(number) is Decimal or (not isinstance(number, float) and as_decimal(float(exact)) != exact):
             self.traits.add("not a double")
