@@ -14,6 +14,9 @@ from tieout.connectors.abilities import StoredFile
 from tieout.connectors.locations import open_file
 from tieout.errors import BadInput
 from tieout.formats.blocks import Reading
+from tieout.formats.columnar.bits import (
+    places_where,
+)
 from tieout.formats.columnar.vectors import Bytes, Indices, Mask
 from tieout.formats.csv.cells import LINE_FEED, QUOTE_ADVICE
 from tieout.formats.limits import MAX_ROW_BYTES
@@ -23,7 +26,7 @@ from tieout.settings import format_size
 
 Quoting = Callable[[Bytes], Mask | None]
 
-_PAGE_BYTES, _SAMPLED_BYTES = 1031, 64  # The start of each page is looked at. A prime keeps out of step with the rows.
+_PAGE_BYTES, _SAMPLED_BYTES = 4099, 64  # The start of each page is looked at. A prime keeps out of step with the rows.
 _LINE_COST, _CELL_COST = 64, 6
 
 
@@ -70,7 +73,7 @@ def _cut(stream: io.RawIOBase, reading: Reading, quoting: Quoting, delimiter: st
         read_again = None if ended else reading.read_again
         inside, start = quoting(data), 0
         for looked_to, stop in pairwise([0, *_light_stops(data, delimiter, reading.block_bytes)]):
-            breaks = np.flatnonzero(data[looked_to:stop] == LINE_FEED)
+            breaks = places_where(data[looked_to:stop], LINE_FEED)
             record_ends = breaks if inside is None else breaks[~inside[looked_to:stop][breaks]]
             if not len(record_ends):
                 continue

@@ -14,8 +14,6 @@ TO_THE_END = 2**62
 Bytes = NDArray[np.uint8]
 Mask = NDArray[np.bool_]
 Indices = NDArray[np.int64]
-Bits = NDArray[np.uint64]
-"""A mask, packed 64 flags to a word."""
 
 
 def text_array(texts: Iterable[str | None]) -> pa.Array:
@@ -115,35 +113,3 @@ def joined(*parts: pa.Array | str, separator: str = "") -> pa.Array:
     """For each row, the parts' texts one after another. A string stands for itself in every row."""
     arguments = [pa.scalar(part, TEXT) if isinstance(part, str) else part for part in (*parts, separator)]
     return pc.binary_join_element_wise(*arguments)
-
-
-def bits_of(mask: Mask) -> Bits:
-    packed = np.zeros(-(-len(mask) // 64) * 8, np.uint8)
-    packed[: -(-len(mask) // 8)] = np.packbits(mask, bitorder="little")
-    return packed.view("<u8")
-
-
-def mask_of(bits: Bits, count: int | None = None) -> Mask:
-    return np.unpackbits(bits.view(np.uint8), count=count, bitorder="little").view(np.bool_)
-
-
-def places_of(bits: Bits) -> Indices:
-    """The positions of the set bits. Meant for masks in which few are set."""
-    words = np.flatnonzero(bits)
-    places = np.flatnonzero(mask_of(bits[words]))
-    found: Indices = words[places >> 6] << 6 | places & 63
-    return found
-
-
-def between_toggles(toggles: Mask) -> Bits:
-    """Bits set from the first toggle up to the second, the third up to the fourth, and so on: a running XOR."""
-    return running_parity(bits_of(toggles))
-
-
-def running_parity(toggles: Bits) -> Bits:
-    """`between_toggles` for toggles that are already packed."""
-    words = toggles.copy()
-    for shift in (1, 2, 4, 8, 16, 32):
-        words ^= words << np.uint64(shift)
-    words[1:] ^= np.negative(np.bitwise_xor.accumulate(words[:-1] >> np.uint64(63)))
-    return words

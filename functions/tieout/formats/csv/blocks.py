@@ -4,7 +4,7 @@ import io
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 import pyarrow.compute as pc
@@ -12,6 +12,14 @@ import pyarrow.compute as pc
 from tieout.comparison.notes import Likeness, Notes, Place
 from tieout.connectors.abilities import StoredFile
 from tieout.formats.blocks import Block, Blocks, Reading
+from tieout.formats.columnar.bits import (
+    Bits,
+    bits_from,
+    count_before,
+    lowest,
+    places_of,
+    without_lowest,
+)
 from tieout.formats.columnar.column import CellColumn, Column
 from tieout.formats.columnar.shapes import CsvShape, Shape, batch_of
 from tieout.formats.columnar.vectors import (
@@ -25,7 +33,14 @@ from tieout.formats.columnar.vectors import (
     take,
     text_array,
 )
-from tieout.formats.csv.cells import LINE_FEED, RETURN, cell_ends, cells_between, inside_quotes, with_standard_quotes
+from tieout.formats.csv.cells import (
+    LINE_FEED,
+    RETURN,
+    cell_end_bits,
+    cells_between,
+    inside_quotes,
+    with_standard_quotes,
+)
 from tieout.formats.csv.doubts import SWALLOWED_ROWS, quote_advice, repeated_headers, swallowing_rows
 from tieout.formats.csv.layout import CsvLayout, open_csv
 from tieout.formats.dropped_lines import Line, trailer_notes
@@ -35,6 +50,7 @@ from tieout.formats.parts import Opening, Part, TextSeams
 from tieout.formats.streams import open_span, require_utf8
 from tieout.formats.text_chunks import Chunk, rereader, text_chunks
 
+_FIRST_CELLS = 8
 _STRAY_QUOTE = (
     "a quote opens a cell and closes in the middle of one on a later line, so several rows may be run together"
 )
@@ -42,13 +58,32 @@ _STRAY_QUOTE = (
 
 @dataclass(frozen=True)
 class _Records:
-    marks: Indices
-    """Where each cell ends."""
+    mark_bits: Bits
+    """Set where each cell ends."""
     last_cells: Indices
     """For each record, the index in `marks` of its line feed."""
     offsets: Indices
     filled: Indices
     """The records that are not empty rows."""
+
+    @cached_property
+    def marks(self) -> Indices:
+        return places_of(self.mark_bits)
+
+    def cell_ends(self, rows: Indices, index: int) -> Indices:
+        """Where the cell at `index` ends in each of these records, which all have one.
+
+        A key is nearly always near the start of its row, where it is found without listing every cell's end.
+        """
+        starts = self.offsets[rows]
+        if index < _FIRST_CELLS:
+            ahead = bits_from(self.mark_bits, starts)
+            for _ in range(index):
+                ahead = without_lowest(ahead)
+            if ahead.all():
+                return starts + lowest(ahead)
+        ends: Indices = self.marks[np.append(0, self.last_cells + 1)[rows] + index]
+        return ends
 
 
 def csv_part(file: StoredFile, opening: Opening) -> Part | None:
@@ -85,9 +120,9 @@ def csv_blocks(stream: io.RawIOBase, layout: CsvLayout, shape: CsvShape, reading
 
 
 def _records(chunk: Chunk, shape: CsvShape) -> _Records:
-    marks = cell_ends(chunk.data, shape.delimiter, chunk.inside)
+    marks = cell_end_bits(chunk.data, shape.delimiter, chunk.inside)
     line_feeds = chunk.breaks if chunk.inside is None else chunk.breaks[~chunk.inside[chunk.breaks]]
-    last_cells = _indices_in(marks, line_feeds, len(shape.names))
+    last_cells = count_before(marks, line_feeds)
     offsets = np.append(0, line_feeds + 1)
     first_bytes = chunk.data[offsets[:-1]]
     filled = first_bytes != LINE_FEED
@@ -97,12 +132,6 @@ def _records(chunk: Chunk, shape: CsvShape) -> _Records:
         empty = f"^(?:{re.escape(shape.delimiter)}*{spaces})\r?\n$"
         filled[doubtful] = ~matching(take(from_spans(chunk.data, offsets), doubtful), empty)
     return _Records(marks, last_cells, offsets, np.flatnonzero(filled))
-
-
-def _indices_in(marks: Indices, line_feeds: Indices, width: int) -> Indices:
-    if np.array_equal(marks[width - 1 :: width], line_feeds):
-        return np.arange(width - 1, len(marks), width)
-    return np.searchsorted(marks, line_feeds)
 
 
 def _block(chunk: Chunk, layout: CsvLayout, shape: CsvShape, reading: Reading) -> Block:
@@ -123,9 +152,9 @@ def _block(chunk: Chunk, layout: CsvLayout, shape: CsvShape, reading: Reading) -
     keys: list[Column] = []
     for path in reading.keys if len(rows) else ():
         index = shape.names.index(path.name)
-        cell = records.last_cells[rows] - (width - 1 - index)
-        first = records.marks[cell - 1] + 1 if index else starts
-        keys.append(CellColumn(cells_between(data, first, np.minimum(records.marks[cell], ends), layout.quote)))
+        first = records.cell_ends(rows, index - 1) + 1 if index else starts
+        last = np.minimum(records.cell_ends(rows, index), ends)
+        keys.append(CellColumn(cells_between(data, first, last, layout.quote)))
 
     if len(rows) == len(records.last_cells) and np.array_equal(ends, line_feeds):
         lines, read_again = from_spans(data, records.offsets), chunk.read_again

@@ -8,6 +8,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tieout.formats.columnar import vectors
+from tieout.formats.columnar.bits import (
+    Bits,
+    bits_of,
+    bits_where,
+    is_one_of,
+    mask_of,
+    moved_up,
+    places_of,
+    running_parity,
+)
 from tieout.formats.columnar.vectors import Bytes, Indices, Mask, gather, joined, patched, spans, take
 
 LINE_FEED = ord("\n")
@@ -23,26 +33,28 @@ def rest_of_quoted(quote: str) -> bytes:
 
 def inside_quotes(data: Bytes, delimiter: str, quote: str = STANDARD_QUOTE) -> Mask | None:
     """Marks the bytes inside quoted cells, or gives None if there are no quotes. `data` starts at a record."""
-    if not quote or not (quotes := data == ord(quote)).any():
+    if not quote or not (quotes := bits_where(data, is_one_of(quote.encode()))[0]).any():
         return None
-    inside = vectors.mask_of(vectors.between_toggles(quotes), len(data))
-    before = data[:-1]
-    at_start = (before == ord(delimiter)) | (before == LINE_FEED) | quotes[:-1]
-    if not ((quotes[1:] & inside[1:]) > at_start).any():
-        return inside
+    inside = running_parity(quotes)
+    at_start = moved_up(cell_end_bits(data, delimiter, None) | quotes, first=True)
+    if not (quotes & inside & ~at_start).any():
+        return mask_of(inside, len(data))
     # A quote within an unquoted cell, as in 5" disk, opens nothing. So counting quotes fails, and a pattern is needed.
     mark = re.escape(quote.encode())
     cell = rb"%s(?<![^\n%s]%s)%s(%s|\Z)" % (mark, re.escape(delimiter.encode()), mark, rest_of_quoted(quote), mark)
     toggles = np.zeros(len(data) + 1, np.bool_)
     toggles[[place for it in re.finditer(cell, data.data) for place in (it.start(), it.start(1))]] = True
-    return vectors.mask_of(vectors.between_toggles(toggles), len(data))
+    return mask_of(running_parity(bits_of(toggles)), len(data))
 
 
 def cell_ends(data: Bytes, delimiter: str, inside: Mask | None) -> Indices:
     """Where the delimiter or line feed after each cell is."""
-    marks = data == ord(delimiter)
-    marks |= data == LINE_FEED
-    return np.flatnonzero(marks if inside is None else marks > inside)
+    return places_of(cell_end_bits(data, delimiter, inside))
+
+
+def cell_end_bits(data: Bytes, delimiter: str, inside: Mask | None) -> Bits:
+    (marks,) = bits_where(data, is_one_of(bytes([ord(delimiter), LINE_FEED])))
+    return marks if inside is None else marks & ~bits_of(inside)
 
 
 def cells_between(data: Bytes, starts: Indices, ends: Indices, quote: str = STANDARD_QUOTE) -> pa.Array:

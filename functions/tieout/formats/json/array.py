@@ -17,8 +17,17 @@ import pyarrow.compute as pc
 from tieout.connectors.abilities import StoredFile
 from tieout.errors import BadInput
 from tieout.formats.columnar import vectors
-from tieout.formats.columnar.vectors import Bits, Bytes, Indices
-from tieout.formats.json.structure import bits_at, bits_where, inside_strings, is_one_of, structure_of
+from tieout.formats.columnar.bits import (
+    Bits,
+    bits_at,
+    bits_of,
+    bits_where,
+    is_one_of,
+    places_of,
+    running_parity,
+)
+from tieout.formats.columnar.vectors import Bytes, Indices
+from tieout.formats.json.structure import inside_strings, structure_of
 from tieout.formats.limits import MAX_ROW_BYTES
 from tieout.formats.options import ReadOptions
 from tieout.formats.registry import detect_format
@@ -68,7 +77,7 @@ def _lines(stream: io.RawIOBase, location: str) -> Iterator[bytes]:
         has_blank = _has_blank(lines, ends)
         if closed and not items and len(ends) == 1 and has_blank:
             lines = lines[:0]
-        elif has_blank or (vectors.bits_of(breaks) & inside[: -(-used // 64)]).any():
+        elif has_blank or (bits_of(breaks) & inside[: -(-used // 64)]).any():
             near = f"after item {items:,} " if items else ""
             raise _corrupt(location, f"{near}has an empty item or an unclosed string")
         yield lines.tobytes()
@@ -95,8 +104,8 @@ def _item_ends(data: Bytes, inside: Bits) -> tuple[Indices, bool]:
     brackets, _, depths = structure_of(data, b"", inside)
     closing = brackets[depths < 0][:1]
     outermost = brackets[np.diff(depths > 0, prepend=False)]
-    in_items = vectors.running_parity(bits_at(outermost, len(inside)))
-    commas = vectors.places_of(bits_where(data, is_one_of(b","))[0] & ~(inside | in_items))
+    in_items = running_parity(bits_at(outermost, len(inside)))
+    commas = places_of(bits_where(data, is_one_of(b","))[0] & ~(inside | in_items))
     return (np.append(commas[commas < closing[0]], closing), True) if len(closing) else (commas, False)
 
 
@@ -118,7 +127,7 @@ def compacted(lines: Bytes) -> Bytes:
     if needed := ((words << 1 & spaces) + spaces & words) >> 1:
         staying = np.frombuffer(needed.to_bytes(gaps.nbytes, "little"), gaps.dtype)
         lines, gaps = lines.copy(), gaps ^ staying
-        lines[vectors.places_of(staying)] = ord(" ")
+        lines[places_of(staying)] = ord(" ")
     kept = pa.Array.from_buffers(pa.bool_(), len(lines), [None, pa.py_buffer(~gaps)])
     compact: Bytes = pa.array(lines).filter(kept).to_numpy()
     return compact

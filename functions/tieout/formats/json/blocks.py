@@ -19,6 +19,9 @@ from tieout.comparison.values.kinds import MISSING, Missing, Row
 from tieout.connectors.abilities import StoredFile
 from tieout.formats.blocks import Block, Blocks, Reading
 from tieout.formats.columnar import vectors
+from tieout.formats.columnar.bits import (
+    places_where,
+)
 from tieout.formats.columnar.column import Column
 from tieout.formats.columnar.shapes import JsonShape, Shape, batch_of
 from tieout.formats.columnar.vectors import Indices, Mask, joined, patched, spans, take
@@ -85,7 +88,7 @@ def _braced(lines: pa.Array) -> Mask:
 def _block(chunk: Chunk, reading: Reading, unit: str) -> Block:
     stored_bytes = len(chunk.data)
     if unit == "item" and (data := compacted(chunk.data)) is not chunk.data:
-        chunk = replace(chunk, data=data, breaks=np.flatnonzero(data == ord("\n")))
+        chunk = replace(chunk, data=data, breaks=places_where(data, ord("\n")))
     require_utf8(chunk.data.data, reading.location, chunk.first_line)
     lines, places, braced = _lines(chunk)
     notes = trailer_notes(_last_lines(chunk, lines, places, reading, unit), chunk.trailer, chunk.trailer_after)
