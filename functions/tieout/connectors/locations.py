@@ -135,6 +135,9 @@ class FileAccess:
         return iter(self.connector.list_files(pattern, self.secret))
 
 
+_LOCAL_FILES = FileAccess(LocalConnector())
+
+
 def _files_among(entries: Iterable[Entry], pattern: str) -> Iterator[StoredFile]:
     """The entries that have a version. BadInput if the pattern matches one that has none."""
     for entry in entries:
@@ -149,6 +152,8 @@ def _could_be_read(entry: Entry, pattern: str) -> bool:
 
 def access_to(location: str) -> FileAccess:
     """The way to a local path, or to a URL that needs no settings, with this process's own credentials."""
+    if "://" not in location:
+        return _LOCAL_FILES
     connector = reader_at(location)
     scheme = location.partition("://")[0]
     if connector is None and needs_a_source(scheme):

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tieout.comparison.rules import Rules
-from tieout.formats.columnar.arrow_values import is_list
+from tieout.formats.columnar.arrow_values import is_list, items_of
 from tieout.formats.columnar.column import CellColumn, Column, Tag, is_textual
 from tieout.formats.columnar.marked_columns import DocumentColumn, column_of
 from tieout.formats.columnar.nested.entries import is_structure, kinds_of
@@ -99,7 +99,7 @@ def _same_array(lists: Column, other: Column) -> Mask:
     rows = np.flatnonzero((other.tags() == Tag.CELL) & flags(lists.array.is_valid()))
     if len(rows) and flags(pc.starts_with(cells := other.subset(rows).texts(), "{")).any():
         some = lists.subset(rows).array
-        if (items := _item_texts(column_of(some.flatten()))) is not None:
+        if (items := _item_texts(column_of(items_of(some)))) is not None:
             offsets = np.append(0, np.cumsum(pc.list_value_length(some).to_numpy(), dtype=np.int64))
             inside = pc.binary_join(pa.LargeListArray.from_arrays(offsets, items), pa.scalar(",", TEXT))
             equal[rows] = flags(pc.equal(joined("{", inside, "}"), cells))

@@ -53,7 +53,7 @@ class OutputFolder:
         files = {_real(location) for location in ours if not location.endswith("/")}
         folders = tuple(_real(location) + "/" for location in ours if location.endswith("/"))
         for file in side.files:
-            if _real(file.location) in files or _real(file.location).startswith(folders):
+            if (real := _real(file.location)) in files or real.startswith(folders):
                 raise BadInput(f"{file.location} is an input, and the outputs would replace it. Use another folder.")
         here, input_folder = _real(self._location) + "/", _real(side.name) + "/"
         if side.table_folder and here.startswith(_real(side.table_folder) + "/"):

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tieout.formats.columnar.arrow_values import as_entries, is_list, is_text
+from tieout.formats.columnar.arrow_values import as_entries, is_list, is_text, items_of
 from tieout.formats.columnar.marks import mark_of
 from tieout.formats.columnar.vectors import offsets_of
 
@@ -34,6 +34,6 @@ def _value_counts(array: pa.Array) -> Any:
     if is_list(kind) or pa.types.is_map(kind):
         lists = as_entries(array) if pa.types.is_map(kind) else array
         counts = pc.list_value_length(lists).fill_null(0).to_numpy()
-        inner = _value_counts(lists.flatten())
+        inner = _value_counts(items_of(lists))
         return counts + (np.diff(offsets_of(inner)[offsets_of(counts)]) if np.ndim(inner) else 0)
     return 0

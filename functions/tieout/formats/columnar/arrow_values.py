@@ -70,7 +70,7 @@ def values_of(array: pa.Array) -> list[Any]:
     if pa.types.is_map(kind):
         return [_from_entries(entries, kind) for entries in values_of(as_entries(array))]
     if is_list(kind) or pa.types.is_list_view(kind) or pa.types.is_large_list_view(kind):
-        items = values_of(array.flatten())
+        items = values_of(items_of(array))
         ends = pc.cumulative_sum(pc.list_value_length(array).fill_null(0)).to_pylist()
         return _with_nulls(array, [items[start:end] for start, end in pairwise([0, *ends])])
     if pa.types.is_floating(kind):
@@ -86,6 +86,11 @@ def values_of(array: pa.Array) -> list[Any]:
 def as_doubles(floats: pa.Array) -> pa.Array:
     """Floats of any width as doubles, by way of their shortest spelling, so that the single 0.1 is the double 0.1."""
     return (floats.cast(pa.string()) if pa.types.is_float32(floats.type) else floats).cast(pa.float64())
+
+
+def items_of(lists: pa.Array) -> pa.Array:
+    """The items of all the lists. Where there are none, Arrow's `flatten` fails for a type such as UUID."""
+    return lists.flatten() if pc.sum(pc.list_value_length(lists)).as_py() else lists.values.slice(0, 0)
 
 
 def as_entries(maps: pa.Array) -> pa.Array:

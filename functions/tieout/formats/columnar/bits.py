@@ -97,8 +97,10 @@ def count_before(bits: Bits, places: Indices) -> Indices:
 
 
 def bits_from(bits: Bits, places: Indices) -> Bits:
-    """The next 57 bits or more from each place on, as one word."""
-    return words_at(bits.view(np.uint8), places >> 3) >> (places & 7).view(np.uint64)
+    """The 64 bits from each place on, as one word. Those past the end mean nothing."""
+    words, shifts = places >> 6, (places & 63).view(np.uint64)
+    ahead: Bits = bits.take(words) >> shifts | bits.take(words + 1, mode="clip") << (np.uint64(64) - shifts)
+    return ahead
 
 
 def moved_up(bits: Bits, first: bool) -> Bits:

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from tieout.formats.columnar.bits import words_at
 from tieout.formats.columnar.vectors import spans
 
 Hashes = NDArray[np.uint64]
@@ -33,16 +34,16 @@ def combined(by_field: Sequence[Hashes]) -> Hashes:
 def text_hashes(texts: pa.Array) -> Hashes:
     """Hash all the texts together, eight bytes at a time. Long ones are hashed one by one."""
     data, offsets = spans(texts)
-    padded = np.append(data, np.zeros(8, np.uint8))
-    words = np.ndarray((len(data) + 1,), "<u8", padded, strides=(1,))
+    data = np.append(data, np.zeros(8, np.uint8))  # Otherwise each round would pad a copy.
     left = np.diff(offsets)
     hashes = left.astype(np.uint64)
     for row in np.flatnonzero(left > _LONGEST_BY_WORDS):
         hashes[row] ^= zlib.crc32(data[offsets[row] : offsets[row + 1]].data) << 32
-    rows = np.flatnonzero((left > 0) & (left <= _LONGEST_BY_WORDS))
-    places, left, state = offsets[rows], left[rows], hashes[rows]
+    rows, places, state = np.flatnonzero((left > 0) & (left <= _LONGEST_BY_WORDS)), offsets[:-1], hashes
+    if len(rows) < len(left):
+        places, left, state = places[rows], left[rows], state[rows]
     while len(rows):
-        state = (state * _ODD ^ (words[places] & _LOW_BYTES[np.minimum(left, 8)])) * _ODD
+        state = (state * _ODD ^ (words_at(data, places) & _LOW_BYTES.take(left, mode="clip"))) * _ODD
         state ^= state >> np.uint64(32)
         places, left = places + 8, left - 8
         if left.min() <= 0:

@@ -31,6 +31,8 @@ from tieout.formats.limits import MAX_DEPTH
 from tieout.formats.parts import Part
 
 _ROW_OVERHEAD_BYTES = 200
+_FEW_ROWS = 2000
+"""For this few, one call that checks everything is quicker than a call for each column of text."""
 _SIMPLE_TYPES = frozenset(
     kind.id
     for kinds in (
@@ -103,10 +105,19 @@ def table_block(batch: pa.RecordBatch, shape: TableShape, reading: Reading, stor
     if batch.schema.names != shape.schema.names:
         batch = batch.select(shape.schema.names)
     batch = plain_batch(batch, shape.schema)
-    for name, array in zip(batch.schema.names, batch.columns, strict=True):
-        if not _is_utf8(array):
-            raise BadInput(f'{reading.location}: the text in "{name}" is not UTF-8. Write that column as binary.')
+    if len(batch) > _FEW_ROWS or not _is_valid(batch):
+        for name, array in zip(batch.schema.names, batch.columns, strict=True):
+            if not _is_utf8(array):
+                raise BadInput(f'{reading.location}: the text in "{name}" is not UTF-8. Write that column as binary.')
     return Block(batch, [_key_column(batch, path) for path in reading.keys], [], stored_bytes)
+
+
+def _is_valid(batch: pa.RecordBatch) -> bool:
+    try:
+        batch.validate(full=True)
+    except pa.ArrowInvalid:
+        return False
+    return True
 
 
 def _is_utf8(array: pa.Array) -> bool:

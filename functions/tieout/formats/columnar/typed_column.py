@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from tieout.comparison.values.temporal import DAY
 from tieout.formats.columnar import arrow_values
-from tieout.formats.columnar.arrow_values import is_list, is_text, tick_nanos, ticks_of
+from tieout.formats.columnar.arrow_values import is_list, is_text, items_of, tick_nanos, ticks_of
 from tieout.formats.columnar.column import Column, Tag, with_equal_nulls
 from tieout.formats.columnar.marks import mark_of
 from tieout.formats.columnar.texts import scalars
@@ -106,8 +106,8 @@ class TypedColumn(Column):
         lists = arrow_values.as_entries(array) if pa.types.is_map(array.type) else array
         counts = pc.list_value_length(lists).fill_null(0).to_numpy()
         if is_list(array.type):
-            return bracketed(offsets_of(counts), TypedColumn(lists.flatten()).json_texts())
-        keys, values = map(TypedColumn, lists.flatten().flatten())
+            return bracketed(offsets_of(counts), TypedColumn(items_of(lists)).json_texts())
+        keys, values = map(TypedColumn, items_of(lists).flatten())
         names = pc.dictionary_encode(keys.texts())
         entries = joined(take(json_strings(names.dictionary), names.indices), ":", values.json_texts())
         # A map that has a key twice is written as a list of pairs.
@@ -122,7 +122,7 @@ class TypedColumn(Column):
         if not is_list(self.array.type):
             return None
         counts = pc.list_value_length(self.array).fill_null(0).to_numpy()
-        return offsets_of(counts), TypedColumn(self.array.flatten())
+        return offsets_of(counts), TypedColumn(items_of(self.array))
 
     def identical(self, other: Column) -> Mask:
         return _identical(self.array, other.array) if isinstance(other, TypedColumn) else super().identical(other)
@@ -217,5 +217,5 @@ def _identical_lists(x: pa.Array, y: pa.Array) -> Mask:
     rows = np.flatnonzero(equal)
     x, y = take(x, rows), take(y, rows)
     owners = np.repeat(rows, pc.list_value_length(x).to_numpy())
-    equal[owners[~_identical(x.flatten(), y.flatten())]] = False
+    equal[owners[~_identical(items_of(x), items_of(y))]] = False
     return equal

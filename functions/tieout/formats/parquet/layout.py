@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 
 from tieout.connectors.abilities import StoredFile
 from tieout.errors import BadInput
-from tieout.formats.columnar.arrow_values import as_entries, is_list, refuse_repeated_members, ticks_of
+from tieout.formats.columnar.arrow_values import as_entries, is_list, items_of, refuse_repeated_members, ticks_of
 from tieout.formats.columnar.shapes import Shape, TableShape
 from tieout.formats.columnar.vectors import Indices
 from tieout.formats.header_names import name_columns
@@ -107,4 +107,4 @@ def _timestamps_in(array: pa.Array) -> Iterator[pa.Array]:
     elif pa.types.is_map(array.type):
         yield from _timestamps_in(as_entries(array))
     elif is_list(array.type):
-        yield from _timestamps_in(array.flatten())
+        yield from _timestamps_in(items_of(array))

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tieout.comparison.values.json_text import parse_json
-from tieout.formats.columnar.arrow_values import as_entries, is_list, is_text
+from tieout.formats.columnar.arrow_values import as_entries, is_list, is_text, items_of
 from tieout.formats.columnar.column import Column, Tag
 from tieout.formats.columnar.marked_columns import column_of
 from tieout.formats.columnar.vectors import (
@@ -57,7 +57,7 @@ class Entries:
         if not isinstance(objects, JsonColumn):
             entries = as_entries(objects.array)
             rows = np.repeat(np.arange(len(entries)), pc.list_value_length(entries).fill_null(0).to_numpy())
-            names, values = entries.flatten().flatten()
+            names, values = items_of(entries).flatten()
             return cls(rows, pc.dictionary_encode(names.cast(TEXT).view(_NAME)), column_of(values))
         data, offsets = spans(objects.array)
         marks = outer_marks(data, len(objects), b",:")
@@ -163,7 +163,7 @@ class Lists(NamedTuple):
         if isinstance(lists, JsonColumn):
             return cls(*lists.item_finder())
         offsets = offsets_of(pc.list_value_length(lists.array).to_numpy())
-        items = column_of(lists.array.flatten())
+        items = column_of(items_of(lists.array))
         return cls(np.diff(offsets), lambda rows, indices: items.subset(offsets.take(rows) + indices))
 
     def at(self, index: int) -> Numbered:

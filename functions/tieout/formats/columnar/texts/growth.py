@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 import numpy as np
 import pyarrow as pa
 
-from tieout.formats.columnar.arrow_values import is_list, is_text
+from tieout.formats.columnar.arrow_values import is_list, is_text, items_of
 
 OFFSET_BYTES = 8
 """What each text in an array takes beside its characters."""
@@ -39,7 +39,7 @@ def text_growth(array: pa.Array) -> int:
         first, last = (array.offsets[index].as_py() for index in (0, -1)) if len(array) else (0, 0)
         return sum(text_growth(it.slice(first, last - first)) for it in (array.keys, array.items))
     if is_list(kind):
-        return text_growth(array.flatten())
+        return text_growth(items_of(array))
     if not is_text(kind) or not len(array):
         return len(array) * _SCALAR_BYTES
     _, offsets, data = array.buffers()
