@@ -13,8 +13,8 @@ from contextlib import suppress
 from unittest.mock import patch
 
 import tieout
-from tieout.engine.read import side_reader as sources
 from tieout.engine.runtime import spill
+from tieout.formats import text_chunks
 
 MEMORY_MIB, DISK_MIB = 3008, 10_240
 
@@ -38,7 +38,7 @@ def main(a: str, b: str, out: str) -> None:
     with (
         patch.object(tempfile, "TemporaryFile", watched),
         patch.object(spill, "_free_bytes", return_value=DISK_MIB << 20),
-        patch.object(sources, "text_start", return_value=None),
+        patch.object(text_chunks, "text_start", return_value=None),
     ):
         counts = tieout.compare(a, b, "id", out=out).summary.counts
     print(json.dumps({"counts": counts, "disk_bytes": peak}))

@@ -14,9 +14,7 @@ from tieout.connectors.abilities import StoredFile
 from tieout.connectors.locations import open_file
 from tieout.errors import BadInput
 from tieout.formats.blocks import Reading
-from tieout.formats.columnar.bits import (
-    places_where,
-)
+from tieout.formats.columnar.bits import places_where
 from tieout.formats.columnar.vectors import Bytes, Indices, Mask
 from tieout.formats.csv.cells import LINE_FEED, QUOTE_ADVICE
 from tieout.formats.limits import MAX_ROW_BYTES
