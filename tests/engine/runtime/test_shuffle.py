@@ -10,7 +10,6 @@ import pytest
 from tieout.engine.runtime.shuffle import RowRanges, Shuffle
 from tieout.engine.runtime.spill import Kept, Shelf, Spill
 from tieout.engine.runtime.workers import Workers
-from tieout.engine.split import split
 
 
 @pytest.fixture
@@ -37,16 +36,14 @@ def test_every_position_is_found_in_its_range(workspace, rows):
     assert np.array_equal(found, np.repeat(np.arange(len(rows)), rows))
 
 
-def test_the_number_of_sections_does_not_grow_with_the_square_of_the_rows(make_task, tmp_path, monkeypatch):
+def test_the_number_of_sections_does_not_grow_with_the_square_of_the_rows(workspace, monkeypatch):
     fetched, get = [], Kept.get
     monkeypatch.setattr(Kept, "get", lambda *arguments: fetched.append(1) or get(*arguments))
     counts = []
-    for rows in (5000, 20_000):
-        for name, keys in (("a", range(rows)), ("b", np.random.default_rng(1).permutation(rows))):
-            (tmp_path / f"{name}.csv").write_text("k,v\n" + "".join(f"{k},{'x' * 100}\n" for k in keys))
-        monkeypatch.setattr("tieout.engine.runtime.budget._ALWAYS_AVAILABLE", 0)
-        task = make_task(tmp_path / "a.csv", tmp_path / "b.csv", memory=1_500_000, output_format="csv")
-        assert split(task).counts["same"] == rows
+    for size in (40, 160):  # As many batches as piles, as when a side is dealt into stretches.
+        shuffle, rows = Shuffle(workspace, size, 8000), np.arange(1000)
+        shuffle.dealt += [shuffle.deal(pa.record_batch({"n": rows}), rows % size) for _ in range(size)]
+        assert sum(len(pile.load()) for pile in shuffle.piles()) == size * len(rows)
         counts.append(len(fetched))
         fetched.clear()
     assert counts[1] < 10 * counts[0]

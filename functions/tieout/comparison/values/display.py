@@ -1,6 +1,6 @@
 """Shows values as short text for people, without hiding anything that could be the difference."""
 
-from os.path import commonprefix
+from bisect import bisect_left
 from typing import Any
 
 from tieout.comparison.values.exports import infinity_at
@@ -26,7 +26,7 @@ def show_pair(x: Any, y: Any, width: int) -> tuple[str, str]:
     """Two differing values as text of about `width` characters, cut so that their first difference is in view."""
     quoted = isinstance(x, str) != isinstance(y, str) and to_text(x) == to_text(y)
     first, second = _spell(x, quoted), _spell(y, quoted)
-    shared = len(commonprefix([first, second]))  # noqa: RUF071 (these are not paths)
+    shared = _shared_length(first, second)
     fits = max(len(first), len(second)) <= width or shared < width - _CONTEXT
     start = 0 if fits else shared - _CONTEXT
     return _clip(first, start, width), _clip(second, start, width)
@@ -54,6 +54,11 @@ def _spell(value: Any, quoted: bool = False) -> str:
     if isinstance(value, str) and (quoted or value in ("", "null", ABSENT) or value != value.strip()):
         return dump_json(value)
     return to_text(value)
+
+
+def _shared_length(first: str, second: str) -> int:
+    """How many characters both texts start with. It bisects, since a loop over a huge cell takes seconds."""
+    return bisect_left(range(min(len(first), len(second))), True, key=lambda at: not second.startswith(first[: at + 1]))
 
 
 def _clip(text: str, start: int, width: int) -> str:

@@ -50,7 +50,8 @@ def _own_layout(side: LoadedSide) -> OutputLayout:
         schema = pa.schema([*schema, *((it, pa.string()) for it in side.shape.declared_names() if it not in seen)])
         if isinstance(side.shape, PickledShape | VariedShape):
             schema = pa.schema([it.with_type(_declared_type(side.shape, side.survey, it)) for it in schema])
-    return OutputLayout(schema, {name: title for name in schema.names if (title := side.shape.title_of(name)) != name})
+    spelled = side.shape.spellings()
+    return OutputLayout(schema, {name: title for name in schema.names if (title := spelled.get(name, name)) != name})
 
 
 def _declared_type(shape: PickledShape | VariedShape, survey: Survey, surveyed: pa.Field) -> pa.DataType:

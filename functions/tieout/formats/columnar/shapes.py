@@ -60,9 +60,9 @@ class Shape(ABC):
         schema = self.fixed_schema()
         return schema.names if schema else []
 
-    def title_of(self, name: str) -> str:
-        """A field's name as the file spells it."""
-        return name
+    def spellings(self) -> dict[str, str]:
+        """How the file spells the fields' names. A name that is missing here is spelled as it is."""
+        return {}
 
     @abstractmethod
     def rows(self, batch: pa.RecordBatch) -> list[Row]: ...
@@ -94,8 +94,8 @@ class CsvShape(Shape):
     def declared_names(self) -> list[str]:
         return list(self.names)
 
-    def title_of(self, name: str) -> str:
-        return self.titles[self.names.index(name)] if self.titles != self.names and self.titles else name
+    def spellings(self) -> dict[str, str]:
+        return dict(zip(self.names, self.titles or self.names, strict=True))
 
     def rows(self, batch: pa.RecordBatch) -> list[Row]:
         columns = (column.values() for column in self.columns(batch).values())
@@ -167,8 +167,8 @@ class PickledShape(Shape):
     def declared_names(self) -> list[str]:
         return list(self.titles)
 
-    def title_of(self, name: str) -> str:
-        return self.titles.get(name, name)
+    def spellings(self) -> dict[str, str]:
+        return self.titles
 
     def rows(self, batch: pa.RecordBatch) -> list[Row]:
         return PickledColumn(batch.column(0)).values()

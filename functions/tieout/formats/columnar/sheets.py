@@ -67,8 +67,8 @@ class SheetShape(Shape):
     def declared_names(self) -> list[str]:
         return list(self.names)
 
-    def title_of(self, name: str) -> str:
-        return self.titles[self.names.index(name)] if self.titles != self.names else name
+    def spellings(self) -> dict[str, str]:
+        return dict(zip(self.names, self.titles, strict=True))
 
     def rows(self, batch: pa.RecordBatch) -> list[Row]:
         columns: Sequence[list[Any]] = [column.values() for column in self.columns(batch).values()]

@@ -21,10 +21,12 @@ from tieout.formats.json.entries import JsonEntries
 from tieout.formats.json.members import Members, values_between
 from tieout.formats.json.structure import outer_marks
 from tieout.formats.json.typed_fields import TypedFields, among_nulls
+from tieout.formats.room import require_room
 
 _TAGS = np.full(256, Tag.NUMBER, np.uint8)
 _TAGS[list(b'"tfn{[')] = (Tag.TEXT, Tag.BOOLEAN, Tag.BOOLEAN, Tag.NULL, Tag.OBJECT, Tag.LIST)
 _MAY_END_A_LIST = vectors.byte_set(b"] \t\r\n")
+_BYTES_PER_ITEM = 96  # The least that each item takes in `items`, which works with a dozen arrays of indices.
 
 
 class JsonColumn(Column):
@@ -74,7 +76,8 @@ class JsonColumn(Column):
         texts, starts = self.array, vectors.first_bytes(self.array)
         if len(rows := np.flatnonzero(starts == ord("{"))):
             texts = patched(texts, rows, compacted(JsonEntries.of(self.subset(rows).array)).objects())
-        if len(rows := np.flatnonzero(starts == ord("["))):
+        loose = vectors.holding(self.array, b" \t\r\n{\\")
+        if len(rows := loose[starts[loose] == ord("[")]):
             offsets, items = self.subset(rows).items()
             texts = patched(texts, rows, bracketed(offsets, JsonColumn(items.array).compact()))
         rows = vectors.holding(self.array, b"\\")
@@ -114,6 +117,8 @@ class JsonColumn(Column):
 
     def items(self) -> tuple[Indices, Column]:
         counts, items_at = self.item_finder()
+        most = int(counts.max(initial=0))
+        require_room(most * _BYTES_PER_ITEM, f"A JSON list of {most:,} items", 'set output_format = "jsonl"')
         offsets, rows = vectors.offsets_of(counts), np.repeat(np.arange(len(self)), counts)
         return offsets, items_at(rows, np.arange(len(rows)) - offsets.take(rows))
 

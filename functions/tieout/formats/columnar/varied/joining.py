@@ -39,7 +39,8 @@ def common_shape(parts: Sequence[Part]) -> Shape:
             return TableShape(pa.unify_schemas(schemas), first.untyped)
     titles: dict[str, str] = {}
     for shape in shapes:
-        titles |= {name: shape.title_of(name) for name in shape.declared_names() if name not in titles}
+        spelled = shape.spellings()
+        titles |= {name: spelled.get(name, name) for name in shape.declared_names() if name not in titles}
     layouts = {layout_key(shape): shape for shape in shapes}
     if None not in layouts:
         varied = VariedShape(tuple(layouts.values()), titles, types)

@@ -41,8 +41,8 @@ class VariedShape(Shape):
     def declared_names(self) -> list[str]:
         return list(self.titles)
 
-    def title_of(self, name: str) -> str:
-        return self.titles.get(name, name)
+    def spellings(self) -> dict[str, str]:
+        return self.titles
 
     def rows(self, batch: pa.RecordBatch) -> list[Row]:
         found: list[Row] = [{}] * len(batch)
