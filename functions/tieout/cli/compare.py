@@ -99,6 +99,7 @@ def compare(
     from tieout.engine.read.wanted import Wanted
 
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy would start threads that spin, and are never used.
+    os.environ.setdefault("MIMALLOC_ALLOW_THP", "0")  # Arrow's huge pages would lie half empty, and count in full.
     if not key and not parameters:
         raise BadInput("Say which field identifies a row, like --key id.")
     given = {name: value for name, value in arguments.items() if name in CompareOptions.model_fields} | {

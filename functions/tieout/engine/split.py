@@ -68,7 +68,7 @@ def _run(task: Task, open_outputs: OpenOutputs[T], readers: Readers | None = Non
     rules = task.rules()
     budget, clock = Budget.of(task), Clock(task)
     try:
-        with ExitStack() as spilled, closing(Workers(budget.workers)) as workers:
+        with ExitStack() as spilled, closing(Workers(budget.workers, budget.growth)) as workers:
             readers = readers or open_sides(task, rules, budget, workers)
             sizes = sum(it.stored_bytes for it in readers), sum(it.expected_bytes for it in readers)
             room = budget.held - sum(it.small_files.held_bytes for it in readers)

@@ -135,3 +135,17 @@ def test_an_empty_cell_is_absent_only_where_one_row_is_not_from_csv(write):
 def test_columns_that_no_part_has_together_share_a_slot():
     layouts = [shapes.TableShape(pa.schema({"id": pa.int64(), f"own{it}": pa.string()})) for it in range(100)]
     assert VariedShape(tuple(layouts)).schema.types[1:] == [pa.int64(), pa.string()]
+
+
+def test_a_map_is_a_key_among_parts_of_another_format(write):
+    folder = write("a/2.jsonl", '{"labels": {"host": "b"}}\n').parent
+    labels = pa.array([{"host": "a"}], pa.map_(pa.string(), pa.string()))
+    pq.write_table(pa.table({"labels": labels}), folder / "1.parquet")
+    assert len(tieout.compare(folder, folder, key="labels").same) == 2
+
+
+def test_no_output_has_a_column_twice_when_only_some_parts_take_the_other_sides_spelling(write, tmp_path):
+    folder = write("a/1.csv", "id,p\n1,x\n").parent
+    pq.write_table(pa.table({"id": [2], "p": ["y"]}), folder / "2.parquet")
+    tieout.compare(folder, write("b.jsonl", '{"id": 1, "P": "x"}\n'), key="id", out=tmp_path / "out")
+    assert (tmp_path / "out/in_a_only.csv").read_text() == "id,P,p\n2,,y\n"

@@ -1,8 +1,11 @@
 """How one comparison divides its memory and cores."""
 
 import math
+import mmap
 import os
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Self
 
 from tieout.engine.task import Task
@@ -18,7 +21,8 @@ _MOST_REQUESTS = 4
 _MOST_SMALL_REQUESTS = 24
 _JOB_BYTES = 140_000_000
 _COPIES_IN_A_JOB = 6
-_ALWAYS_AVAILABLE = 100_000_000
+_ALWAYS_AVAILABLE = 64_000_000
+_IDLE_BYTES = 100_000_000
 _LARGEST_BLOCK = 8_000_000
 _LARGEST_STRETCH = 128_000_000
 
@@ -40,6 +44,13 @@ def way_out(setting: str) -> str:
     return f'{change[setting]}, or set engine = "spark".'
 
 
+def resident_bytes() -> int:
+    """The memory that the process occupies now, or zero where the system does not tell."""
+    with suppress(OSError):
+        return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE
+    return 0
+
+
 @dataclass(frozen=True)
 class Budget:
     workers: int
@@ -51,6 +62,8 @@ class Budget:
     """The bytes of the largest stretch, and the most that any job takes on. A job needs several times that to run."""
     small_requests: int = 1
     """How many of a side's small files may be fetched from S3 at once."""
+    growth: float = math.inf
+    """Once the process has grown by this many bytes it is near `memory`, and gives back all that it has freed."""
 
     @classmethod
     def of(cls, task: Task) -> Self:
@@ -66,7 +79,8 @@ class Budget:
         for_jobs = max(working * 7 // 20, min(working * 3 // 4, _JOB_BYTES * (workers + 1)))
         stretch = min(_LARGEST_STRETCH, max(1, for_jobs // (_COPIES_IN_A_JOB * (workers + 1))))
         small_requests = min(options.concurrency, _MOST_SMALL_REQUESTS)
-        return cls(workers, requests, working - for_jobs, stretch, small_requests)
+        growth = max(memory * 4 // 5 - _IDLE_BYTES, _IDLE_BYTES)
+        return cls(workers, requests, working - for_jobs, stretch, small_requests, growth)
 
     def block(self, columns: int) -> int:
         """The bytes in a block: few enough for the processor's cache, and enough to repay the calls for each column."""

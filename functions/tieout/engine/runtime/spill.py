@@ -3,22 +3,20 @@
 The files have no names, so the system frees them however the process ends, even if it is killed at a time-out.
 """
 
-import mmap
 import shutil
 import tempfile
 import threading
 import weakref
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from errno import EDQUOT, EIO, ENOSPC
 from itertools import pairwise
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
 from tieout.connectors.files.local.errors import PROCESS_LIMITS
-from tieout.engine.runtime.budget import way_out
+from tieout.engine.runtime.budget import resident_bytes, way_out
 from tieout.errors import BadInput, TooLarge
 from tieout.formats.columnar.shapes import batch_of
 from tieout.formats.columnar.vectors import Bytes, Indices, from_spans, spans
@@ -37,7 +35,7 @@ class Spill:
         """`room` is the bytes for batches in memory. The sides take `stored_bytes`, or `expected_bytes` once read."""
         self._room = room
         # Allocators and Parquet's pages can take as much again as the batches, so the process's size is capped too.
-        self._most_resident = _resident_bytes() + room + min(room // 3, _SCRATCH_BYTES)
+        self._most_resident = resident_bytes() + room + min(room // 3, _SCRATCH_BYTES)
         self._lock = threading.RLock()  # Garbage collection can call `release` in the middle of `reserve`.
         self._closers: list[weakref.finalize[[], _Segment]] = []
         self._written = 0
@@ -63,7 +61,7 @@ class Spill:
     def reserve(self, size: int) -> bool:
         """Claim `size` bytes of memory for a batch. False if it must go to disk."""
         with self._lock:
-            fits = size <= min(self._room, self._most_resident - _resident_bytes())
+            fits = size <= min(self._room, self._most_resident - resident_bytes())
             self._room -= size * fits
             return fits
 
@@ -103,13 +101,6 @@ class Spill:
         return TooLarge(
             f"{fact}, and {tempfile.gettempdir()} had {format_size(self._free or 0)} free. {way_out('disk')}"
         )
-
-
-def _resident_bytes() -> int:
-    """The memory that the process occupies now, or zero where the system does not tell."""
-    with suppress(OSError):
-        return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE
-    return 0
 
 
 def _free_bytes() -> int:

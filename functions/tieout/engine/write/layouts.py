@@ -50,8 +50,9 @@ def _own_layout(side: LoadedSide) -> OutputLayout:
         schema = pa.schema([*schema, *((it, pa.string()) for it in side.shape.declared_names() if it not in seen)])
         if isinstance(side.shape, PickledShape | VariedShape):
             schema = pa.schema([it.with_type(_declared_type(side.shape, side.survey, it)) for it in schema])
-    spelled = side.shape.spellings()
-    return OutputLayout(schema, {name: title for name in schema.names if (title := spelled.get(name, name)) != name})
+    # A spelling that is another column's name, as it can be among parts of several formats, would stand twice.
+    names = set(schema.names)
+    return OutputLayout(schema, {name: title for name, title in side.shape.spellings().items() if title not in names})
 
 
 def _declared_type(shape: PickledShape | VariedShape, survey: Survey, surveyed: pa.Field) -> pa.DataType:

@@ -33,6 +33,9 @@ class Variant(NamedTuple):
     def column(self, array: pa.Array) -> Column:
         return _class_named(self.form)(array)
 
+    def __hash__(self) -> int:
+        return hash((self.form, self.type.id))  # Arrow hashes equal maps differently if their entries' names differ.
+
 
 @cache
 def _class_named(name: str) -> Callable[[pa.Array], Column]:
