@@ -21,7 +21,8 @@ _MOST_REQUESTS = 4
 _MOST_SMALL_REQUESTS = 24
 _JOB_BYTES = 140_000_000
 _COPIES_IN_A_JOB = 6
-_ALWAYS_AVAILABLE = 64_000_000
+_ALWAYS_AVAILABLE = 100_000_000
+_PARQUET_WRITER_BYTES = 36_000_000
 _IDLE_BYTES = 100_000_000
 _LARGEST_BLOCK = 8_000_000
 _LARGEST_STRETCH = 128_000_000
@@ -73,7 +74,8 @@ class Budget:
         remote = any("://" in location for location in (task.out, *(file.at_hand.location for file in files)))
         working = memory - _INTERPRETER_BYTES - remote * requests * _BYTES_PER_REQUEST
         # A budget below what Python itself takes cannot be met, and should not make a large side crawl.
-        working = max(working, memory // 4, min(sum(file.size for file in files), _ALWAYS_AVAILABLE))
+        least = _ALWAYS_AVAILABLE - _PARQUET_WRITER_BYTES * (task.output_format == "parquet")
+        working = max(working, memory // 4, min(sum(file.size for file in files), least))
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         workers = min(options.concurrency, cores, max(2, working // _JOB_BYTES))
         for_jobs = max(working * 7 // 20, min(working * 3 // 4, _JOB_BYTES * (workers + 1)))
