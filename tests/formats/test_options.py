@@ -49,7 +49,7 @@ def test_the_name_gives_format_and_compression(name, format, compression):
 
 @pytest.mark.parametrize(
     ("name", "advice"),
-    [("csv", "Set `format`"), ("a.csv/part", "Set `format`"), ("a.zip", "Unpack"), ("a.xls", "Save")],
+    [("csv", "Set `format`"), ("a.csv/part", "Set `format`"), ("a.7z", "Unpack"), ("a.xls", "Save")],
 )
 def test_an_unknown_name_needs_the_format(name, advice):
     with pytest.raises(BadInput, match=advice):

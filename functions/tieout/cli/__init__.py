@@ -7,8 +7,9 @@ import sys
 import typer
 
 from tieout.cli.check import check
-from tieout.cli.compare import compare
+from tieout.cli.compare import HEADINGS, compare
 from tieout.cli.deployed import start, status
+from tieout.cli.headings import with_headings
 from tieout.cli.passwords import DiscreetCommands, without_passwords
 from tieout.cli.run import run
 from tieout.cli.termination import cleaning_up_when_stopped
@@ -27,7 +28,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (compare, check, run, validate, start, status):
+app.command(cls=with_headings(HEADINGS))(compare)
+for command in (check, run, validate, start, status):
     app.command()(command)
 
 

@@ -13,24 +13,34 @@ from tieout.errors import BadInput, TieoutError
 
 Texts = list[str] | None
 
+HEADINGS = {
+    "key": "Common options",
+    "fuzzy": "What matches, and what is equal",
+    "on_error": "When to stop or reject",
+    "table": "What to read",
+    "format": "How files are laid out",
+    "null": "How values are spelled",
+    "first_line": "Control totals",
+    "output_format": "Outputs",
+    "memory": "Running",
+}
+"""The headings of the help, each under the name of the first option that it covers."""
+
 
 def compare(
     a: Annotated[
         str, typer.Argument(metavar="A", help="What you had: a file, folder, glob, lake table, database or -.")
     ],
     b: Annotated[str, typer.Argument(metavar="B", help="What you have now.")],
-    key: Annotated[Texts, option("FIELD", "Match rows on this; id=user_id if B's name differs. Repeatable.")] = None,
-    out: Annotated[str | None, option("DIR", "Write the four outputs, report.html and summary.json here.")] = None,
-    as_json: Annotated[bool, flag("--json", "Print the summary as JSON.")] = False,
-    table: Annotated[Texts, option("[SIDE=]NAME", "The table to read, on each side that is a database.")] = None,
-    query: Annotated[Texts, option("[SIDE=]SQL", "In place of a table, the query whose rows to read.")] = None,
-    table_version: Annotated[
-        Texts, option("[SIDE=]N", "A Delta table's version or Iceberg snapshot's id. Default: the current one.")
+    key: Annotated[
+        Texts, option("FIELD", "Match rows on this; id=user_id if B's name differs; * for whole rows. Repeatable.")
     ] = None,
-    parameters: Annotated[str | None, option("FILE", "Start from a Compare Datasets node's JSON.")] = None,
+    out: Annotated[str | None, option("DIR", "Write the four outputs, report.html and summary.json here.")] = None,
     skip: Annotated[Texts, option("FIELD", "Do not check this field. Repeatable.")] = None,
     only: Annotated[Texts, option("FIELD", "Check just this field. Repeatable.")] = None,
     tolerance: Annotated[Texts, option("FIELD=GAP", "Allow a gap, like lat=1e-5 or price=0.1%. Repeatable.")] = None,
+    fail_over: Annotated[Texts, option("OUTPUT=LIMIT", "Fail above this, like different=2%. Repeatable.")] = None,
+    as_json: Annotated[bool, flag("--json", "Print the summary as JSON.")] = False,
     fuzzy: Annotated[bool | None, flag("--fuzzy/--no-fuzzy", 'Let 3 equal "3", and null equal "".')] = None,
     trim: Annotated[bool, flag("--trim", "Ignore spaces around text, in keys too.")] = False,
     ignore_case: Annotated[bool, flag("--ignore-case", "Ignore upper and lower case, in keys too.")] = False,
@@ -39,19 +49,52 @@ def compare(
     ] = None,
     matches: Annotated[str | None, option("first|all", "Pair each row once (the default), or every match.")] = None,
     on_duplicate: Annotated[str | None, option("warn|fail", "What a repeated key does. Default: warn.")] = None,
-    resolve: Annotated[str | None, option("a|b|mix|both", "What a Different row holds. Default: b.")] = None,
-    prefer: Annotated[str | None, option("a|b", "The side that wins in a mix. Default: b.")] = None,
-    mix_except: Annotated[Texts, option("FIELD", "In a mix, take this from the other side. Repeatable.")] = None,
     items: Annotated[bool, flag("--items", 'JSON rows are {"json": ..., "binary": ...} items.')] = False,
+    parameters: Annotated[str | None, option("FILE", "Start from a Compare Datasets node's JSON.")] = None,
     on_error: Annotated[
         str | None, option("stop|continue|port", "Stop at an unreadable row (default), skip it, or keep it aside.")
     ] = None,
-    fail_over: Annotated[Texts, option("OUTPUT=LIMIT", "Fail above this, like different=2%. Repeatable.")] = None,
     on_schema_change: Annotated[
         str | None, option("warn|fail", "What a column that came, went or changed kind does. Default: warn.")
     ] = None,
     on_unchanged: Annotated[
         str | None, option("allow|fail", "Whether no differences is a fault. Default: allow.")
+    ] = None,
+    table: Annotated[Texts, option("[SIDE=]NAME", "The table to read, on each side that is a database.")] = None,
+    query: Annotated[Texts, option("[SIDE=]SQL", "In place of a table, the query whose rows to read.")] = None,
+    table_version: Annotated[
+        Texts, option("[SIDE=]N", "A Delta table's version or Iceberg snapshot's id. Default: the current one.")
+    ] = None,
+    partitions: Annotated[Texts, option("[SIDE=]BOOL", "Read name=value folders as columns. Default: true.")] = None,
+    no_partitions: Annotated[
+        bool, flag("--no-partitions", "Read name=value folders as columns on neither side.")
+    ] = False,
+    member: Annotated[Texts, option("[SIDE=]PATTERN", "The members of a .zip to read. Default: all.")] = None,
+    pgp_secret: Annotated[Texts, option("[SIDE=]SECRET", "What opens .pgp, .gpg and .asc files, like env:KEY.")] = None,
+    format: Annotated[Texts, option("[SIDE=]FORMAT", "The format, if the file's name does not show it.")] = None,
+    encoding: Annotated[Texts, option("[SIDE=]NAME", "The text encoding. Default: utf-8.")] = None,
+    delimiter: Annotated[Texts, option("[SIDE=]TEXT", "What separates cells. Default: found from the header.")] = None,
+    quote: Annotated[Texts, option("[SIDE=]CHAR", 'What encloses cells: " (the default), another, or none.')] = None,
+    escape: Annotated[Texts, option("[SIDE=]CHAR", "What makes the next character literal, like \\.")] = None,
+    header_row: Annotated[Texts, option("[SIDE=]N", "Default: the first row that holds the key names.")] = None,
+    columns: Annotated[Texts, option("[SIDE=]NAMES", "The names for a file with no header, like id,name.")] = None,
+    widths: Annotated[Texts, option("[SIDE=]NAME:N,…", "The columns of a fixed-width file, like id:6,name:20.")] = None,
+    skip_last: Annotated[Texts, option("[SIDE=]N", "Drop this many trailer lines.")] = None,
+    sheet: Annotated[Texts, option("[SIDE=]NAME", "The sheet of a workbook.")] = None,
+    rename: Annotated[Texts, option("[SIDE=]OLD:NEW,…", "Give columns new names as they are read.")] = None,
+    null: Annotated[Texts, option("[SIDE=]TEXT", "A cell that compares as empty, like NULL. Repeatable.")] = None,
+    decimal: Annotated[Texts, option("[SIDE=]MARK", 'The decimal mark: "." (the default) or ",".')] = None,
+    thousands: Annotated[Texts, option("[SIDE=]MARK", "What groups digits. Also reads $5, (5.00) and 5.00-.")] = None,
+    date_format: Annotated[Texts, option("[SIDE=]FORMAT", "How dates are written, like %d/%m/%Y.")] = None,
+    timezone: Annotated[Texts, option("[SIDE=]ZONE", "The zone of timestamps that have none. Default: UTC.")] = None,
+    scale: Annotated[Texts, option("[SIDE=]FIELD:N,…", "Compare a field times this, like cents:0.01.")] = None,
+    first_line: Annotated[Texts, option("[SIDE=]TEXT", "What the first line must be, like HDR,{rows},*.")] = None,
+    trailer: Annotated[
+        Texts, option("[SIDE=]TEXT", "What the last line must be, like TRL,{rows},{sum:amount}.")
+    ] = None,
+    control: Annotated[Texts, option("[SIDE=]PATH", "A control file, which goes with --control-holds.")] = None,
+    control_holds: Annotated[
+        Texts, option("[SIDE=]TEXT", 'What the control file must hold, like "{sha256} *".')
     ] = None,
     output_format: Annotated[str | None, option("FORMAT", "csv, tsv, jsonl, json or parquet. Default: A's.")] = None,
     write: Annotated[
@@ -59,23 +102,13 @@ def compare(
     ] = None,
     compression: Annotated[str | None, option("gzip|zstd", "Compress text outputs. Default: not at all.")] = None,
     escape_formulas: Annotated[bool, flag("--escape-formulas", "Make CSV outputs safe for spreadsheets.")] = False,
+    resolve: Annotated[str | None, option("a|b|mix|both", "What a Different row holds. Default: b.")] = None,
+    prefer: Annotated[str | None, option("a|b", "The side that wins in a mix. Default: b.")] = None,
+    mix_except: Annotated[Texts, option("FIELD", "In a mix, take this from the other side. Repeatable.")] = None,
     samples: Annotated[int | None, option("N", "Rows of each output in the report. Default: 20.")] = None,
     memory: Annotated[str | None, option("SIZE", "Spill to disk to stay under this. Default: 2GB.")] = None,
     concurrency: Annotated[int | None, option("N", "The most threads and transfers at once. Default: 10.")] = None,
     engine: Annotated[str | None, option("arrow|spark", "Where the work runs. Default: arrow, here.")] = None,
-    format: Annotated[Texts, option("[SIDE=]FORMAT", "The format, if the file's name does not show it.")] = None,
-    encoding: Annotated[Texts, option("[SIDE=]NAME", "The text encoding. Default: utf-8.")] = None,
-    delimiter: Annotated[Texts, option("[SIDE=]CHAR", "What separates cells. Default: found from the header.")] = None,
-    quote: Annotated[Texts, option("[SIDE=]CHAR", 'What encloses cells: " (the default), another, or none.')] = None,
-    header_row: Annotated[Texts, option("[SIDE=]N", "Default: the first row that holds the key names.")] = None,
-    skip_last: Annotated[Texts, option("[SIDE=]N", "Drop this many trailer lines.")] = None,
-    sheet: Annotated[Texts, option("[SIDE=]NAME", "The sheet of a workbook.")] = None,
-    decimal: Annotated[Texts, option("[SIDE=]MARK", 'The decimal mark: "." (the default) or ",".')] = None,
-    date_format: Annotated[Texts, option("[SIDE=]FORMAT", "How dates are written, like %d/%m/%Y.")] = None,
-    partitions: Annotated[Texts, option("[SIDE=]BOOL", "Read name=value folders as columns. Default: true.")] = None,
-    no_partitions: Annotated[
-        bool, flag("--no-partitions", "Read name=value folders as columns on neither side.")
-    ] = False,
 ) -> None:
     """Split two datasets into in A only, same, different and in B only.
 
@@ -108,7 +141,7 @@ def compare(
         "fail_over": _named_values(fail_over, "--fail-over", "different=2%"),
         "write": [] if write == ["none"] else write and [name.strip() for text in write for name in text.split(",")],
     }
-    reading = {name: value for name, value in arguments.items() if name in Wanted.model_fields}
+    reading = {name: value for name, value in arguments.items() if name in (*Wanted.model_fields, "control_holds")}
     reading["partitions"] = ["false"] * no_partitions + (partitions or [])
     options = options_from(given, parameters)
     if options.engine == "spark" and out is None:

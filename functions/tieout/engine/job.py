@@ -14,6 +14,7 @@ from tieout.comparison.summary import OUTPUTS, FileVersion, Summary, TableVersio
 from tieout.comparison.values.kinds import Row
 from tieout.comparison.verdict import reasons_to_reject
 from tieout.connectors.abilities import StoredFile
+from tieout.engine.read.packages.unpacking import unpacked
 from tieout.engine.read.trailers import check_trailers
 from tieout.engine.task import Side, Task
 from tieout.engine.write.folder import OutputFolder
@@ -52,31 +53,32 @@ def run_comparison(
     `resent_from` is the date of an earlier delivery that has just the bytes of `b`, which `on_unchanged` judges.
     """
     started = time.monotonic()
-    output_format = _output_format(options, *((a, b) if format_from == "a" else (b, a)))
-    folder = OutputFolder(out, output_format, (a, b), options, private=labels is not None)
-    trailer_warnings: list[str] = []
+    with unpacked((a, b), options, out, seconds_left) as (a, b):
+        output_format = _output_format(options, *((a, b) if format_from == "a" else (b, a)))
+        folder = OutputFolder(out, output_format, (a, b), options, private=labels is not None)
+        trailer_warnings: list[str] = []
 
-    def before_commit(tally: Tally) -> None:
-        trailer_warnings[:] = _check_all_rows(task, tally)
-        folder.take_over()
+        def before_commit(tally: Tally) -> None:
+            trailer_warnings[:] = _check_all_rows(task, tally)
+            folder.take_over()
 
-    task = Task(a, b, options, out, output_format, progress, seconds_left, before_commit)
-    try:
-        if options.engine == "spark":  # Each engine is imported only when it is used, since that is slow.
-            from tieout.engine.spark.driver import split
-        else:
-            from tieout.engine.split import split
-        tally = split(task)
-        summary = _summarise(task, tally, started, trailer_warnings, enforce_limits, resent_from)
-        summary = summary.model_copy(update={"outputs": folder.outputs, **asdict(labels or RunLabels())})
-        if with_report:
-            from tieout.report.page import render_report
+        task = Task(a, b, options, out, output_format, progress, seconds_left, before_commit)
+        try:
+            if options.engine == "spark":  # Each engine is imported only when it is used, since that is slow.
+                from tieout.engine.spark.driver import split
+            else:
+                from tieout.engine.split import split
+            tally = split(task)
+            summary = _summarise(task, tally, started, trailer_warnings, enforce_limits, resent_from)
+            summary = summary.model_copy(update={"outputs": folder.outputs, **asdict(labels or RunLabels())})
+            if with_report:
+                from tieout.report.page import render_report
 
-            folder.write_report(render_report(summary, tally, task.rules(), {"a": a.name, "b": b.name}))
-        folder.finish(summary)
-    except BaseException:
-        clean_up(folder.abandon)
-        raise
+                folder.write_report(render_report(summary, tally, task.rules(), {"a": a.name, "b": b.name}))
+            folder.finish(summary)
+        except BaseException:
+            clean_up(folder.abandon)
+            raise
     return summary
 
 
@@ -89,9 +91,10 @@ def compare_in_memory(a: Side, b: Side, options: CompareOptions) -> tuple[Summar
     if options.compression:
         raise BadInput("compression applies to files. Give a folder for them with `out`, or leave it out.")
     started = time.monotonic()
-    task = Task(a, b, options, "", "jsonl")
-    tally, rows = split_rows(task)
-    return _summarise(task, tally, started, _check_all_rows(task, tally), enforce_limits=True), rows
+    with unpacked((a, b), options, None) as (a, b):
+        task = Task(a, b, options, "", "jsonl")
+        tally, rows = split_rows(task)
+        return _summarise(task, tally, started, _check_all_rows(task, tally), enforce_limits=True), rows
 
 
 def _check_all_rows(task: Task, tally: Tally) -> list[str]:
@@ -159,7 +162,7 @@ def _summarise(
         schema_changes=changes,
         examples=examples,
         engine="spark" if task.options.engine == "spark" else "arrow",
-        inputs={name: _versions(side.files) for name, side in sides.items()},
+        inputs={name: _versions(side.delivered) for name, side in sides.items()},
         tables={
             name: TableVersion(kind=table.kind, version=table.version, delete_files=_versions(table.delete_files))
             for name, side in sides.items()

@@ -8,7 +8,6 @@ from tieout.comparison.options import CompareOptions, OutputFormat
 from tieout.comparison.paths import FieldPath
 from tieout.comparison.rules import Rules
 from tieout.comparison.summary import Tally
-from tieout.comparison.values.spelling import Notation
 from tieout.connectors.abilities import StoredFile
 from tieout.connectors.lakes.snapshot import Snapshot
 from tieout.connectors.paths.partition_folders import Partition
@@ -38,11 +37,20 @@ class Side:
     """For a lake table, what turns the rows in its files into the table's rows."""
     table_folder: str | None = None
     """For a lake table, the folder that it takes for its own."""
+    before_unpacking: tuple[StoredFile, ...] = ()
+    """The files as they were pinned, once any packages among them have been replaced with their contents."""
+    control: StoredFile | None = None
+    """The file that the `control` option names."""
+
+    @property
+    def delivered(self) -> tuple[StoredFile, ...]:
+        """The parts as they came, still packed."""
+        return self.before_unpacking or self.files
 
     @property
     def is_given(self) -> bool:
         """False for the side that a pipeline's first run lacks. A table with no rows is still given."""
-        return bool(self.files) or self.table is not None or self.snapshot is not None
+        return bool(self.delivered) or self.table is not None or self.snapshot is not None
 
     @property
     def all_files(self) -> tuple[StoredFile, ...]:
@@ -82,4 +90,4 @@ class Task:
     """On Spark, the bucket that this task compares. Each output is then one file in a folder of the output's name."""
 
     def rules(self) -> Rules:
-        return Rules(self.options, *(Notation(side.read.decimal, side.read.date_format) for side in (self.a, self.b)))
+        return Rules(self.options, self.a.read.notation, self.b.read.notation)

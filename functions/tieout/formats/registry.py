@@ -16,14 +16,20 @@ FORMATS: dict[str, FileFormat] = {
 }
 
 _COMPRESSIONS: dict[str, Compression] = {"gz": "gzip", "gzip": "gzip", "zst": "zstd", "zstd": "zstd"}
+_PGP_EXTENSIONS = ("pgp", "gpg", "asc")
 _ADVICE = {
-    **dict.fromkeys(("zip", "7z", "tar", "tgz", "bz2", "xz"), "Unpack it first: only gzip and zstd are read."),
+    **dict.fromkeys(("7z", "tar", "tgz", "bz2", "xz"), "Unpack it first: only ZIP, gzip and zstd are read."),
     **dict.fromkeys(("xls", "xlsb", "ods"), "Save it as .xlsx or CSV first."),
 }
 
 
 def detect_compression(location: str) -> Compression | None:
     return _COMPRESSIONS.get(location.rpartition(".")[2].lower())
+
+
+def is_package(location: str) -> bool:
+    """Whether a name shows a ZIP archive or PGP among its layers. Such a file is unpacked before it is opened."""
+    return _extension(location) == "zip" or any(layer in _PGP_EXTENSIONS for layer in _split_layers(location)[1])
 
 
 def format_of_name(location: str) -> str | None:
@@ -47,6 +53,14 @@ def format_choices(quote: str = "") -> str:
 
 
 def _extension(location: str) -> str:
-    name = location.rpartition(".")[0] if detect_compression(location) else location
-    _, dot, extension = name.rpartition(".")
+    _, dot, extension = _split_layers(location)[0].rpartition(".")
     return extension.lower() if dot else ""
+
+
+def _split_layers(location: str) -> tuple[str, list[str]]:
+    """A name without its extensions for compression and PGP, and those extensions, outermost first."""
+    name, dot, extension = location.rpartition(".")
+    if not dot or extension.lower() not in (*_COMPRESSIONS, *_PGP_EXTENSIONS):
+        return location, []
+    inner, layers = _split_layers(name)
+    return inner, [extension.lower(), *layers]

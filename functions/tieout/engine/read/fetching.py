@@ -17,7 +17,7 @@ from tieout.engine.read.pinning import pin, table_side
 from tieout.engine.read.wanted import Wanted, prefix_for
 from tieout.engine.task import Side
 from tieout.errors import BadInput, SourceMisconfigured, SourceUnreachable
-from tieout.formats.registry import detect_format
+from tieout.formats.registry import detect_format, is_package
 from tieout.stopping import wait_for
 
 T = TypeVar("T")
@@ -64,7 +64,8 @@ def fetch(
             access = FileAccess(source, origin.secret)
             side = pin(wanted.target, wanted.read, access, wanted.table_version, in_pipeline=origin.in_pipeline)
             for file in side.files:  # Nothing is copied that could not then be read.
-                detect_format(file.location, side.read)
+                if not is_package(file.location):
+                    detect_format(file.location, side.read)
             access.hang_up()  # `confirm` may log in too, and some accounts are allowed one login at a time.
             confirm(side)
             return _copied(side, access, folder, prefix_for(origin.label, wanted.target), seconds_left)

@@ -17,14 +17,14 @@ from tieout.connectors.paths.selection import Selection, folders_of
 from tieout.engine.task import Side
 from tieout.errors import BadInput, SourceMisconfigured
 from tieout.formats.options import ReadOptions
-from tieout.formats.registry import FORMATS, detect_compression, detect_format, format_of_name
+from tieout.formats.registry import FORMATS, detect_compression, detect_format, format_of_name, is_package
 
 # What writers hide for their own use.
 _SCRATCH = re.compile(r"(?<![^/])(?:\.|_(?:temporary|tmp|scratch|\w*staging|delta_log|change_data)[^/]*/)", re.I)
 
 
 def looks_like_folder(path: str) -> bool:
-    return not (format_of_name(path) or globs.has_wildcards(path))
+    return not (format_of_name(path) or is_package(path) or globs.has_wildcards(path))
 
 
 def pin(
@@ -136,7 +136,7 @@ def _not_plain_parts(path: str, table: LakeTable) -> BadInput:
 def _refuse_broken_parts(files: Sequence[StoredFile], read: ReadOptions) -> None:
     """Raises BadInput for a binary or compressed part of zero bytes. Such files have bytes even with no rows."""
     for location in (file.location for file in files if not file.size):
-        if detect_compression(location) or FORMATS[detect_format(location, read)].is_binary:
+        if is_package(location) or detect_compression(location) or FORMATS[detect_format(location, read)].is_binary:
             raise BadInput(f"{location}: this part has zero bytes, so it is cut short. Get a whole copy, or remove it.")
 
 

@@ -1,7 +1,8 @@
 """What a side asks for, before it is pinned: a path, a table or a query, and how to read it. Needs no pyarrow."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from decimal import Decimal
 from typing import Annotated, Any, Literal, Self, TypedDict
 
 from pydantic import BeforeValidator, Field, NonNegativeInt, model_validator
@@ -10,10 +11,11 @@ from tieout.connectors.abilities import ListsPartitions, PinsTables, ReadsFiles,
 from tieout.connectors.base import Connector
 from tieout.connectors.tables.partitions import parse_partition, partition_name
 from tieout.formats.options import InputFormat, ReadOptions
+from tieout.formats.options.notation import NotationOptions
 
 Text = Annotated[str, Field(min_length=1)]
 
-FOR_FILES_ONLY = ReadOptions.model_fields.keys() - {"decimal", "date_format"}
+FOR_FILES_ONLY = ReadOptions.model_fields.keys() - {*NotationOptions.model_fields, "rename"}
 """The read options that mean nothing for a table or query, whose layout the system itself knows."""
 
 _KEYS: dict[type, tuple[str, ...]] = {
@@ -91,9 +93,17 @@ class PathWithOptions(TypedDict, total=False):
     encoding: str
     """Any text encoding that Python knows, like "cp1252". Default: "utf-8"."""
     delimiter: str | None
-    """The character between cells, or "tab". Default: found from the header."""
+    """The characters between cells, or "tab". Default: found from the header."""
     quote: str | None
     """The character that encloses a cell, or "none". Default: the double quote."""
+    escape: str | None
+    """A character that makes the next one literal, as the backslash does in a database's dump. Default: none."""
+    columns: Sequence[str] | None
+    """The names of the columns, for a file with no header."""
+    widths: Mapping[str, int] | None
+    """For a fixed-width file with no header, each column's name and its width in characters."""
+    rename: Mapping[str, str]
+    """New names for columns, like `{"amt": "amount"}`. Other options and the outputs use the new ones."""
     header_row: int | None
     """The header's line or row, from 1. Default: the first that holds the key's names."""
     skip_last: int
@@ -104,8 +114,26 @@ class PathWithOptions(TypedDict, total=False):
     """The decimal mark of numbers in text. Default: "."."""
     date_format: str | None
     """A strptime pattern for dates in text, like "%d/%m/%Y". Default: ISO 8601."""
+    thousands: str | None
+    """The mark that groups digits. With it, a currency sign, "(5.00)" and "5.00-" are read too. Default: none."""
+    timezone: str | None
+    """The zone of timestamps that have none, like "Europe/Paris". Default: UTC."""
+    null: str | Sequence[str]
+    """Cells that compare as empty, like "NULL"."""
+    scale: Mapping[str, str | float | Decimal]
+    """What to multiply a field by before it is compared, like `{"cents": "0.01"}`."""
     partitions: bool
     """Whether `name=value` folders are read as columns. Default: True."""
+    member: str | None
+    """A pattern for the members of a ZIP archive that are read. Default: all that are not hidden."""
+    pgp_secret: str | None
+    """The secret that holds `private_key`, and any `passphrase` and `signer_key`: its name, or "env:VARIABLE"."""
+    first_line: str | None
+    """What each file's first line must be, like "HDR,{rows},*". It is not data."""
+    trailer: str | None
+    """What each file's last line must be, like "TRL,{rows},{sum:amount}". It is not data."""
+    control: Mapping[str, str] | None
+    """A file that vouches for the side, like `{"path": "f.sha256", "holds": "{sha256} *"}`."""
 
 
 def prefix_for(label: str, path: str) -> str:

@@ -19,7 +19,8 @@ from tieout.formats.csv.header_faults import header_name_too_long, header_too_fa
 from tieout.formats.dropped_lines import title_notes
 from tieout.formats.header_names import doubts_about_header, missing_keys, name_columns, no_key_column, too_many_titles
 from tieout.formats.limits import MAX_HEAD_BYTES, MAX_ROW_BYTES, MAX_TITLE_ROWS
-from tieout.formats.options import ReadOptions, is_delimiter
+from tieout.formats.options import ReadOptions
+from tieout.formats.options.layout import is_delimiter
 from tieout.formats.registry import detect_format
 from tieout.formats.streams import Chunks, chunks_of, closed_on_error, open_text, put_back, read_up_to, require_utf8
 

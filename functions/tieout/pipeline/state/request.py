@@ -39,6 +39,7 @@ class StoredSide(BaseModel):
     """Partition values by file location. None in a request of version 0.1, which did not read them."""
     warnings: tuple[str, ...] = ()
     snapshot: Snapshot | None = None
+    control: StoredFile | None = None
     asked: str | None = None
     """A digest of the side's and its source's settings, which shows whether another run asked for the same."""
 
@@ -79,8 +80,10 @@ class Request(BaseModel):
     def fingerprint(self) -> str:
         """A digest of the versions of both sides' files, and of what a table's log says about them."""
         sides = self.a.side(), self.b.side()
+        controls = [(side.control.location, side.control.etag) for side in sides if side.control]
         logs = [(side.name, side.snapshot.description) for side in sides if side.snapshot]
-        return fingerprint([*((file.location, file.etag) for side in sides for file in side.all_files), *logs])
+        files = [(file.location, file.etag) for side in sides for file in side.all_files]
+        return fingerprint([*files, *logs, *controls])
 
     @property
     def summary_location(self) -> str:

@@ -1,0 +1,59 @@
+"""The options that say how one side's files are read. Needs no pyarrow or numpy."""
+
+from collections.abc import Iterable, Iterator
+from typing import Annotated, Literal
+
+from pydantic import Field, WithJsonSchema, field_validator
+from pydantic_core import PydanticKnownError
+
+from tieout.comparison.options import CompareOptions
+from tieout.comparison.values.display import count_of
+from tieout.errors import BadInput
+from tieout.formats.options.layout import LayoutOptions
+from tieout.formats.options.notation import NotationOptions
+from tieout.formats.options.promises import PromiseOptions
+from tieout.formats.registry import FORMATS, detect_format, format_choices, format_of_name
+
+InputFormat = Literal["csv", "tsv", "jsonl", "json", "parquet", "xlsx"]
+"""The built-in formats, for an editor to complete. `ReadOptions` goes by the registry."""
+
+
+class ReadOptions(PromiseOptions, NotationOptions, LayoutOptions):
+    format: Annotated[str, WithJsonSchema({"enum": [*FORMATS], "type": "string"})] | None = None
+    partitions: bool = True
+    member: Annotated[str, Field(min_length=1)] | None = None
+    pgp_secret: Annotated[str, Field(min_length=1)] | None = None
+
+    @field_validator("format", mode="before")
+    @classmethod
+    def _be_registered(cls, name: object) -> object:
+        if name not in (None, *FORMATS):
+            raise PydanticKnownError("literal_error", {"expected": format_choices("'")})
+        return name
+
+
+def idle_option_warnings(side_name: str, locations: Iterable[str], read: ReadOptions) -> Iterator[str]:
+    """Warnings of read options that suit none of a side's files. They are no error, since one flag sets both sides'."""
+    names = sorted({detect_format(location, read) for location in locations})
+    taken = {option for name in names for option in FORMATS[name].options}
+    idle = {option for it in FORMATS.values() for option in it.options} - taken
+    fix = "Leave it out, or set it for just the other side."
+    for option, field in ReadOptions.model_fields.items():
+        if names and option in idle and getattr(read, option) != field.get_default():
+            yield f"{side_name}: `{option}` does nothing for {' or '.join(names)} files. {fix}"
+    for name in names:
+        if read.skip_last and not FORMATS[name].has_trailers:
+            yield (
+                f"{side_name}: {name.capitalize()} has no trailer, so `skip_last` drops "
+                f"{count_of(read.skip_last, 'row')} of data from the end of each file. {fix}"
+            )
+
+
+def refuse_on_spark(options: CompareOptions, location: str, read: ReadOptions) -> None:
+    """Raise BadInput if `options` may send this side to Spark, and Spark cannot read it.
+
+    `location` may be a template, pattern or folder. Where its name does not tell, the run asks again for each file.
+    """
+    name = read.format or format_of_name(location)
+    if options.engine != "arrow" and name and (refusal := FORMATS[name].spark_refusal):
+        raise BadInput(f"{location}: {refusal.format(engine=options.engine)}")
