@@ -27,6 +27,10 @@ from moto.stepfunctions.parser.asl.component.eval_component import LOG, EvalComp
 from moto.stepfunctions.parser.asl.component.intrinsic.function.statesfunction.array.array_get_item import ArrayGetItem
 from moto.stepfunctions.parser.asl.component.program.program import Program
 from moto.stepfunctions.parser.asl.component.state.exec.execute_state import ExecutionState
+from moto.stepfunctions.parser.asl.component.state.exec.state_map.iteration.inline_iteration_component import (
+    InlineIterationComponent,
+)
+from moto.stepfunctions.parser.asl.component.state.exec.state_map.iteration.job import JobPool
 from moto.stepfunctions.parser.asl.component.state.exec.state_parallel.branch_worker import BranchWorker
 from moto.stepfunctions.parser.asl.component.state.exec.state_parallel.branches_decl import BranchWorkerPool
 from moto.stepfunctions.parser.asl.component.state.exec.state_task import lambda_eval_utils
@@ -80,6 +84,12 @@ class Interpreter:
         patch(retrier_decl, "time", SimpleNamespace(sleep=timeline.sleep))
         patch(BranchWorker, "start", lambda worker: timeline.spawn(lambda: _run_branch(worker)))
         patch(BranchWorkerPool, "wait", lambda pool: timeline.wait_for(pool._termination_event.is_set))
+        patch(
+            InlineIterationComponent,
+            "_launch_worker",
+            lambda it, **work: timeline.spawn(it._create_worker(**work).eval),
+        )
+        patch(JobPool, "await_jobs", lambda pool: timeline.wait_for(pool._is_terminated))
 
         self._wrap(StepFunctionsParserBackend, "start_execution", _check_name)
         patch(StepFunctionResponse, "get_execution_history", _history_page)
@@ -158,14 +168,15 @@ class Interpreter:
         self._cloud.on_finish(run)
 
     def _run_program(self, program, env):
-        """Run the definition or a branch. On a redrive, resume at its last state, or reuse its output if it ended."""
+        """Run the definition, a branch or an iteration. A redrive resumes at its last state, or reuses its output."""
         run, first = self._run_of(env), program.start_at.start_at_name
         if not env.is_running():
             return
         env.next_state_name = first
         run.first_state_of.update(dict.fromkeys(program.states.states, first))
-        if first in run.resume_from:
-            state, value = run.resume_from.pop(first)
+        key = first, _iteration_of(env)
+        if key in run.resume_from:
+            state, value = run.resume_from.pop(key)
             env.states.reset(input_value=copy.deepcopy(value))
             if state is None:
                 env.set_ended()
@@ -173,11 +184,14 @@ class Interpreter:
             env.next_state_name = state
         EvalComponent.eval(program, env)
         if isinstance(env.program_state(), ProgramEnded):
-            run.progress[first] = (None, copy.deepcopy(env.states.get_input()))
+            run.progress[key] = (None, copy.deepcopy(env.states.get_input()))
 
     def _enter_state(self, original, state, env):
         run = self._run_of(env)
-        run.progress[run.first_state_of[state.name]] = (state.name, copy.deepcopy(env.states.get_input()))
+        run.progress[run.first_state_of[state.name], _iteration_of(env)] = (
+            state.name,
+            copy.deepcopy(env.states.get_input()),
+        )
         env.states.context_object.context_object_data["State"]["EnteredTime"] = timestamp(self._timeline.now)
         self._cloud.on_state(run, state.name, env.states.get_input())
         original(state, env)
@@ -205,6 +219,10 @@ class Interpreter:
             raise FailureEventException(
                 FailureEvent(env, kind(failed.error), HistoryEventType.TaskFailed, details)
             ) from None
+
+
+def _iteration_of(env):
+    return env.states.context_object.context_object_data.get("Map", {}).get("Item", {}).get("Index")
 
 
 def _fail_out_of_range(evaluate, function, env):

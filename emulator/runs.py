@@ -10,7 +10,8 @@ class Run:
         self.arn = execution.exec_arn
         self.name = execution.name
         self.redrives = 0
-        # Where a redrive resumes. The definition and each Parallel branch are identified by their first state's name.
+        # Where a redrive resumes. The definition and each Parallel branch are identified by their first state's name,
+        # and a Map's iteration by that and its index.
         self.first_state_of = {}
         self.progress = {}
         self.resume_from = {}

@@ -17,6 +17,8 @@ rm -rf "$pins"
 mkdir -p "$pins"
 printf '%s\n' aws-croniter aws-lambda-powertools boto3 pydantic tzdata urllib3 | bundle base
 printf '%s\n' jinja2 numpy orjson pyarrow python-calamine | bundle compare
+echo holidays | bundle calendar
+echo jinja2 | bundle report
 
 python3 - <<'PYTHON' |
 import tomllib

@@ -17,6 +17,8 @@ from tieout_cdk import Pipeline
 from tieout_cdk._props import HostingProps
 from tieout_cdk._sides import stored_sides
 
+_MOST_PATHS = 4  # A stack's output holds 1,024 characters.
+
 
 def build(app: App) -> Stack:
     folder = Path(app.node.try_get_context("pipelines") or "infra/pipelines")
@@ -63,10 +65,12 @@ def _add_outputs(pipeline: Pipeline) -> None:
     spec, home = pipeline._settings.spec, f"s3://{pipeline.bucket.bucket_name}"
     paths = [check.path for check in spec.check if check.path and not check.source]
     paths += [side.target for side in stored_sides(spec)]
+    paths = list(dict.fromkeys(paths))
+    more = f" and {len(paths) - _MOST_PATHS} more" if paths[_MOST_PATHS:] else ""
     machine = pipeline.state_machine.state_machine_arn
     outputs = {
-        "DropFilesAt": " and ".join(absolute(path, home) for path in dict.fromkeys(paths)),
-        "ResultsAt": f"{home}/results/{spec.name}/" if spec.compare else "",
+        "DropFilesAt": " and ".join(absolute(path, home) for path in paths[:_MOST_PATHS]) + more,
+        "ResultsAt": f"{home}/results/{spec.name}/" if spec.comparisons else "",
         "RunsAt": f"https://console.aws.amazon.com/states/home?region={Aws.REGION}#/statemachines/view/{machine}",
     }
     stack, prefix = Stack.of(pipeline), re.sub(r"[\W_]", "", spec.name.title())

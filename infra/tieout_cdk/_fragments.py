@@ -13,14 +13,15 @@ from constructs import Construct, IValidation
 
 from tieout.errors import BadInput
 from tieout.pipeline.hosts.event_limit import history_overflow
-from tieout.pipeline.state.run import Result
+from tieout.pipeline.state.run import OPTIONAL_IN_RESULT, Result
+from tieout_cdk._comparing import ComparingStates
 from tieout_cdk._hosting import Hosting
 from tieout_cdk._props import CheckProps, CompareProps
 from tieout_cdk._settings import SynthSettings, default_name
 from tieout_cdk._states import States, status_is
 
 _EXECUTION_INPUT = "$$.Execution.Input"
-_PIPELINE_KEYS = ("name", "timezone", "decrypt_with", "function", "spark", "expire_runs_after")
+_PIPELINE_KEYS = ("name", "timezone", "calendar", "holidays", "decrypt_with", "function", "spark", "expire_runs_after")
 
 
 class _Fragment(sfn.StateMachineFragment):
@@ -28,6 +29,7 @@ class _Fragment(sfn.StateMachineFragment):
 
     _wrapper: sfn.Parallel
     _end: sfn.INextable
+    _skipped: sfn.Pass | None = None
 
     @property
     def start_state(self) -> sfn.State:
@@ -44,10 +46,19 @@ class _Fragment(sfn.StateMachineFragment):
         self._wrapper.add_catch(handler, errors=errors, result_path=result_path)
         return self
 
+    def on_skip(self, step: sfn.IChainable) -> Self:
+        """Where to go on a day off, or when the data never comes. Without this, the execution or branch ends there."""
+        if self._skipped is None:
+            raise BadInput(
+                f'{self.node.path}: this never skips. Set a calendar or a check\'s on_late="skip", or use add_catch.'
+            )
+        self._skipped.next(step)
+        return self
+
     def _prepare(self, props: Mapping[str, Any], table: str, **more: Any) -> None:
         """Validate the keyword arguments as a pipeline file with one `table`, and create its control function."""
         rest = dict(props)
-        hosting = Hosting.taken_from(rest, self)
+        self._hosting = hosting = Hosting.taken_from(rest, self)
         top = {key: rest.pop(key) for key in _PIPELINE_KEYS if key in rest}
         self._settings = SynthSettings({"name": default_name(self.node.id), **top, table: rest, **more}, self.node.path)
         if self._settings.spec.uses_previous or any(check.fresh for check in self._settings.spec.check):
@@ -58,12 +69,19 @@ class _Fragment(sfn.StateMachineFragment):
 
     def _wrap(self, name: str, inside: sfn.Chain, input_path: str, result_path: str) -> None:
         start = self._states.start(input_path, started="$$.Execution.StartTime", entry="$$.State.EnteredTime")
+        begun = self._states.unless_day_off(start, lambda: self._states.finish("Day off"))
         self._wrapper = sfn.Parallel(
             **self._states.named(name),
-            result_selector={f"{field}.$": f"$[0].{field}" for field in Result.model_fields},
+            result_selector={
+                f"{field}.$": f"$[0].{field}" for field in Result.model_fields if field not in OPTIONAL_IN_RESULT
+            },
             result_path=result_path,
-        ).branch(start.next(inside))
-        self._end = self._wrapper
+        ).branch(begun.next(inside))
+        self._end, spec = self._wrapper, self._settings.spec
+        if spec.skips_days_off or any(check.on_late == "skip" for check in spec.check):
+            self._skipped = sfn.Pass(**self._states.named("Skipped"))
+            if_skipped = status_is("skipped", result_path), self._skipped
+            (self._end,) = self._states.ask(self._wrapper, "Skipped?", if_skipped).end_states
 
 
 class Check(_Fragment):
@@ -94,17 +112,6 @@ class Check(_Fragment):
         done = states.finish("Done")
         waiting = states.wait_for_data(done if may_skip else None)
         self._wrap("Check", waiting.next(states.set_status("Ready", "released")).next(done), input_path, result_path)
-        self._skipped = sfn.Pass(**states.named("Skipped")) if may_skip else None
-        if self._skipped:
-            if_skipped = status_is("skipped", result_path), self._skipped
-            (self._end,) = states.ask(self._wrapper, "Skipped?", if_skipped).end_states
-
-    def on_skip(self, step: sfn.IChainable) -> Self:
-        """Where to go when the data never comes. Without this, the execution or branch ends there."""
-        if self._skipped is None:
-            raise BadInput(f'{self.node.path}: this check never skips. Set on_late="skip", or use add_catch.')
-        self._skipped.next(step)
-        return self
 
 
 class Compare(_Fragment):
@@ -129,7 +136,8 @@ class Compare(_Fragment):
             if isinstance(side := values.get(name), Mapping) and "source" in side:
                 sources[name], values[name] = side["source"], {**side, "source": name}
         self._prepare(values, "compare", **({"source": sources} if sources else {}))
-        self._wrap("Comparison", self._states.compare().next(self._states.finish("Done")), input_path, result_path)
+        comparing = ComparingStates(self, self._states, self._settings.spec, self._hosting).chain()
+        self._wrap("Comparison", comparing.next(self._states.finish("Done")), input_path, result_path)
 
     @property
     def bucket(self) -> s3.IBucket:

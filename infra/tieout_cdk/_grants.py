@@ -21,6 +21,7 @@ from tieout.pipeline.spec import templates
 from tieout.pipeline.spec.compare_table import SideSpec
 from tieout.pipeline.spec.model import file_of
 from tieout.pipeline.spec.paths import absolute
+from tieout_cdk._condensing import condensed
 from tieout_cdk._nag import allow
 from tieout_cdk._settings import SynthSettings, is_token
 from tieout_cdk._sides import is_iceberg_metadata, may_be_delta, stored_sides
@@ -37,6 +38,7 @@ class Grants:
         self._bucket = bucket
         self._sides = stored_sides(self._spec)
         self._inputs = [_files_of(side, _pattern(side.target)) for side in self._sides]
+        self._inputs += [_pattern(side.control.path) for side in self._sides if side.control]
         # A bucket that the app defines may have another key than the one given.
         self._keys = [it for it in (key, bucket.encryption_key if bucket else None) if it]
 
@@ -56,9 +58,9 @@ class Grants:
         self._allow(role, [listing, writing])
         self._allow(role, self._of_fetched_sides(lambda source, target: source.read_permissions(target)))
         sources = [self._spec.source_of(side) for side in self._spec.fetched_sides.values()]
-        for check in self._spec.check:  # It confirms that the files are still those that the check passed.
-            if check.path and self._spec.source_of(check) in sources:
-                self._allow(role, self._probe(check))
+        # It confirms that the files are still those that the checks passed.
+        checks = [check for check in self._spec.check if check.path and self._spec.source_of(check) in sources]
+        self._allow(role, [probe for check in checks for probe in self._probe(check)])
         self._read_secrets(role, sources)
         self._use_key(role)
         self._decrypt_others(role)
@@ -74,12 +76,11 @@ class Grants:
     def to_control(self, role: iam.IGrantable, *, keeps_ledger: bool) -> None:
         if keeps_ledger:
             self._allow(role, self._own("state"))
-        if self._spec.compare:
+        if self._spec.comparisons:
             self._allow(role, [*map(may_list, self._inputs), *self._own("runs"), *self._own("results")])
             self._allow(role, self._list_table_logs())
-            for check in self._spec.check:
-                if self._spec.source_of(check).is_own_storage:
-                    self._allow(role, self._probe(check))
+            checks = [check for check in self._spec.check if self._spec.source_of(check).is_own_storage]
+            self._allow(role, [probe for check in checks for probe in self._probe(check)])
         if self._spec.uses_previous:
             reads = [*map(may_read, self._inputs), *self._read_catalog_tables()]
         else:
@@ -87,7 +88,7 @@ class Grants:
         if reads:
             self._allow(role, reads)
             self._decrypt_others(role)
-        if keeps_ledger or self._spec.compare:
+        if keeps_ledger or self._spec.comparisons:
             self._use_key(role)
 
     def to_read_outputs(self, grantee: iam.IGrantable) -> None:
@@ -114,7 +115,7 @@ class Grants:
                 target = _files_of(side, templates.as_glob(side.target))
                 permissions += ask(_located(self._spec.source_of(side)), target)
             except ValueError as error:
-                raise BadInput(f"{self._settings.origin}: compare.{name}: {error}") from None
+                raise BadInput(f"{self._settings.origin}: {name}: {error}") from None
         return permissions
 
     def _read_secrets(self, role: iam.IGrantable, sources: Iterable[Connector]) -> None:
@@ -130,7 +131,8 @@ class Grants:
 
     def _list_table_logs(self) -> Iterator[Permission]:
         """Lets the control function see whether a folder of Parquet files is part of a lake table."""
-        for side, pattern in zip(self._sides, self._inputs, strict=True):
+        for side in self._sides:
+            pattern = _files_of(side, _pattern(side.target))
             if not side.format and format_of_name(_pattern(side.target)) in (None, "parquet"):
                 bucket = pattern.removeprefix("s3://").partition("/")[0]
                 prefixes = (log.removeprefix(f"s3://{bucket}/") for log in logs_above(globs.literal_prefix(pattern)))
@@ -145,7 +147,7 @@ class Grants:
             self._allow(role, [Permission(("kms:Decrypt",), self._spec.decrypt_with)])
 
     def _allow(self, role: iam.IGrantable, permissions: Iterable[Permission]) -> None:
-        for permission in permissions:
+        for permission in condensed(permissions) if self._spec.named_comparisons else permissions:
             prefixes = [self._settings.unmask(prefix) for prefix in permission.s3_prefixes]
             conditions = {"StringLike": {"s3:prefix": prefixes}} if prefixes else None
             allow(role, permission.actions, [self._arn(arn) for arn in permission.resources], _PATTERNS, conditions)

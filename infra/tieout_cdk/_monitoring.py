@@ -111,7 +111,7 @@ def add_to_dashboard(scope: Construct, spec: PipelineSpec, machine: sfn.StateMac
     if spec.check:
         waits = [metric(scope, spec.name, WAIT_METRIC)]
         graphs.append(cloudwatch.GraphWidget(title=f"{spec.name}: seconds waited", left=waits, width=8))
-    if spec.compare:
+    if spec.comparisons:
         changes = [metric(scope, spec.name, name) for output, name in COUNT_METRICS.items() if output != "same"]
         same = [metric(scope, spec.name, COUNT_METRICS["same"])]
         graphs.append(cloudwatch.GraphWidget(title=f"{spec.name}: rows", left=changes, right=same, width=8))

@@ -23,6 +23,7 @@ from tieout.pipeline.hosts.metrics import COUNT_METRICS, WAIT_METRIC
 from tieout.pipeline.hosts.step_functions import EVENT_SOURCE
 from tieout.pipeline.spec.file import load_pipeline
 from tieout.pipeline.steps.start import SCHEDULE_RETRIES
+from tieout_cdk._comparing import ComparingStates
 from tieout_cdk._hosting import Hosting
 from tieout_cdk._monitoring import Alerts, add_to_dashboard, allow_reporting, metric
 from tieout_cdk._nag import acknowledge, acknowledge_wildcards
@@ -64,7 +65,7 @@ class Pipeline(Construct):
         executions = f"arn:{Aws.PARTITION}:states:{Aws.REGION}:{Aws.ACCOUNT_ID}:execution:{name}:*"
         reading = ["states:DescribeExecution", "states:GetExecutionHistory"]
         allow_reporting(self._states.control_function, reading, executions)
-        self.state_machine = self._machine(name, given_steps)
+        self.state_machine = self._machine(name, self._flow(given_steps, hosting), given_steps)
         alerts = Alerts(self, settings, hosting, self.state_machine, executions)
         self.alert_topic = alerts.topic
         if spec.schedule:
@@ -109,13 +110,13 @@ class Pipeline(Construct):
         prefix = stack.node.addr[-12:] if Token.is_unresolved(stack.stack_name) else stack.stack_name
         return f"{prefix[: _LONGEST_MACHINE_NAME - len(name) - 1]}-{name}"
 
-    def _machine(self, name: str, given_steps: list[Any]) -> sfn.StateMachine:
+    def _machine(self, name: str, flow: sfn.Chain, given_steps: list[Any]) -> sfn.StateMachine:
         machine = sfn.StateMachine(
             self,
             "StateMachine",
             state_machine_name=name,
             comment=f"tieout pipeline {self._settings.spec.name}",
-            definition_body=sfn.DefinitionBody.from_chainable(self._flow(given_steps)),
+            definition_body=sfn.DefinitionBody.from_chainable(flow),
             timeout=Duration.seconds(self._settings.spec.timeout.total_seconds()),
         )
         grant_what_tasks_omit(machine, self._settings, given_steps)
@@ -124,18 +125,19 @@ class Pipeline(Construct):
         acknowledge_wildcards(machine.role, "They cover the versions and executions of the steps that it starts.")
         return machine
 
-    def _flow(self, given_steps: list[Any]) -> sfn.Chain:
+    def _flow(self, given_steps: list[Any], hosting: Hosting) -> sfn.Chain:
         states, spec = self._states, self._settings.spec
         if_duplicate = status_is("duplicate"), states.finish("Duplicate: nothing to do")
-        flow = states.ask(states.start("$"), "Already started for this time?", if_duplicate)
+        flow = states.unless_day_off(states.start("$"), lambda: states.finish("Day off: nothing to do"))
+        flow = states.ask(flow, "Already started for this time?", if_duplicate)
         if spec.check:
             may_skip = any(check.on_late == "skip" for check in spec.check)
             flow = flow.next(states.wait_for_data(states.finish("Skipped: nothing released") if may_skip else None))
         take_turn = states.control("Take the turn", "take_turn")
         if_taken = states.wait_and_repeat("Wait for the other run", "$.turn", take_turn)
         flow = states.ask(flow.next(take_turn), "Is it this run's turn?", if_taken, if_duplicate)
-        if spec.compare:
-            flow = flow.next(states.compare())
+        if spec.comparisons:
+            flow = flow.next(ComparingStates(self, states, spec, hosting).chain())
         if spec.uses_previous:
             if_held = status_is("held"), states.finish("Held: nothing released")
             flow = states.ask(flow, "Older than the last release?", if_held)

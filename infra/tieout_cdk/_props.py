@@ -1,6 +1,7 @@
 """The constructs' keyword arguments. Apart from `HostingProps`, they are the keys of a pipeline file."""
 
 from collections.abc import Mapping, Sequence
+from datetime import date
 from os import PathLike
 from typing import Any, Literal, TypedDict
 
@@ -46,6 +47,8 @@ class _CommonProps(HostingProps, total=False):
     name: str
     """Default: the construct's id."""
     timezone: str
+    calendar: str
+    holidays: Sequence[date | str]
     decrypt_with: Names
 
 
@@ -88,5 +91,6 @@ class PipelineProps(_ComparingProps, total=False):
     timeout: Time
     source: Mapping[str, Table]
     check: Table | Sequence[Table]
-    compare: Table
+    compare: Table | Sequence[Table]
+    compare_defaults: Table
     then: Sequence[Table | StepTarget]

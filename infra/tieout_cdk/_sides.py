@@ -1,4 +1,4 @@
-"""What synth can tell about a pipeline's sides: which may be lake tables, and the libraries that reading them takes."""
+"""What synth can tell about a pipeline's sides: which may be lake tables, and the libraries of each function."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -19,11 +19,12 @@ class Libraries:
     arrow: bool = False
     """Whether it has pyarrow and the other libraries of the compare function."""
     extras: frozenset[str] = frozenset()
+    """The names of further files of pins."""
 
 
 def stored_sides(spec: PipelineSpec) -> list[SideSpec]:
     """The sides that are paths on S3, which the functions read in place under their own roles."""
-    sides = spec.compare.user_sides if spec.compare else ()
+    sides = (side for compare in spec.comparisons for side in compare.user_sides)
     return [side for side in sides if spec.source_of(side).is_own_storage]
 
 
@@ -51,5 +52,25 @@ def libraries_to_fetch(spec: PipelineSpec) -> Libraries:
     sources, for_logs = [spec.source_of(side) for side in sides], libraries_to_pin(sides)
     return Libraries(
         arrow=for_logs.arrow or any(isinstance(source, ReadsRows) for source in sources),
-        extras=for_logs.extras | {source.extra for source in sources if source.extra},
+        extras=for_logs.extras | {source.extra for source in sources if source.extra} | _for_calendar(spec),
     )
+
+
+def libraries_to_check(spec: PipelineSpec) -> Libraries:
+    clients = {source.extra for source in map(spec.source_of, spec.check) if source.extra}
+    return Libraries(extras=_for_calendar(spec) | clients)
+
+
+def libraries_to_control(spec: PipelineSpec) -> Libraries:
+    """What reads the logs of lake tables on S3, and what writes the overview of several comparisons."""
+    for_logs = libraries_to_pin(stored_sides(spec))
+    for_overview = {"report"} if spec.named_comparisons and not for_logs.arrow else set()
+    return Libraries(for_logs.arrow, for_logs.extras | for_overview | _for_calendar(spec))
+
+
+def libraries_to_compare(spec: PipelineSpec) -> Libraries:
+    return Libraries(arrow=True)
+
+
+def _for_calendar(spec: PipelineSpec) -> frozenset[str]:
+    return frozenset(["calendar"] if spec.calendar else [])

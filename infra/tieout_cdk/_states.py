@@ -1,10 +1,11 @@
-"""The states that wait for data, fetch it and compare it, and the functions behind them.
+"""Makes a construct's states and the functions behind them, and has the states that wait for data.
 
 State names are written for the person who reads an execution in the console.
 """
 
+import json
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from aws_cdk import Duration, Stack
@@ -18,11 +19,11 @@ from tieout.errors import BadInput
 from tieout.pipeline.hosts.event_limit import RETRIES
 from tieout.pipeline.spec.deploy_tables import MEBIBYTE
 from tieout.pipeline.spec.model import file_of
-from tieout_cdk._glue import SparkJob
+from tieout.settings import format_size
 from tieout_cdk._grants import Grants
-from tieout_cdk._hosting import Hosting, expire_runs, warn_of_idle_setting
+from tieout_cdk._hosting import Hosting, warn_of_idle_setting
 from tieout_cdk._settings import SynthSettings, without_tokens
-from tieout_cdk._sides import Libraries, libraries_to_fetch, libraries_to_pin, stored_sides
+from tieout_cdk._sides import libraries_to_check, libraries_to_control, libraries_to_pin, stored_sides
 
 LAMBDA_FAULTS = [
     "Lambda.AWSLambdaException",
@@ -45,10 +46,11 @@ _NOT_READY_FAULTS = [
 ]
 GLUE_FAULTS = ["Glue.ConcurrentRunsExceededException", "Glue.InternalServiceException"]
 REDRIVE_COUNT = "$$.Execution.RedriveCount"
-_TIMED_OUT = "Sandbox.Timedout"
+TIMED_OUT = "Sandbox.Timedout"
 _LONGEST_NAME = 76
+_MOST_PAYLOAD_BYTES = 950_000
 # Lambda shares out processors by memory. This is a little over one, and room for the log of a large lake table.
-_READING_MEMORY_MIB = 2048
+READING_MEMORY_MIB = 2048
 
 
 class _InvokeUnqualified(tasks.LambdaInvoke):
@@ -97,22 +99,23 @@ class States:
         self._states = Construct(scope, "States")
         for warning in settings.spec.idle_settings():
             warn_of_idle_setting(scope, warning)
-        if settings.spec.compare or not standalone:
+        if settings.spec.comparisons or not standalone:
             _claim_name(scope, settings.spec.name)
         self.bucket = hosting.home_bucket(scope) if settings.spec.needs_home or not standalone else None
         self.grants = Grants(settings, self.bucket, hosting.encryption_key)
-        self._payload = {
+        self._origin, self._payload_bytes = settings.origin, 0
+        self.payload: dict[str, Any] = {
             "pipeline": settings.unmask(settings.spec.to_json()),
             "home": f"s3://{self.bucket.bucket_name if self.bucket else ''}",
             "standalone": standalone,
         }
         for_logs = libraries_to_pin(stored_sides(self._spec))
-        self.control_function = self._function(
+        self.control_function = self.function(
             "control",
             "starts, publishes and records runs",
-            seconds=900 if self._spec.compare else 120,
-            memory_mib=_READING_MEMORY_MIB if for_logs.arrow or for_logs.extras else 512,
-            libraries=for_logs,
+            seconds=900 if self._spec.comparisons else 120,
+            memory_mib=READING_MEMORY_MIB if for_logs.arrow or for_logs.extras else 512,
+            libraries=libraries_to_control(self._spec),
         )
         self.grants.to_control(self.control_function, keeps_ledger=not standalone)
 
@@ -149,16 +152,22 @@ class States:
         wait = sfn.Wait(**self.named(name), time=sfn.WaitTime.seconds_path(f"{progress}.wait_seconds"))
         return sfn.Condition.boolean_equals(f"{progress}.waiting", True), wait.next(task)
 
+    def unless_day_off(self, start: sfn.IChainable, skipped: Callable[[], sfn.IChainable]) -> sfn.Chain:
+        """`start`, after which a run goes to the state that `skipped` makes if the calendar has ruled its date out."""
+        if not self._spec.skips_days_off:
+            return sfn.Chain.start(start)
+        return self.ask(start, "Is it a business day?", (status_is("skipped"), skipped()))
+
     def wait_for_data(self, skipped: sfn.IChainable | None) -> sfn.Chain:
         """The checks, run in parallel. `skipped` is where a run goes when one with on_late = "skip" gives up."""
         sources = [self._spec.source_of(check) for check in self._spec.check]
-        function = self._function(
+        function = self.function(
             "check",
             "looks once for the data",
             seconds=120,
             # A SQLite database is downloaded to be queried.
             disk_mib=self._spec.function.disk // MEBIBYTE if any(map(file_of, sources)) else 512,
-            libraries=Libraries(extras=frozenset(source.extra for source in sources if source.extra)),
+            libraries=libraries_to_check(self._spec),
         )
         self.grants.to_check(function)
         parallel = sfn.Parallel(**self.named("Wait for the data"), result_path="$.checks")
@@ -174,100 +183,31 @@ class States:
         skip = self.set_status("No: skip this run", "skipped").next(skipped)
         return self.ask(parallel, "Did it all arrive?", (sfn.Condition.or_(*gave_up), skip))
 
-    def compare(self) -> sfn.Chain:
-        """The states that fetch and pin the sides, compare them on the chosen engine, and publish the outputs."""
-        assert self._spec.compare and self.bucket
-        expire_runs(self._scope, self.bucket, self._spec)
-        listing = self.control("List the inputs", "list_inputs")
-        for_steps = {"redrives.$": REDRIVE_COUNT} if self._spec.uses_previous else {}
-        publish = self.control("Check the limits and publish", "publish", until_done=True, **for_steps)
-        if self._spec.compare.engine == "arrow":
-            listing.next(self._in_function().next(publish))
-        elif self._spec.compare.engine == "spark":
-            listing.next(self._on_spark().next(publish))
-        else:
-            if_large = sfn.Condition.boolean_equals("$.plan.spark", True), self._on_spark().next(publish)
-            self.ask(listing, "Too large for one function?", if_large).next(self._in_function()).next(publish)
-        published = self.ask(publish, "More to copy?", (status_is("running"), publish))
-        first = self._fetch().next(listing) if self._spec.fetched_sides else listing
-        return sfn.Chain.custom(first.start_state, published.end_states, published)
-
     def _check_loop(self, function: lambda_.IFunction, index: int) -> sfn.Chain:
         spec = self._spec.check[index]
         target = f"{spec.source} query" if spec.query else spec.target.rstrip("/").rpartition("/")[2]
         what = (spec.name or target or spec.target)[:40]
-        payload = self._payload | {"run.$": "$", "index": index}
-        look = self._invoke(f"Check {what}", function, payload, [_TIMED_OUT], result_path="$.check")
+        payload = self.payload | {"run.$": "$", "index": index}
+        look = self.invoke(f"Check {what}", function, payload, [TIMED_OUT], result_path="$.check")
         loop = self.ask(look, f"Is {what} ready?", self.wait_and_repeat(f"Wait for {what}", "$.check", look))
         return loop.next(sfn.Succeed(**self.named(f"Done with {what}"), output_path="$.check"))
 
-    def _fetch(self) -> sfn.TaskStateBase:
-        function = self._function(
-            "fetch",
-            "copies inputs from other systems",
-            seconds=900,
-            memory_mib=max(self._spec.function.memory // MEBIBYTE, _READING_MEMORY_MIB),
-            disk_mib=self._spec.function.disk // MEBIBYTE,
-            libraries=libraries_to_fetch(self._spec),
-        )
-        self.grants.to_fetch(function)
-        task = self._invoke("Fetch", function, self._payload | {"run.$": "$"}, ["SourceUnreachable"])
-        return self._fail_if_stopped(
-            task,
-            "Too large to fetch",
-            "Lambda stopped the fetch, for lack of memory or time. Raise memory under [function], which also adds "
-            "processors; fetch less, with a narrower path, query or partition; or have the data delivered to S3.",
-        )
-
-    def _in_function(self) -> sfn.TaskStateBase:
-        function = self._function(
-            "compare",
-            "compares two datasets",
-            seconds=900,
-            memory_mib=self._spec.function.memory // MEBIBYTE,
-            disk_mib=self._spec.function.disk // MEBIBYTE,
-            libraries=Libraries(arrow=True),
-        )
-        self.grants.to_compare(function)
-        task = self._invoke("Compare", function, {"run.$": "$"}, ["SourceUnreachable"])
-        return self._fail_if_stopped(
-            task,
-            "Too large",
-            "Lambda stopped the comparison, for lack of memory or time. Raise memory under [function], "
-            'which also adds processors, or set engine = "spark" under [compare].',
-        )
-
-    def _fail_if_stopped(self, task: sfn.TaskStateBase, name: str, cause: str) -> sfn.TaskStateBase:
-        """Have the run fail as TooLarge if Lambda ends the task's function, which then cannot say why."""
-        too_large = sfn.Fail(**self.named(name), error="TooLarge", cause=cause)
-        task.add_catch(
-            too_large, errors=[_TIMED_OUT, "Runtime.OutOfMemory", "Runtime.ExitError"], result_path="$.error"
-        )
-        return task
-
-    def _on_spark(self) -> sfn.Chain:
-        job = SparkJob(self._scope, "SparkJob", self._spec.spark, self._hosting)
-        self.grants.to_compare(job.role)
-        task = tasks.GlueStartJobRun(
-            **self.named("Compare on Spark"),
-            glue_job_name=job.job_name,
-            arguments=sfn.TaskInput.from_object({"--tieout_request.$": "$.plan.request"}),
-            integration_pattern=sfn.IntegrationPattern.RUN_JOB,
-            result_path=sfn.JsonPath.DISCARD,
-        )
-        retry(task, GLUE_FAULTS)
-        return task.next(self.control("Read Spark's outcome", "collect"))
-
-    def _function(self, handler: str, purpose: str, **props: Any) -> lambda_.Function:
+    def function(self, handler: str, purpose: str, **props: Any) -> lambda_.Function:
         return self._hosting.function(self._scope, handler, f"tieout {self._spec.name}: {purpose}", **props)
 
     def _control(self, name: str, fields: Mapping[str, str | bool]) -> sfn.TaskStateBase:
         # Every step of the control function is safe to repeat, so a timeout is retried too.
-        return self._invoke(name, self.control_function, {**self._payload, **fields}, [_TIMED_OUT, "SourceUnreachable"])
+        return self.invoke(name, self.control_function, {**self.payload, **fields}, [TIMED_OUT, "SourceUnreachable"])
 
-    def _invoke(
+    def invoke(
         self, name: str, function: lambda_.IFunction, payload: dict[str, Any], retry_on: list[str], **props: Any
     ) -> sfn.TaskStateBase:
+        self._payload_bytes += len(json.dumps(json.dumps(payload)))  # As the template holds it.
+        if self._payload_bytes > _MOST_PAYLOAD_BYTES:
+            raise BadInput(
+                f"{self._origin}: the settings are {format_size(len(self.payload['pipeline']))}, and most states hold "
+                "a copy, which passes the 1 MB of a template. Put long queries in views, or split the pipeline."
+            )
         task = _InvokeUnqualified(
             **self.named(name),
             lambda_function=function,

@@ -9,6 +9,7 @@ from tieout.connectors.registry import CONNECTORS, connector_class
 
 PINS = ROOT / "infra" / "tieout_cdk" / "pins"
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+NOT_CLIENTS = {"base", "compare", "calendar", "report"}
 ONLY_FOR_THE_CLI = {"rich", "typer"}
 
 
@@ -34,12 +35,12 @@ def test_any_sources_can_share_a_bundle():
 
 def test_every_dependency_of_the_package_is_pinned_for_the_functions():
     needed = {Requirement(line).name for line in PROJECT["dependencies"]} - ONLY_FOR_THE_CLI
-    assert needed - {pin.name for pin in requirements(PINS / "base.txt", PINS / "compare.txt")} == set()
+    assert needed - {pin.name for pin in requirements(*(PINS / f"{part}.txt" for part in NOT_CLIENTS))} == set()
 
 
 def test_every_source_that_needs_a_client_has_it_pinned():
     extras = {connector_class(kind).extra for kind in CONNECTORS} - {None}
-    assert extras == {path.stem for path in PINS.glob("*.txt")} - {"base", "compare"}
+    assert extras == {path.stem for path in PINS.glob("*.txt")} - NOT_CLIENTS
     for extra in extras:
         needed = {Requirement(line).name for line in PROJECT["optional-dependencies"][extra]}
         assert needed <= {pin.name for pin in requirements(PINS / f"{extra}.txt")}, extra

@@ -81,6 +81,9 @@ def _probe_each(pipeline: Path, date: str | None, home: str) -> int:
     if not spec.check:
         raise BadInput(f"{pipeline}: it has no [[check]] table, so there is nothing to probe.")
     time = scheduled_time(spec, run_input(date), clock.now())
+    if day_off := spec.why_day_off(time):
+        typer.echo(f"{'skipped':<15}{day_off}, so no data is due. To try the checks, give a business day with --date.")
+        return 0
     ledger = read_ledger(context) if any(check.fresh for check in spec.check) else Ledger()
     worst = 0
     for index, released in enumerate(last_released(spec, ledger, time)):

@@ -29,15 +29,17 @@ def start(
     stack: StackName = None,
 ) -> None:
     """Start deployed runs, and print their console links."""
-    from tieout.pipeline.hosts.console import execution_link
     from tieout.pipeline.hosts.deployed import find_pipeline
+    from tieout.pipeline.state.console import execution_link
 
     given = run_input(date, at, accept=accept, release=release)
     last_day = run_input(to).day
     if last_day and not given.day:
         raise BadInput("--to ends a range. Give its first day with --date.")
     pipeline = find_pipeline(name, stack)
-    inputs = pipeline.backfill(given, last_day) if last_day else [given]
+    inputs, days_off = pipeline.backfill(given, last_day) if last_day else ([given], [])
+    for reason in days_off:
+        say(f"Not started: {reason}.")
     # With `previous`, each run needs the release before it. Without, starting more would only queue them for the turn.
     at_once = 1 if pipeline.spec.uses_previous else _RUNS_AT_ONCE
     if len(inputs) > at_once:
@@ -90,5 +92,6 @@ def _report(run: "RunStatus") -> int:
     """Print how a run ended, and return its exit status."""
     from tieout.comparison.values.display import printable
 
-    say(printable(f"{run.date or 'The run'}: " + (f"{run.error}: {run.cause}" if run.error else run.status)))
+    ending = ": ".join(filter(None, (str(run.date or "The run"), run.error or run.status, run.cause)))
+    say("\n".join(map(printable, ending.split("\n"))))
     return run.exit_status

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 _ENDINGS = {
     "released": "Released {run}.",
-    "skipped": "Skipped {run}: the data did not come, and nothing was released.",
+    "skipped": "Skipped {run}: {why}, and nothing was released.",
     "duplicate": "Duplicate {run}: an earlier run has released the same fresh file, so nothing was released.",
     "held": "Held {run}: a later run has been released. The results are written; --release would release them.",
 }
@@ -48,6 +48,7 @@ def run(
             compare=lambda request: _compare(request, quietly=as_json),
             so_far=known.append,
             while_fetching=lambda: progress_bar("Fetching"),
+            begin=lambda name: typer.secho(f"\n== {name}", bold=True, err=as_json),
         )
     except Exception as error:
         if as_json:
@@ -58,20 +59,28 @@ def run(
         _print_json(result.model_dump(mode="json") | ({"steps_not_run": not_run} if not_run else {}))
     if not_run or not as_json:
         ending = _NO_STEP_RAN if not_run else _ENDINGS[result.status]
-        typer.echo(ending.format(run=f"{result.pipeline} for {result.date}"), err=as_json)
+        if result.comparisons:
+            typer.echo(f"\nThe overview is {result.report}", err=as_json)
+        why = result.skipped_because or "the data did not come"
+        typer.echo(ending.format(run=f"{result.pipeline} for {result.date}", why=why), err=as_json)
     for step in not_run:
         typer.echo(f"Deployed, it would now start: {step}", err=as_json)
 
 
 def _print_failure(result: "Result | None", error: Exception) -> None:
     """Print as JSON the result as far as the run got, with the error, and null for what is not known."""
-    from tieout.pipeline.state.run import Result
+    from tieout.pipeline.state.run import OPTIONAL_IN_RESULT, Result
 
     if not isinstance(error, TieoutError):  # Its own text may quote a row.
         error = InternalError(f"{type(error).__name__}. Standard error has the stack. Please report this.")
-    known = result.model_dump(mode="json") if result else {"schema_version": 1}
-    failure = {"status": "failed", "error": type(error).__name__, "cause": without_passwords(str(error))}
-    _print_json(dict.fromkeys(Result.model_fields) | known | failure)
+    known: dict[str, object] = result.model_dump(mode="json") if result else {"schema_version": 1}
+    failure: dict[str, object] = {
+        "status": "failed",
+        "error": type(error).__name__,
+        "cause": without_passwords(str(error)),
+    }
+    unknown: dict[str, object] = {key: None for key in Result.model_fields if key not in OPTIONAL_IN_RESULT}
+    _print_json(unknown | known | failure)
 
 
 def _print_json(fields: dict[str, object]) -> None:

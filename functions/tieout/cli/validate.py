@@ -1,7 +1,7 @@
 """`tieout validate`: checks pipeline files, and shows what a run would do."""
 
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,6 +11,7 @@ from tieout.cli.options import Home, local_context, option, run_input
 from tieout.cli.progress import say
 
 if TYPE_CHECKING:
+    from tieout.pipeline.spec.model import PipelineSpec
     from tieout.pipeline.state.context import Context
 
 
@@ -27,31 +28,56 @@ def validate(
     for path in pipelines:
         context = local_context(path, home)
         spec, now = context.spec, clock.now()
-        upcoming = None if date else spec.firings.next(now)
+        upcoming, days_off = (None, []) if date else _next_business_firing(spec, now)
         time = upcoming or scheduled_time(spec, run_input(date), now)
         typer.echo(f"{path} is valid.")
         first = ("Next run" if upcoming else "A run for", _local(context, time))
-        for label, text in (first, *_plan(context, time)):
+        day_off = spec.why_day_off(time)
+        plan = [("Is skipped", day_off)] if day_off else _plan(context, time)
+        for label, text in (*(("Skips", reason) for reason in days_off), first, *plan):
             typer.echo(f"  {label:<11}{text}")
-        if spec.schedule and not date and not upcoming:
+        if spec.schedule and not date and not upcoming and not days_off:
             say(f"Warning: {path}: the schedule will never fire again.")
         if advice := history_overflow([spec], takes_turns=True):
             say(f"Warning: {path} runs here, but cannot be deployed: {advice}")
 
 
+def _next_business_firing(spec: "PipelineSpec", now: datetime) -> tuple[datetime | None, list[str]]:
+    """The next firing that is not skipped, and why each day's before it is. None if there is none within a year."""
+    days_off: dict[str, None] = {}
+    firing = spec.firings.next(now)
+    while firing and (reason := spec.why_day_off(firing)):
+        if firing > now + timedelta(days=366):
+            return None, ["every firing of the next year, since none is on a business day"]
+        days_off[reason] = None
+        firing = spec.firings.next(max(spec.firings.on(firing.astimezone(spec.zone).date())))
+    return firing, list(days_off)
+
+
 def _plan(context: "Context", time: datetime) -> Iterator[tuple[str, str]]:
     """What a run for this time would wait for, compare and release, as (label, text) lines."""
     from tieout.checks.policy import deadline_for
+    from tieout.comparison.values.display import count_of
     from tieout.settings import format_duration
 
     spec = context.spec
+    if spec.skips_days_off:
+        days = f"the business days of {spec.calendar}" if spec.calendar else "Monday to Friday"
+        yield (
+            "Runs on",
+            days + (f", less {count_of(len(set(spec.holidays)), 'holiday')} of its own" if spec.holidays else ""),
+        )
     for index, check in enumerate(spec.check):
         deadline = deadline_for(check, time, spec.zone)
         stop = f"until {_local(context, deadline)}" if deadline else f"with max_checks = {check.max_checks}"
         yield "Waits for", context.check_at(index, time).subject
         yield "", f"every {format_duration(check.every)}, {stop}, then {check.on_late}s"
-    if compare := spec.compare:
-        yield "Compares", "the last released delivery" if spec.uses_previous else context.name_of(compare.a, time)
+    for compare in spec.comparisons:
+        named = "" if spec.compare else f"{compare.label}: "
+        yield (
+            "Compares",
+            named + ("the last released delivery" if compare.uses_previous else context.name_of(compare.a, time)),
+        )
         yield "with", context.name_of(compare.b, time)
         yield "on", ", ".join(pair.a if pair.a == pair.b else f"{pair.a}={pair.b}" for pair in compare.key)
         if compare.fail_over:

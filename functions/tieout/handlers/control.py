@@ -9,8 +9,9 @@ from pydantic import AwareDatetime
 from tieout.handlers.entry_point import Json, entry_point, log_run
 from tieout.handlers.event import PipelineEvent
 from tieout.pipeline.hosts.metrics import put_counts
-from tieout.pipeline.hosts.step_functions import StepFunctions
+from tieout.pipeline.hosts.step_functions import StepFunctions, own_message
 from tieout.pipeline.state import clock
+from tieout.pipeline.state.failures import KeptFailure
 from tieout.pipeline.state.run import Run, RunInput
 from tieout.pipeline.steps.fail_or_resume import fail_or_resume
 from tieout.pipeline.steps.list_inputs import list_inputs
@@ -18,6 +19,7 @@ from tieout.pipeline.steps.publish import publish
 from tieout.pipeline.steps.record import record
 from tieout.pipeline.steps.spark import collect
 from tieout.pipeline.steps.start import start
+from tieout.pipeline.steps.sum_up import note_failure, sum_up
 from tieout.pipeline.steps.take_turn import take_turn
 
 _STEPS = {"take_turn": take_turn, "list_inputs": list_inputs, "record": record}
@@ -55,7 +57,8 @@ def _step(event: Json, function: LambdaContext) -> Run:
     if event["step"] == "start":
         first = StartEvent.model_validate(event)
         return start(first.context, first.given, execution=first.execution, now=clock.now(), entry=first.entry)
-    context, run = PipelineEvent.model_validate(event).context, Run.model_validate(event["run"])
+    run = Run.model_validate(event["run"])
+    context = PipelineEvent.model_validate(event).context.narrowed_to(run.comparison)
     # Executions from an older definition pass neither `redrives` nor `until_done`.
     redrives = event.get("redrives")
     if event["step"] == "publish":
@@ -72,8 +75,10 @@ def _step(event: Json, function: LambdaContext) -> Run:
         )
         run = fail_or_resume(context, run, event["failed_step"], event["error"], redriven=redriven)
         return run.with_turn(redrives=redrives)
-    if event["step"] == "collect":
-        run = collect(run)
+    if event["step"] == "note_failure":
+        return note_failure(context, run, KeptFailure(error=event["error"], cause=own_message(event["cause"])))
+    if event["step"] in ("collect", "sum_up"):
+        run = collect(run) if event["step"] == "collect" else sum_up(context, run)
         put_counts(run)
         return run
     return _STEPS[event["step"]](context, run)

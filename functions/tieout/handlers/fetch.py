@@ -15,6 +15,7 @@ class FetchEvent(PipelineEvent):
 @entry_point
 def handler(event: Json, function: LambdaContext) -> Json:
     request = FetchEvent.model_validate(event)
-    run = fetch(request.context, request.run, lambda: function.get_remaining_time_in_millis() / 1000)
+    context = request.context.narrowed_to(request.run.comparison)
+    run = fetch(context, request.run, lambda: function.get_remaining_time_in_millis() / 1000)
     log_run(run, "Fetched")
     return run.model_dump(mode="json")

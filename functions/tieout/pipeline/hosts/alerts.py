@@ -1,6 +1,5 @@
 """Builds and sends the one alert for a run that failed, timed out or was aborted. It holds no row values."""
 
-import json
 import shlex
 from collections.abc import Mapping
 from datetime import datetime
@@ -11,8 +10,8 @@ from pydantic import BaseModel
 
 from tieout import errors
 from tieout.connectors.aws import explained, retrying
-from tieout.pipeline.hosts.console import execution_link, file_link
-from tieout.pipeline.hosts.step_functions import StepFunctions, put_event
+from tieout.pipeline.hosts.step_functions import StepFunctions, own_message, put_event
+from tieout.pipeline.state.console import execution_link, file_link
 
 _OWN_ERRORS = {error.__name__ for error in errors.TieoutError.__subclasses__()}
 _LONGEST_SUBJECT = 99
@@ -73,7 +72,7 @@ def describe_failure(pipeline: str, ended: Mapping[str, Any]) -> Alert:
     last = StepFunctions().last_state(execution)
     where = f' in "{last.name}"' if last else ""
     if status == "FAILED" and error in _OWN_ERRORS and (last is None or last.own_call is not None):
-        cause = _own_message(ended.get("cause") or "")
+        cause = own_message(ended.get("cause") or "")
     elif error == "States.Runtime" and last and last.run.turn.redrives is not None and not last.run.steps.done:
         # A downstream step fails like this, on purpose, when it is redriven without the turn being confirmed.
         error = errors.OutOfTurn.__name__
@@ -108,11 +107,3 @@ def send(alert: Alert, topic: str) -> None:
             boto3.client("sns", config=retrying()).publish(TopicArn=topic, Subject=alert.subject, Message=alert.message)
     finally:
         put_event("RunFailed", alert.model_dump_json(), alert.execution)
-
-
-def _own_message(cause: str) -> str:
-    """The message in one of tieout's causes. Lambda wraps it in JSON, while a Fail state's is plain text."""
-    try:
-        return str(json.loads(cause)["errorMessage"])
-    except (ValueError, KeyError, TypeError):
-        return cause

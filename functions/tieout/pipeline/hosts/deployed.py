@@ -13,10 +13,10 @@ from tieout import errors
 from tieout.connectors.aws import code_of, explained
 from tieout.errors import BadInput, did_you_mean
 from tieout.pipeline.hosts.alerts import describe_failure
-from tieout.pipeline.hosts.console import execution_link
 from tieout.pipeline.hosts.step_functions import StepFunctions
 from tieout.pipeline.spec.model import PipelineSpec
 from tieout.pipeline.state import clock
+from tieout.pipeline.state.console import execution_link
 from tieout.pipeline.state.run import Result, RunInput
 from tieout.pipeline.steps.start import scheduled_time
 
@@ -33,6 +33,7 @@ class RunStatus(BaseModel):
     counts: dict[str, int] | None = None
     error: str | None = None
     cause: str | None = None
+    """Why the run failed, or why its date is no business day."""
     execution_link: str
 
     @property
@@ -46,25 +47,30 @@ class DeployedPipeline:
     spec: PipelineSpec
     host: StepFunctions
 
-    def backfill(self, given: RunInput, last_day: dt.date) -> list[RunInput]:
-        """An input for each firing from the given day to the last, oldest first."""
+    def backfill(self, given: RunInput, last_day: dt.date) -> tuple[list[RunInput], list[str]]:
+        """An input for each firing from the given day to the last, oldest first, and why each day off has none."""
         assert given.day
         if given.accept:
             raise BadInput("--accept lets one run through, once you have read its report. Leave out --to.")
-        if self.spec.compare and not self.spec.is_dated(self.spec.compare.b):
+        if undated := [it.b for it in self.spec.comparisons if not self.spec.is_dated(it.b)]:
             raise BadInput(
-                f"{self.spec.compare.b.target} has no date in its name, so every day of a range would read the same "
+                f"{undated[0].target} has no date in its name, so every day of a range would read the same "
                 "file. Put {date} in b, or start single days."
             )
         inputs: list[RunInput] = []
+        skipping: dict[str, None] = {}
         for offset in range((last_day - given.day).days + 1):
             firings = self.spec.firings.on(given.day + dt.timedelta(days=offset))
-            inputs += [RunInput(scheduled_time=firing, rerun=True, release=given.release) for firing in firings]
+            for firing in firings:
+                if day_off := self.spec.why_day_off(firing):
+                    skipping[day_off] = None
+                else:
+                    inputs.append(RunInput(scheduled_time=firing, rerun=True, release=given.release))
             if len(inputs) > _MOST_RUNS:
                 raise BadInput(f"That range is more than {_MOST_RUNS:,} runs. Start it in parts.")
-        if not inputs:
+        if not inputs and not skipping:
             raise BadInput(f"{self.spec.name} has no firing from {given.day} to {last_day}. Check --date and --to.")
-        return inputs
+        return inputs, list(skipping)
 
     def start(self, given: RunInput) -> str:
         local_time = scheduled_time(self.spec, given, clock.now()).astimezone(self.spec.zone)
@@ -90,6 +96,7 @@ class DeployedPipeline:
             found = self.host.client.describe_execution(executionArn=execution)
         if found["status"] == "SUCCEEDED":
             known = Result.model_validate_json(found["output"]).model_dump()
+            known["cause"] = known.get("skipped_because")
         elif found["status"] == "RUNNING":
             last = self.host.last_state(execution)
             known = (last.run.result.model_dump() if last else {}) | {"status": "running"}

@@ -16,12 +16,15 @@ _SECOND = timedelta(seconds=1)
 _MOST_EVENTS = 25_000
 _EVENTS_PER_LOOP = 9 + 3 * RETRIES
 _EVENTS_OUTSIDE_LOOPS = 500
+_LOOPS_PER_COMPARISON = 5
+"""Each of several comparisons calls up to this many tasks, none of which makes more events than a check's loop."""
 _MOST_CHECKS = (_MOST_EVENTS - _EVENTS_OUTSIDE_LOOPS) // _EVENTS_PER_LOOP
 
 
 def history_overflow(specs: Sequence[PipelineSpec], *, takes_turns: bool) -> str | None:
     """Advice on what to change if one state machine's checks could pass the limit. None if they fit."""
     allowed = _MOST_CHECKS - (MOST_TRIES if takes_turns else 0)
+    allowed -= _LOOPS_PER_COMPARISON * sum(len(spec.named_comparisons) for spec in specs)
     # With no schedule, a run may be given any time of day.
     spans = [
         (check, spec.longest_wait(check) if spec.schedule or check.max_checks else LONGEST_WAIT)

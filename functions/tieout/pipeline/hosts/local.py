@@ -8,19 +8,22 @@ import uuid
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from datetime import datetime, timedelta
+from functools import partial
 
 from tieout.comparison.summary import Summary
 from tieout.errors import TieoutError
 from tieout.pipeline.state import clock, turns
 from tieout.pipeline.state.context import Context
+from tieout.pipeline.state.failures import KeptFailure
 from tieout.pipeline.state.request import Request, request_of
-from tieout.pipeline.state.run import CheckProgress, Result, Run, RunInput
+from tieout.pipeline.state.run import CheckProgress, Compared, Result, Run, RunInput
 from tieout.pipeline.steps.check import check_once
 from tieout.pipeline.steps.fetch import fetch
 from tieout.pipeline.steps.list_inputs import list_inputs
 from tieout.pipeline.steps.publish import publish
 from tieout.pipeline.steps.record import record
 from tieout.pipeline.steps.start import start
+from tieout.pipeline.steps.sum_up import FAULTS_OF_ONE, note_failure, sum_up
 from tieout.pipeline.steps.take_turn import take_turn
 from tieout.settings import format_duration
 from tieout.stopping import clean_up
@@ -77,10 +80,17 @@ def run_locally(
     compare: Callable[[Request], Summary],
     so_far: Callable[[Result], None] = lambda _: None,
     while_fetching: Callable[[], AbstractContextManager[object]] = nullcontext,
+    begin: Callable[[str], None] = lambda _: None,
 ) -> Result:
-    """Take a run through every step. `so_far` gets each partial result, so that a caller can report on a failure."""
+    """Take a run through every step.
+
+    `so_far` gets each partial result, so that a caller can report on a failure. `begin` gets the name of each of
+    several comparisons as it starts.
+    """
     run = start(context, given, execution=LocalHost.new_execution(), now=clock.now())
     so_far(run.result)
+    if run.result.status == "skipped":
+        return run.result
     checks = wait_for_checks(
         len(context.spec.check), lambda index, last: check_once(context, run.but(check=last), index, clock.now()), say
     )
@@ -97,14 +107,39 @@ def run_locally(
             )
             time.sleep(run.turn.wait_seconds)
         if run.result.status == "running":
-            with while_fetching():
-                run = fetch(context, run)
-            run = list_inputs(context, run)
-            request = request_of(run)
-            run = request.finished(run, compare(request))
+            compare_one = partial(_compare_one, compare=compare, while_fetching=while_fetching)
+            run = compare_one(context, run) if context.spec.compare else _compare_each(context, run, compare_one, begin)
             so_far(run.result)
             run = publish(context, run)
         return record(context, run).result if run.result.status == "released" else run.result
+
+
+def _compare_one(
+    context: Context,
+    run: Run,
+    compare: Callable[[Request], Summary],
+    while_fetching: Callable[[], AbstractContextManager[object]],
+) -> Run:
+    with while_fetching():
+        run = fetch(context, run)
+    run = list_inputs(context, run)
+    request = request_of(run)
+    return request.finished(run, compare(request))
+
+
+def _compare_each(
+    context: Context, run: Run, compare_one: Callable[[Context, Run], Run], begin: Callable[[str], None]
+) -> Run:
+    compared = []
+    for name in (it.name for it in context.spec.named_comparisons):
+        begin(name)
+        own_context, own_run = context.narrowed_to(name), run.but(comparison=name)
+        try:
+            own_run = compare_one(own_context, own_run)
+        except FAULTS_OF_ONE as error:
+            own_run = note_failure(own_context, own_run, KeptFailure.of(error))
+        compared.append(Compared(comparison=name, plan=own_run.plan))
+    return sum_up(context, run.but(compared=compared))
 
 
 @contextmanager

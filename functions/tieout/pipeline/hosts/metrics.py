@@ -4,6 +4,7 @@ import os
 
 from aws_lambda_powertools.metrics import EphemeralMetrics, MetricUnit
 
+from tieout.pipeline.spec.compare_table import UNNAMED
 from tieout.pipeline.state.run import Run
 
 NAMESPACE = "tieout"
@@ -27,4 +28,6 @@ def put_metrics(run: Run, unit: MetricUnit, values: dict[str, float]) -> None:
 
 
 def put_counts(run: Run) -> None:
-    put_metrics(run, MetricUnit.Count, {COUNT_METRICS[name]: rows for name, rows in (run.result.counts or {}).items()})
+    """Send the run's counts. Those of one of several comparisons are not sent, since their totals will be."""
+    if run.result.counts and run.comparison == UNNAMED:
+        put_metrics(run, MetricUnit.Count, {COUNT_METRICS[name]: rows for name, rows in run.result.counts.items()})

@@ -111,3 +111,11 @@ def put_event(kind: str, detail: str, execution: str) -> None:
         )
     if reply["FailedEntryCount"]:
         raise SourceUnreachable(f"EventBridge did not take the {kind} event: {reply['Entries'][0].get('ErrorCode')}.")
+
+
+def own_message(cause: str) -> str:
+    """The message in one of tieout's causes. Lambda wraps it in JSON, while a Fail state's is plain text."""
+    try:
+        return str(json.loads(cause)["errorMessage"])
+    except (ValueError, KeyError, TypeError):
+        return cause

@@ -1,10 +1,13 @@
-"""The [compare] table of a pipeline file."""
+"""The [compare] table of a pipeline file, or one of its [[compare]] tables."""
 
+import re
+from collections.abc import Callable
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from tieout.comparison.options import CompareOptions
+from tieout.comparison.summary import OUTPUTS
 from tieout.connectors.guards import refuse_password
 from tieout.engine.read.wanted import Text, Wanted
 from tieout.errors import BadInput
@@ -13,6 +16,16 @@ from tieout.formats.registry import format_of_name
 from tieout.pipeline.spec import templates
 
 PREVIOUS = "previous"
+UNNAMED = "[compare]"
+"""The label of a pipeline's single comparison, which has no name."""
+
+_RESULT_FOLDERS = (*OUTPUTS, "error", "summary", "report")
+
+
+def check_name(name: str, what: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9][\w-]{0,39}", name, re.ASCII):
+        raise ValueError(f'"{name}" cannot name a {what}. Use up to 40 letters, digits, "-" and "_".')
+    return name
 
 
 class SideSpec(Wanted):
@@ -21,12 +34,34 @@ class SideSpec(Wanted):
     source: Text | None = None
     path: Annotated[str, AfterValidator(refuse_password)] | None = None
 
+    def with_promises(self, in_path: Callable[[str], str], in_line: Callable[[str], str]) -> Self:
+        """The side with its control file's path rewritten, and the lines that its files must hold."""
+        changes: dict[str, Any] = {
+            key: in_line(text) for key in ("first_line", "trailer") if (text := getattr(self, key))
+        }
+        if control := self.control:
+            changes["control"] = control.model_copy(
+                update={"path": in_path(control.path), "holds": in_line(control.holds)}
+            )
+        return self.model_copy(update=changes)
+
 
 class CompareSpec(CompareOptions):
     a: SideSpec
     b: SideSpec
     keep: Annotated[int, Field(ge=2, strict=True)] = 30
     allow_empty: bool = False
+    continues: Text | Literal[False] | None = None
+    """The label of the comparison whose baseline this one takes over. False for none, and None to work it out."""
+
+    @property
+    def label(self) -> str:
+        """What the ledger and messages call this comparison."""
+        return UNNAMED
+
+    @property
+    def sides(self) -> dict[str, SideSpec]:
+        return {"a": self.a, "b": self.b}
 
     @property
     def uses_previous(self) -> bool:
@@ -42,6 +77,13 @@ class CompareSpec(CompareOptions):
         values = self.model_dump(include=set(CompareOptions.model_fields))
         return CompareOptions.model_validate(values | changes | {"engine": engine})
 
+    @field_validator("continues", mode="before")
+    @classmethod
+    def _be_a_name_or_false(cls, continues: Any) -> Any:
+        if continues is not False and not (continues and isinstance(continues, str)):
+            raise ValueError(f'give the comparison\'s former name, or "{UNNAMED}" if it had none, or false.')
+        return continues
+
     @field_validator("a", "b", mode="before")
     @classmethod
     def _read_bare_path(cls, side: Any) -> Any:
@@ -55,8 +97,8 @@ class CompareSpec(CompareOptions):
             raise ValueError(f'write a = "previous", exactly so. For a folder of that name, write "{self.a.path}/".')
         if self.uses_previous and self.a.model_fields_set != {"path"}:
             raise ValueError('"previous" is read with the options that b had when it was delivered. Leave them out.')
-        if not self.uses_previous and "keep" in self.model_fields_set:
-            raise ValueError('keep applies only with a = "previous". Leave it out.')
+        if not self.uses_previous and (idle := sorted({"keep", "continues"} & self.model_fields_set)):
+            raise ValueError(f'{idle[0]} applies only with a = "previous". Leave it out.')
         return self
 
     @model_validator(mode="after")
@@ -79,3 +121,18 @@ class CompareSpec(CompareOptions):
             except BadInput as error:
                 raise ValueError(str(error)) from None
         return self
+
+
+class NamedCompareSpec(CompareSpec):
+    name: str
+
+    @property
+    def label(self) -> str:
+        return self.name
+
+    @field_validator("name")
+    @classmethod
+    def _name_a_free_folder(cls, name: str) -> str:
+        if name.lower() in _RESULT_FOLDERS:
+            raise ValueError(f'tieout has a folder "{name.lower()}" of its own among the results. Choose another name.')
+        return check_name(name, "comparison")

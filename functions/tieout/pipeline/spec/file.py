@@ -18,12 +18,18 @@ def load_pipeline(path: Path) -> PipelineSpec:
 
 
 def with_node_parameters(settings: Mapping[str, Any], folder: Path) -> dict[str, Any]:
-    """The settings with `compare.parameters` replaced by the options of that node. The table's own keys win."""
-    if not isinstance(settings.get("compare"), Mapping):
-        return dict(settings)
-    table = dict(settings["compare"])
-    node = table.pop("parameters", None)
-    return {**settings, "compare": merged_with_node(table, folder / node if isinstance(node, str | Path) else node)}
+    """The settings with each comparison's `parameters` replaced by the options of that node. Its own keys win."""
+
+    def with_node(given: Any) -> Any:
+        if isinstance(given, list | tuple):
+            return [with_node(table) for table in given]
+        if not isinstance(given, Mapping):
+            return given
+        table = dict(given)
+        node = table.pop("parameters", None)
+        return merged_with_node(table, folder / node if isinstance(node, str | Path) else node)
+
+    return {key: with_node(it) if key in ("compare", "compare_defaults") else it for key, it in settings.items()}
 
 
 def _read(path: Path) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """What every step is given: the pipeline's settings, its home and its host, and the paths that follow from them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Protocol
 
@@ -12,7 +12,7 @@ from tieout.connectors.locations import join, store_for
 from tieout.connectors.paths import globs
 from tieout.connectors.storage.transfer import Resume
 from tieout.pipeline.spec import templates
-from tieout.pipeline.spec.compare_table import SideSpec
+from tieout.pipeline.spec.compare_table import UNNAMED, CompareSpec, SideSpec
 from tieout.pipeline.spec.model import CheckOrSide, PipelineSpec, file_of, rewrite_targets
 from tieout.pipeline.spec.paths import absolute
 from tieout.pipeline.state.run import Result, Run
@@ -49,6 +49,20 @@ class Context:
     """True for a Check or Compare in the user's own state machine, which keeps no ledger and takes no turns."""
     out_of_time: Callable[[], bool] = lambda: False
     """True once the function is near its time limit. Copying then stops, and the state machine calls it again."""
+    label: str = UNNAMED
+    """Which of the pipeline's comparisons is meant. A named one has a folder of its own in runs/ and results/."""
+
+    def narrowed_to(self, label: str) -> "Context":
+        return replace(self, label=label)
+
+    @property
+    def comparison(self) -> CompareSpec:
+        return next(compare for compare in self.spec.comparisons if compare.label == self.label)
+
+    @property
+    def fetched_sides(self) -> dict[str, SideSpec]:
+        """Under "a" and "b", the comparison's sides that the fetch step reads."""
+        return {name: it for name, it in self.comparison.sides.items() if not self.spec.source_of(it).is_own_storage}
 
     @property
     def store(self) -> Store:
@@ -63,18 +77,24 @@ class Context:
         return join(self.home, "state", self.spec.name, "deliveries")
 
     def run_folder(self, run_id: str) -> str:
-        return join(self.home, "runs", self.spec.name, run_id)
+        return join(self.home, "runs", self.spec.name, run_id, *self._own_folder)
+
+    def delivery_id(self, run_id: str) -> str:
+        """The id under which a run stores the comparison's b."""
+        return "-".join([run_id, *self._own_folder])
 
     def fetched(self, run_id: str, *names: str) -> str:
         """The folder in which a run has its copies of the sides that live on other systems."""
         return join(self.run_folder(run_id), FETCHED, *names)
 
     def results_folder(self, table: str, result: Result) -> str:
-        return join(self.home, "results", self.spec.name, table, *self._partition(result))
+        return join(self.home, "results", self.spec.name, *self._own_folder, table, *self._partition(result))
 
     def results_claim(self, result: Result) -> str:
         """The file that holds the id of the run that is replacing this scheduled time's published results."""
-        return join(self.home, "results", self.spec.name, "_".join(["_publishing", *self._partition(result)]))
+        return join(
+            self.home, "results", self.spec.name, *self._own_folder, "_".join(["_publishing", *self._partition(result)])
+        )
 
     def resume(self, run_id: str, *folders: str) -> Resume:
         """How a run's copying carries on in a later call. `folders` must hold nothing but its earlier copies."""
@@ -91,6 +111,17 @@ class Context:
             return user.model_copy(update={"path": self._in_home(user.path)})
         return user
 
+    def side_at(self, name: str, time: datetime) -> SideSpec:
+        """The comparison's side "a" or "b", filled in for a scheduled time, with what its sender promises too."""
+        side = self.filled_in(self.comparison.sides[name], time)
+
+        def in_path(template: str) -> str:
+            path = self._render(template, time)
+            return self._in_home(path) if self.spec.source_of(side).is_own_storage else path
+
+        local_time, days = time.astimezone(self.spec.zone), self.spec.business_days
+        return side.with_promises(in_path, lambda line: templates.render_dates_only(line, local_time, days))
+
     def source_at(self, user: CheckSpec | SideSpec, time: datetime) -> Connector:
         """The source of a check or side. If it is a file, its path is filled in and made absolute."""
         source = self.spec.source_of(user)
@@ -106,6 +137,10 @@ class Context:
         wanted = self.filled_in(side, time)
         return wanted.target if self.spec.source_of(side).is_own_storage else wanted.name_on(side.source or "")
 
+    @property
+    def _own_folder(self) -> list[str]:
+        return [] if self.label == UNNAMED else [self.label]
+
     def _in_home(self, path: str) -> str:
         """The path made absolute. For a glob the home is escaped, so that a bracket in its name stays literal."""
         return absolute(path, globs.escape(self.home) if globs.has_wildcards(path) else self.home)
@@ -115,4 +150,4 @@ class Context:
         return [f"run_date={result.date}", *time]
 
     def _render(self, template: str, time: datetime) -> str:
-        return templates.render(template, time.astimezone(self.spec.zone))
+        return templates.render(template, time.astimezone(self.spec.zone), self.spec.business_days)

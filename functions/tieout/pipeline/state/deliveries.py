@@ -45,9 +45,9 @@ class Delivery(BaseModel):
     """For a lake table. Its data files come first in `files`, and then its `delete_files`."""
 
 
-def store_delivery(context: Context, delivery_id: str, b: StoredSide, key_names: list[str], unreadable: int) -> None:
+def store_delivery(context: Context, run_id: str, b: StoredSide, key_names: list[str], unreadable: int) -> None:
     """Copy b's files into the home. delivery.json is written last, so only a whole copy has one."""
-    files = b.side().all_files
+    files, delivery_id = b.side().all_files, context.delivery_id(run_id)
     delivered = [
         DeliveredFile(
             name=name,
@@ -60,16 +60,21 @@ def store_delivery(context: Context, delivery_id: str, b: StoredSide, key_names:
     ]
     folder = join(context.deliveries, delivery_id)
     copies = [(file.at_hand, join(folder, "files", copy.name)) for file, copy in zip(files, delivered, strict=True)]
-    copy_files(copies, context.resume(delivery_id, folder))
+    copy_files(copies, context.resume(run_id, folder))
     delivery = Delivery(
         id=delivery_id,
         files=delivered,
-        read=b.read,
+        read=as_kept(b.read),
         key_names=key_names,
         unreadable_rows=unreadable,
         snapshot=b.snapshot,
     )
     context.store.write(join(folder, "delivery.json"), delivery.model_dump_json().encode())
+
+
+def as_kept(read: ReadOptions) -> ReadOptions:
+    """The options with which a kept delivery is read again. Its control file has done its job, and is not kept."""
+    return read.model_copy(update={"control": None})
 
 
 def load_delivery(context: Context, delivery_id: str) -> tuple[Delivery, tuple[StoredFile, ...]]:
@@ -105,13 +110,19 @@ def prune_deliveries(context: Context, keep: Collection[str]) -> None:
 
 
 def as_side(name: str, delivery: Delivery, copies: Sequence[StoredFile], today: StoredSide) -> StoredSide:
-    """A kept delivery as a side. `today` is this run's b, which decides whether partition folders are columns."""
+    """A kept delivery as a side. `today` is this run's b, which decides whether partition folders are columns.
+
+    Its `pgp_secret` is used too, since a deployed function may read only the secret that the pipeline names now.
+    """
     if delivery.snapshot:
         parts = tuple(copies[: len(delivery.snapshot.data_files)])
         return StoredSide.of(Side(name, parts, delivery.read, snapshot=delivery.snapshot).with_all_files(copies))
     partitions = zip(copies, _partitions(delivery, today), strict=True)
     by_location = {copy.location: partition for copy, partition in partitions if partition}
-    return StoredSide(name=name, files=tuple(copies), read=delivery.read, partitions=by_location)
+    read = delivery.read
+    if read.pgp_secret and today.read.pgp_secret:
+        read = read.model_copy(update={"pgp_secret": today.read.pgp_secret})
+    return StoredSide(name=name, files=tuple(copies), read=read, partitions=by_location)
 
 
 def _partitions(delivery: Delivery, today: StoredSide) -> list[Partition]:

@@ -1,15 +1,17 @@
 """A run's two inputs: pinning them, what the fetch step leaves for that, and holding them to the checks."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 
 from tieout.checks.poll import current_fingerprints
 from tieout.connectors.abilities import Secret, fingerprint
 from tieout.connectors.base import Connector
+from tieout.connectors.locations import join
 from tieout.connectors.paths import globs
 from tieout.connectors.registry import DEFAULT_SOURCE
 from tieout.engine.read.pinning import pin
 from tieout.engine.task import Side
 from tieout.errors import BadInput
+from tieout.pipeline.spec.compare_table import UNNAMED
 from tieout.pipeline.state.context import Context
 from tieout.pipeline.state.ledger import Ledger
 from tieout.pipeline.state.request import REQUEST_FILE, Request, StoredSide, load_request
@@ -32,8 +34,8 @@ def pinned_side(context: Context, ledger: Ledger, run: Run, name: str) -> Stored
     With `accept`, a table is taken as it was when it was rejected. It may never stand still, and that snapshot is the
     one that somebody has seen.
     """
-    wanted = context.filled_in(getattr(context.spec.compare, name), run.time)
-    if name not in context.spec.fetched_sides:
+    wanted = context.side_at(name, run.time)
+    if name not in context.fetched_sides:
         side = StoredSide.of(pin(wanted.target, wanted.read, table_version=wanted.table_version, in_pipeline=True))
     elif fetched := fetched_side(context, run, name):
         side = fetched
@@ -77,9 +79,13 @@ def refuse_changes_since_checks(
 
 def _rejected_request(context: Context, ledger: Ledger, run: Run) -> Request | None:
     """The request of the run that the ledger has as rejected for this time, if its folder is still there."""
-    if run.time not in ledger.rejections:
+    rejected = ledger.rejected(run.time).get(context.label)
+    if rejected is None:
         return None
-    of_this_time = context.run_folder(run.id.rpartition("-")[0])
-    stored: Sequence[str] = [file.location for file in context.store.list(of_this_time)]
-    requests = (load_request(it) for it in stored if it.partition(of_this_time)[2].split("/")[1:] == [REQUEST_FILE])
-    return next((it for it in requests if it.enforce_limits and it.fingerprint == ledger.rejections[run.time]), None)
+    time_in_id = run.id.rpartition("-")[0]
+    prefix = context.narrowed_to(UNNAMED).run_folder(time_in_id)
+    listed = {file.location for file in context.store.list(prefix)}
+    run_ids = {time_in_id + location.partition(prefix)[2].split("/")[0] for location in listed}
+    stored = map(load_request, sorted(listed & {join(context.run_folder(it), REQUEST_FILE) for it in run_ids}))
+    # Among several comparisons, one that passed is taken as it was too, even if no limits applied to it.
+    return max((it for it in stored if it.fingerprint == rejected), key=lambda it: it.enforce_limits, default=None)

@@ -97,14 +97,18 @@ class Request(BaseModel):
         stored = store_for(self.out).read(self.summary_location)
         return Summary.model_validate_json(stored[0]) if stored else None
 
+    def result(self, summary: Summary) -> dict[str, Any]:
+        """The counts and locations that a run's result gives for this comparison."""
+        report = join(self.out, "report.html")
+        return {
+            "counts": summary.counts,
+            "outputs": summary.outputs,
+            "summary": self.summary_location,
+            "report": report,
+        }
+
     def finished(self, run: Run, summary: Summary) -> Run:
-        """The run with this comparison's counts and locations in its result."""
-        return run.with_result(
-            counts=summary.counts,
-            outputs=summary.outputs,
-            summary=self.summary_location,
-            report=join(self.out, "report.html"),
-        )
+        return run.with_result(**self.result(summary))
 
 
 def load_request(location: str) -> Request:

@@ -4,12 +4,15 @@ from contextlib import suppress
 from datetime import UTC, date, datetime
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, StrictBool, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, StrictBool, model_serializer, model_validator
 
 from tieout.checks.poll import CheckState
+from tieout.pipeline.spec.compare_table import UNNAMED
 from tieout.settings import Settings
 
 Status = Literal["running", "released", "skipped", "duplicate", "held"]
+OPTIONAL_IN_RESULT = ("comparisons", "skipped_because")
+"""A result has these keys only where they apply."""
 
 
 def _iso_text(value: object) -> object:
@@ -53,6 +56,15 @@ class RunInput(Settings):
         return self
 
 
+class ComparisonResult(BaseModel):
+    """The result of one of a run's several comparisons."""
+
+    counts: dict[str, int]
+    outputs: dict[str, str]
+    summary: str
+    report: str
+
+
 class Result(BaseModel):
     """A run's result: the execution's output, and what each downstream step receives."""
 
@@ -66,6 +78,13 @@ class Result(BaseModel):
     outputs: dict[str, str] | None = None
     summary: str | None = None
     report: str | None = None
+    comparisons: dict[str, ComparisonResult] | None = None
+    skipped_because: str | None = None
+    """Why the run's date is no business day."""
+
+    @model_serializer(mode="wrap")
+    def _without_idle_keys(self, serialize: Any) -> Any:
+        return {key: it for key, it in serialize(self).items() if it is not None or key not in OPTIONAL_IN_RESULT}
 
 
 class CheckProgress(BaseModel):
@@ -107,7 +126,16 @@ class Plan(BaseModel):
     held: bool = False
     baseline: str | None = None
     delivery: str | None = None
-    """The id under which b is stored. It is this run's own id if b has yet to be copied."""
+    """The id under which b is stored. It is `Context.delivery_id` if b has yet to be copied."""
+    continues: str | None = None
+    """The label under which the ledger has this comparison's earlier deliveries, until this run is recorded."""
+
+
+class Compared(BaseModel):
+    """What one of a run's several comparisons hands back. One that failed has no plan."""
+
+    comparison: str
+    plan: Plan | None
 
 
 class Run(BaseModel):
@@ -126,8 +154,16 @@ class Run(BaseModel):
     check_keys: list[str | None] = []
     """The checks' keys in the ledger. The run carries them, since a later version of the pipeline may record it."""
     turn: TurnProgress = TurnProgress()
+    comparison: str = UNNAMED
     plan: Plan | None = None
+    """With several comparisons, these two are set only within each one's branch. `compared` then collects them."""
+    compared: list[Compared] = []
     steps: StepsProgress = StepsProgress()
+
+    @property
+    def plans(self) -> dict[str, Plan | None]:
+        """Each comparison's plan, by its label."""
+        return {UNNAMED: self.plan} if self.plan else {it.comparison: it.plan for it in self.compared}
 
     @property
     def id(self) -> str:

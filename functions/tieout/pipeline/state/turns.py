@@ -6,7 +6,7 @@ It makes each run start from what the last one released. Once its holder has end
 from tieout.errors import OutOfTurn
 from tieout.pipeline.state import clock, freshness
 from tieout.pipeline.state.context import Context
-from tieout.pipeline.state.ledger import Ledger, Release, Turn, update_ledger
+from tieout.pipeline.state.ledger import DeliveryIds, Ledger, Release, Turn, update_ledger
 from tieout.pipeline.state.run import Run
 
 
@@ -67,15 +67,14 @@ def add_release(context: Context, ledger: Ledger, run: Run) -> None:
     spec, now = context.spec, clock.now()
     # Announced first: if the write then fails, the event is repeated rather than lost.
     context.host.announce(run)
+    plans = {label: plan for label, plan in run.plans.items() if plan}
+    if former := {label: plan.continues for label, plan in plans.items() if plan.continues}:
+        ledger.hand_over(former, staying=[label for label, plan in plans.items() if plan.delivery])
     release = Release(
-        scheduled_time=run.time,
-        run_id=run.id,
-        newest_seen=freshness.times_to_record(run, now),
-        recorded=now,
-        delivery=run.plan.delivery if run.plan else None,
-        baseline=run.plan.baseline if run.plan else None,
+        scheduled_time=run.time, run_id=run.id, newest_seen=freshness.times_to_record(run, now), recorded=now
     )
-    ledger.add(release, spec.compare.keep if spec.compare else 0)
+    ids = {label: DeliveryIds(delivery=it.delivery, baseline=it.baseline) for label, it in plans.items() if it.delivery}
+    ledger.add(release.with_stored(ids), spec.deliveries_to_keep)
 
 
 def _is_overtaken(context: Context, ledger: Ledger, run: Run) -> bool:

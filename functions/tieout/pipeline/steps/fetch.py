@@ -15,13 +15,13 @@ from tieout.pipeline.state.run import Run
 
 def fetch(context: Context, run: Run, seconds_left: Callable[[], float] | None = None) -> Run:
     """Fetch each side that an earlier try has not. The run has the turn, so snapshots are released in their order."""
-    missing = [name for name in context.spec.fetched_sides if fetched_side(context, run, name) is None]
+    missing = [name for name in context.fetched_sides if fetched_side(context, run, name) is None]
     at_once([partial(_fetch, context, run, name) for name in missing], seconds_left)
     return run
 
 
 def _fetch(context: Context, run: Run, name: str, seconds_left: SecondsLeft) -> None:
-    wanted = context.filled_in(context.spec.fetched_sides[name], run.time)
+    wanted = context.side_at(name, run.time)
     source = context.source_at(wanted, run.time)
     origin = Origin(wanted, source, load_secret(source.secret), wanted.source or "", in_pipeline=True)
 

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from tieout.connectors.files.local.leftovers import remove_partial_files
 from tieout.connectors.locations import join
 from tieout.errors import BadInput
-from tieout.formats.registry import detect_compression, format_of_name
+from tieout.formats.registry import detect_compression, format_of_name, is_package
 from tieout.pipeline.spec.compare_table import PREVIOUS, CompareSpec
 from tieout.pipeline.spec.model import file_of
 from tieout.pipeline.spec.paths import OWN_FOLDERS
@@ -14,31 +14,35 @@ from tieout.pipeline.state.baseline import choose_baseline, date_resent_from
 from tieout.pipeline.state.context import Context
 from tieout.pipeline.state.deliveries import Delivery, as_side, load_delivery
 from tieout.pipeline.state.inputs import pinned_side, refuse_changes_since_checks
-from tieout.pipeline.state.ledger import Ledger
+from tieout.pipeline.state.ledger import Ledger, read_ledger
+from tieout.pipeline.state.lineage import former_name
 from tieout.pipeline.state.request import Request, StoredSide
 from tieout.pipeline.state.run import Plan, Run
 from tieout.pipeline.state.turns import confirm_turn
 
 
 def list_inputs(context: Context, run: Run) -> Run:
-    compare = context.spec.compare
-    assert compare
-    ledger = Ledger() if context.standalone else confirm_turn(context, run)
+    compare, ledger = context.comparison, _ledger(context, run)
     for folder in OWN_FOLDERS:  # A killed local run leaves half-written files behind.
         remove_partial_files(join(context.home, folder, context.spec.name))
     baseline: Delivery | None = None
     resent_from = None
     plan: dict[str, Any] = {}
-    enforce_limits = not run.accept
+    rejected = ledger.rejected(run.time)
+    # A comparison that did not finish in the rejected run has no report, so nobody can have accepted its changes.
+    enforce_limits = not run.accept or bool(rejected and context.label not in rejected)
     if compare.uses_previous:
-        choice = choose_baseline(context, ledger, run, compare.b)
+        continues = former_name(context, ledger)
+        own = ledger.seen_by(continues or context.label)
+        choice = choose_baseline(context, own, run)
         a, b = StoredSide(name=PREVIOUS), choice.b
         if choice.baseline:
             baseline, copies = load_delivery(context, choice.baseline)
             a = as_side(PREVIOUS, baseline, copies, today=b)
-            resent_from = date_resent_from(context, ledger, run, b) if compare.on_unchanged == "fail" else None
+            resent_from = date_resent_from(context, own, run, b) if compare.on_unchanged == "fail" else None
         enforce_limits = enforce_limits and baseline is not None and not choice.repeat
         plan = {"held": choice.older and not run.release, "baseline": choice.baseline, "delivery": choice.delivery}
+        plan["continues"] = continues
     else:
         a, b = (pinned_side(context, ledger, run, name) for name in "ab")
 
@@ -61,13 +65,20 @@ def list_inputs(context: Context, run: Run) -> Run:
         allow_empty=compare.allow_empty,
     )
     versions = request.fingerprint
-    if run.accept and ledger.rejections.get(run.time, versions) != versions:
+    if run.accept and rejected.get(context.label, versions) != versions:
         raise BadInput(
             f"{b.name}: the inputs are no longer those that were rejected for {run.result.date}, so nobody has seen "
             "what accept would let through. Run again without it."
         )
     request.save()
     return run.but(plan=Plan(request=request.location, spark=engine == "spark", fingerprint=versions, **plan))
+
+
+def _ledger(context: Context, run: Run) -> Ledger:
+    if context.standalone:
+        return Ledger()
+    # Confirming is a write, over which several comparisons would contend. `publish` confirms the turn for them all.
+    return confirm_turn(context, run) if context.spec.compare else read_ledger(context)
 
 
 def _against_baseline(compare: CompareSpec, baseline: Delivery) -> dict[str, Any]:
@@ -90,6 +101,6 @@ def _engine(context: Context, compare: CompareSpec, sides: Sequence[StoredSide])
 
 def _expansion(location: str, side: StoredSide) -> int:
     """How many times larger such a file typically is as plain text."""
-    if detect_compression(location):
+    if detect_compression(location) or is_package(location):
         return 4
     return 3 if (side.read.format or format_of_name(location)) == "parquet" else 1

@@ -1,122 +1,79 @@
-"""Acts on a finished comparison: stores its delivery and copies its outputs to results/, or fails a rejected run."""
+"""Acts on a run's comparisons. If all passed, it stores their deliveries and publishes their outputs; else none."""
 
-from dataclasses import replace
+from collections.abc import Mapping
+from typing import NoReturn
 
-from tieout.comparison.summary import OUTPUTS, Summary
-from tieout.connectors.abilities import StoredFile
 from tieout.connectors.locations import join
-from tieout.connectors.storage.transfer import OutOfTime, copy_files
-from tieout.errors import BadInput, OverLimit, SourceUnreachable
+from tieout.connectors.storage.transfer import OutOfTime
+from tieout.errors import OverLimit
 from tieout.pipeline.state.context import Context
 from tieout.pipeline.state.deliveries import store_delivery
+from tieout.pipeline.state.failures import KeptFailure
 from tieout.pipeline.state.ledger import update_ledger
-from tieout.pipeline.state.request import Request, request_of
+from tieout.pipeline.state.outcomes import Finished, outcomes_of
 from tieout.pipeline.state.run import Run
 from tieout.pipeline.state.turns import confirm_turn, end_turn
+from tieout.pipeline.steps.results import has_accepted_results, publish_outputs, publish_summary, report_location
+from tieout.pipeline.steps.sum_up import write_overview
 
-_TABLES = (*OUTPUTS, "error")
+_MOST_CAUSES = 5
 
 
 def publish(context: Context, run: Run) -> Run:
     """The run as "released" or "held". If time runs out it stays "running", and the next call carries on."""
-    request = request_of(run)
-    summary, plan = request.summary(), run.plan
-    if summary is None or plan is None:
-        raise BadInput(f"{request.summary_location}: it has expired or been deleted. Start a new run.")
+    outcomes = outcomes_of(context, run)
     if not context.standalone:
         confirm_turn(context, run)
-    if summary.status == "rejected":
-        _reject(context, run, request, summary, plan.fingerprint)
+    passed = [it for it in outcomes.values() if isinstance(it, Finished) and it.summary.status == "accepted"]
+    if len(passed) < len(outcomes):
+        _reject(context, run, outcomes)
+    is_held = any(it.plan.held for it in passed)
     try:
-        if plan.delivery == run.id and not plan.held:
-            unreadable = max(0, summary.counts["error"] - request.unreadable_in_a)
-            key_names = [pair.b for pair in request.options.key]
-            store_delivery(context, run.id, request.b, key_names, unreadable)
-        _publish_outputs(context, run, request, summary)
+        for it in passed:
+            if it.plan.delivery == it.context.delivery_id(run.id) and not is_held:
+                unreadable = max(0, it.summary.counts["error"] - it.request.unreadable_in_a)
+                key_names = [pair.b for pair in it.request.options.key]
+                store_delivery(it.context, run.id, it.request.b, key_names, unreadable)
+            publish_outputs(it.context, run, it.request, it.summary)
     except OutOfTime:
         return run
-    if plan.held:
+    if run.compared:
+        reports = {it.context.label: report_location(it.context, run) for it in passed}
+        write_overview(context, run, outcomes, report_location(context, run), reports)
+    if is_held:
         end_turn(context, run)
-    return run.with_result(status="held" if plan.held else "released")
+    return run.with_result(status="held" if is_held else "released")
 
 
-def _reject(context: Context, run: Run, request: Request, summary: Summary, fingerprint: str) -> None:
-    """Raise OverLimit, after publishing the summary and report, and noting in the ledger what was rejected."""
-    if not _has_accepted_results(context, run):
-        _publish_summary(context, run, request, summary)
+def _reject(context: Context, run: Run, outcomes: Mapping[str, Finished | KeptFailure]) -> NoReturn:
+    """Raise the run's error, after publishing why, and noting in the ledger which inputs somebody can now accept."""
+    finished = {label: it for label, it in outcomes.items() if isinstance(it, Finished)}
+    if not any(has_accepted_results(context.narrowed_to(label), run) for label in outcomes):
+        for it in finished.values():
+            if it.summary.status == "rejected":
+                publish_summary(it.context, run, it.request, it.summary)
+        if run.compared:
+            write_overview(context, run, outcomes, report_location(context, run))
     if not context.standalone:
-        update_ledger(context, lambda ledger: ledger.rejections.update({run.time: fingerprint}))
+        if seen := {label: it.plan.fingerprint for label, it in finished.items()}:
+            update_ledger(context, lambda ledger: ledger.set_rejected(run.time, seen))
         end_turn(context, run)
-    raise OverLimit(f"{request.b.name}: {' '.join(summary.over_limit)} Nothing was released. See {request.out}/")
+    failures = [it for it in outcomes.values() if isinstance(it, KeptFailure)]
+    error = failures[0].kind if failures else OverLimit
+    raise error(f"{_causes(run, outcomes)}Nothing was released. See {join(context.run_folder(run.id), '')}")
 
 
-def _has_accepted_results(context: Context, run: Run) -> bool:
-    """Either is a sign of an accepted run: one may have stopped before its summary, and one may write no outputs."""
-    if any(_published(context, run, table) for table in _TABLES):
-        return True
-    standing = context.store.read(_summary_location(context, run))
-    return standing is not None and Summary.model_validate_json(standing[0]).status == "accepted"
-
-
-def _publish_outputs(context: Context, run: Run, request: Request, summary: Summary) -> None:
-    written = list(context.store.list(join(request.out, "")))
-    copies: list[tuple[StoredFile, str]] = []
-    outputs = {}
-    for table, location in summary.outputs.items():
-        folder = context.results_folder(table, run.result)
-        parts = [file for file in written if file.location == location or file.location.startswith(join(location, ""))]
-        if not parts and summary.counts[table]:
-            raise BadInput(f"{location}: it has expired or been deleted. Start a new run.")
-        copies += [(part, join(folder, part.location.rpartition("/")[2])) for part in parts]
-        outputs[table] = copies[-1][1] if parts and parts[0].location == location else join(folder, "")
-    summary = summary.model_copy(update={"outputs": outputs})
-    standing = context.store.read(_summary_location(context, run))
-    if not standing or standing[0] != _as_published(summary):  # Otherwise an earlier try got to the end.
-        _replace_tables(context, run, copies)
-        _publish_summary(context, run, request, summary)
-    context.store.delete([context.results_claim(run.result)])
-
-
-def _replace_tables(context: Context, run: Run, copies: list[tuple[StoredFile, str]]) -> None:
-    """Replace the published outputs of the run's scheduled time with `copies`."""
-    claim = context.results_claim(run.result)
-
-    def has_claim() -> bool:
-        stored = context.store.read(claim)
-        return stored is not None and stored[0] == run.id.encode()
-
-    def confirm() -> None:
-        # The turn is not enough: a stopped run's function keeps running, and a Compare construct takes no turns.
-        if not has_claim():
-            raise SourceUnreachable(f"{claim}: another run is publishing results for the same time. Try again.")
-
-    # The summary is deleted first and written last, so that it never describes a mixture of two runs' files.
-    context.store.delete(_published(context, run, "summary"))
-    # A run empties the folders before it claims them. So while it has the claim, a retry can keep what it finds there.
-    if has_claim():
-        resume = context.resume(run.id, *(context.results_folder(table, run.result) for table in _TABLES))
-    else:
-        context.store.delete([claim, *(old for table in _TABLES for old in _published(context, run, table))])
-        context.store.write(claim, run.id.encode())
-        resume = context.resume(run.id)
-    copy_files(copies, replace(resume, confirm=confirm))
-    confirm()
-
-
-def _publish_summary(context: Context, run: Run, request: Request, summary: Summary) -> None:
-    if report := context.store.stat(join(request.out, "report.html")):
-        context.store.copy(report, join(context.results_folder("report", run.result), "report.html"))
-    context.store.write(_summary_location(context, run), _as_published(summary))
-
-
-def _summary_location(context: Context, run: Run) -> str:
-    return join(context.results_folder("summary", run.result), "summary.json")
-
-
-def _as_published(summary: Summary) -> bytes:
-    """The summary as one line of JSON, the only form that Athena's JSON readers take."""
-    return f"{summary.model_dump_json()}\n".encode()
-
-
-def _published(context: Context, run: Run, table: str) -> list[str]:
-    return [file.location for file in context.store.list(join(context.results_folder(table, run.result), ""))]
+def _causes(run: Run, outcomes: Mapping[str, Finished | KeptFailure]) -> str:
+    causes = {label: it.cause for label, it in outcomes.items() if isinstance(it, KeptFailure)} | {
+        label: f"{it.request.b.name}: {' '.join(it.summary.over_limit)}"
+        for label, it in outcomes.items()
+        if isinstance(it, Finished) and it.summary.status == "rejected"
+    }
+    if not run.compared:
+        return "".join(causes.values()) + " "
+    labels = list(causes)
+    lines = [f"{len(causes)} of {len(outcomes)} comparisons did not pass."]
+    lines += (f"- {label}: {causes[label]}" for label in labels[:_MOST_CAUSES])
+    if others := labels[_MOST_CAUSES:]:
+        lines.append(f"- Also: {', '.join(others)}.")
+    return "\n".join(lines) + "\n"

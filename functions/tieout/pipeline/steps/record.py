@@ -21,7 +21,7 @@ def record(context: Context, run: Run) -> Run:
 
     # Only the turn's holder prunes, or another run's new copy could be lost. `confirm_turn` explains `always_write`.
     ledger = update_ledger(context, add, always_write=True)
-    if ledger and context.spec.compare and context.spec.uses_previous:
-        prune_deliveries(context, ledger.needed_deliveries(context.spec.compare.keep))
+    if ledger and context.spec.uses_previous:
+        prune_deliveries(context, ledger.needed_deliveries(context.spec.deliveries_to_keep))
     end_turn(context, run)
     return run

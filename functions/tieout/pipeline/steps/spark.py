@@ -1,15 +1,11 @@
 """Runs a comparison in a Glue job, and collects its outcome. Glue drops an error's name, so a file carries it."""
 
-import json
 import traceback
 
 from tieout import errors
-from tieout.connectors.locations import join, store_for
+from tieout.pipeline.state.failures import NAMED_ERRORS, KeptFailure
 from tieout.pipeline.state.request import load_request, request_of
 from tieout.pipeline.state.run import Run
-
-_FAILURE = "_failure.json"
-_NAMED = (errors.BadInput, errors.TooLarge, errors.SourceMisconfigured, errors.SourceUnreachable)
 
 
 def run_request(location: str) -> None:
@@ -17,13 +13,11 @@ def run_request(location: str) -> None:
     from tieout.pipeline.steps.compare import compare_request  # `collect` runs where there is no pyarrow.
 
     request = load_request(location)
-    store = store_for(request.out)
-    store.delete([join(request.out, _FAILURE)])  # An earlier try may have left one.
+    KeptFailure.forget(request.out)  # An earlier try may have left one.
     try:
         compare_request(request)
-    except _NAMED as error:
-        failure = {"error": type(error).__name__, "cause": str(error)}
-        store.write(join(request.out, _FAILURE), json.dumps(failure).encode())
+    except NAMED_ERRORS as error:
+        KeptFailure.of(error).save(request.out)
     except errors.TieoutError:
         raise
     except Exception as error:
@@ -36,9 +30,8 @@ def run_request(location: str) -> None:
 def collect(run: Run) -> Run:
     """The run with the finished job's counts. If the job wrote a failure, raise that."""
     request = request_of(run)
-    if stored := store_for(request.out).read(join(request.out, _FAILURE)):
-        failure = json.loads(stored[0])
-        raise {named.__name__: named for named in _NAMED}[failure["error"]](failure["cause"])
+    if failure := KeptFailure.load(request.out):
+        raise failure.kind(failure.cause)
     summary = request.summary()
     if summary is None:
         raise errors.InternalError(f"{request.out}: the Glue job ended without a summary. Read its log.")

@@ -17,12 +17,14 @@ _MARGIN = timedelta(minutes=5)
 
 
 def start(context: Context, given: RunInput, *, execution: str, now: datetime, entry: str = "") -> Run:
-    """A new run, or a "duplicate". `entry` tells apart the passes of one execution through the same construct."""
+    """A new run, a "skipped" one or a "duplicate". `entry` tells apart one execution's passes through a construct."""
     spec = context.spec
     time = scheduled_time(spec, given, now)
     # A dated file may come a day early. With a fixed name, a future run would take today's file for a later delivery.
-    early = timedelta(days=1) if spec.compare and spec.is_dated(spec.compare.b) else _MARGIN
-    if spec.uses_previous and time > now + early:
+    is_dated = all(spec.is_dated(compare.b) for compare in spec.comparisons if compare.uses_previous)
+    early = timedelta(days=1) if is_dated else _MARGIN
+    day_off = spec.why_day_off(time)
+    if spec.uses_previous and not day_off and time > now + early:
         raise BadInput(
             f"{time:%Y-%m-%d %H:%M} UTC is in the future, and releasing it would hold back every run until then. "
             "Check the date."
@@ -43,6 +45,8 @@ def start(context: Context, given: RunInput, *, execution: str, now: datetime, e
         deadlines=[deadline_for(check, time, spec.zone) for check in spec.check],
         last_released=last_released(spec, ledger, time),
     )
+    if day_off:
+        return run.with_result(status="skipped", skipped_because=day_off)
     if context.standalone or given.deliberate:
         return run
     claimed = update_ledger(context, lambda newest: _claim_firing(context, newest, run, now))

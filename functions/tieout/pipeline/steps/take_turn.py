@@ -26,7 +26,7 @@ def take_turn(context: Context, run: Run) -> Run:
             ledger.turn = None
             return run.with_turn(waiting=False).with_result(status="duplicate")
         taken = run.with_turn(waiting=False, wait_seconds=0, behind=None, revision=ledger.revision)
-        return taken if context.spec.compare else taken.with_result(status="released")
+        return taken if context.spec.comparisons else taken.with_result(status="released")
 
     return update_ledger(context, take)
 

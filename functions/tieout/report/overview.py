@@ -1,0 +1,35 @@
+"""Renders the overview of a run with several comparisons: a line for each, those that stop the release first."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tieout.comparison.summary import TITLES, Summary
+from tieout.report.templates import template
+
+
+@dataclass(frozen=True)
+class OverviewRow:
+    name: str
+    link: str | None
+    """The address of the comparison's own report."""
+    summary: Summary | None = None
+    """None if the comparison failed."""
+    cause: str = ""
+
+    @property
+    def passed(self) -> bool:
+        return self.summary is not None and self.summary.status == "accepted"
+
+
+def render_overview(pipeline: str, date: str, rows: Sequence[OverviewRow]) -> bytes:
+    finished = [row.summary.counts for row in rows if row.summary]
+    titles = TITLES | ({"error": "Unreadable"} if any(counts["error"] for counts in finished) else {})
+    page = template("overview.html.jinja").render(
+        pipeline=pipeline,
+        date=date,
+        rows=sorted(rows, key=lambda row: row.passed),
+        stopping=sum(not row.passed for row in rows),
+        titles=titles,
+        totals={output: sum(counts[output] for counts in finished) for output in titles},
+    )
+    return page.encode()
