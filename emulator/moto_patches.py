@@ -174,7 +174,7 @@ class Interpreter:
             return
         env.next_state_name = first
         run.first_state_of.update(dict.fromkeys(program.states.states, first))
-        key = first, _iteration_of(env)
+        key = _progress_key(first, env)
         if key in run.resume_from:
             state, value = run.resume_from.pop(key)
             env.states.reset(input_value=copy.deepcopy(value))
@@ -188,10 +188,8 @@ class Interpreter:
 
     def _enter_state(self, original, state, env):
         run = self._run_of(env)
-        run.progress[run.first_state_of[state.name], _iteration_of(env)] = (
-            state.name,
-            copy.deepcopy(env.states.get_input()),
-        )
+        key = _progress_key(run.first_state_of[state.name], env)
+        run.progress[key] = (state.name, copy.deepcopy(env.states.get_input()))
         env.states.context_object.context_object_data["State"]["EnteredTime"] = timestamp(self._timeline.now)
         self._cloud.on_state(run, state.name, env.states.get_input())
         original(state, env)
@@ -221,8 +219,9 @@ class Interpreter:
             ) from None
 
 
-def _iteration_of(env):
-    return env.states.context_object.context_object_data.get("Map", {}).get("Item", {}).get("Index")
+def _progress_key(first_state, env):
+    item = env.states.context_object.context_object_data.get("Map", {}).get("Item")
+    return f"{first_state} #{item['Index']}" if item else first_state
 
 
 def _fail_out_of_range(evaluate, function, env):

@@ -187,9 +187,9 @@ def test_two_comparisons_cannot_share_a_name():
 
 
 def test_every_key_of_a_pipeline_file_is_a_typed_argument():
-    assert set(PipelineSpec.model_fields) <= set(PipelineProps.__annotations__)
+    assert set(PipelineSpec.model_fields) - {"named_comparisons"} <= set(PipelineProps.__annotations__)
     assert set(CheckSpec.model_fields) - set(CheckProps.__annotations__) == {"fresh"}
-    assert set(CompareSpec.model_fields) - set(CompareProps.__annotations__) == {"keep"}
+    assert set(CompareSpec.model_fields) - set(CompareProps.__annotations__) == {"keep", "continues"}
 
 
 def test_a_query_check_s_states_are_not_named_after_its_sql():

@@ -1,27 +1,26 @@
 """The aim of a pipeline: whatever goes wrong, a consumer that applies each released run ends with the vendor's data."""
 
 import json
-import random
 from datetime import timedelta
 from itertools import count
 
 import pytest
 
 from emulator.calls import Killed, aws_error
-from tests.support.pipelines import NIGHTLY, Consumer, as_csv, deliver, deploy, events_of, march, night
+from tests.support.pipelines import (
+    NIGHTLY,
+    Consumer,
+    Fault,
+    as_csv,
+    deliver,
+    deploy,
+    events_of,
+    march,
+    night,
+    snapshots,
+)
 
 pytestmark = pytest.mark.long
-
-
-def snapshots():
-    """Each differs from the last in additions, removals and prices."""
-    chance, prices = random.Random(2026), {f"sku{number}": 100 for number in range(40)}
-    for day in count():
-        for sku in chance.sample(sorted(prices), 2):
-            del prices[sku]
-        prices |= {sku: chance.randrange(1000) for sku in chance.sample(sorted(prices), 3)}
-        prices |= {f"new{day}-{number}": 1 for number in range(2)}
-        yield dict(prices)
 
 
 def test_two_weeks_of_deliveries(cloud):
@@ -92,24 +91,6 @@ def test_two_weeks_of_deliveries(cloud):
         ("05", "BadInput"),
     ]
     assert len(cloud.messages) == len(alerted)
-
-
-class Fault:
-    """Strikes at the nth write of a run's functions. If `lasting`, every later write of that run fails too."""
-
-    def __init__(self, error, lasting):
-        self._error, self._lasting = error, lasting
-        self.arm(None)
-
-    def arm(self, nth):
-        self._nth, self._writes, self.struck = nth, 0, False
-
-    def __call__(self, call):
-        if self._nth and call.writes and call.service != "lambda" and "Alert" not in call.caller.logical_id:
-            self._writes += 1
-            if self._writes == self._nth or (self._lasting and self._writes > self._nth):
-                self.struck = True
-                raise self._error
 
 
 @pytest.mark.parametrize(

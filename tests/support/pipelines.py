@@ -3,8 +3,10 @@
 import csv
 import io
 import json
+import random
 from datetime import UTC, datetime
 from functools import cache
+from itertools import count
 
 from emulator.template import ACCOUNT, REGION, new_stack, synthesize
 
@@ -87,18 +89,56 @@ def events_of(cloud, kind):
     return [event["detail"] for event in cloud.events if event["detail-type"] == kind]
 
 
+def snapshots():
+    """Each differs from the last in additions, removals and prices."""
+    chance, prices = random.Random(2026), {f"sku{number}": 100 for number in range(40)}
+    for day in count():
+        for sku in chance.sample(sorted(prices), 2):
+            del prices[sku]
+        prices |= {sku: chance.randrange(1000) for sku in chance.sample(sorted(prices), 3)}
+        prices |= {f"new{day}-{number}": 1 for number in range(2)}
+        yield dict(prices)
+
+
 class Consumer:
-    """Keeps a copy of the vendor's data by applying each released run's changes, and nothing else."""
+    """Keeps a copy of the vendor's data by applying each released run's changes, and nothing else.
+
+    That of a single comparison is in `prices`, and that of several in `tables`, by name.
+    """
 
     def __init__(self, cloud):
-        self.prices, self.applied, self.broken = {}, [], False
+        self.prices, self.tables, self.applied, self.broken = {}, {}, [], False
         self._cloud = cloud
         cloud.downstream(LOADER, self._apply)
 
     def _apply(self, result):
         if self.broken:
             raise RuntimeError("cannot load row secret-value")
-        outputs = {name: prices_in(self._cloud, location) for name, location in result["outputs"].items()}
-        self.prices = {sku: price for sku, price in self.prices.items() if sku not in outputs["in_a_only"]}
-        self.prices |= outputs["different"] | outputs["in_b_only"]
+        if several := result.get("comparisons"):
+            self.tables = {name: self._changed(self.tables.get(name, {}), it) for name, it in several.items()}
+        else:
+            self.prices = self._changed(self.prices, result)
         self.applied.append(result["date"])
+
+    def _changed(self, prices, result):
+        outputs = {name: prices_in(self._cloud, location) for name, location in result["outputs"].items()}
+        kept = {sku: price for sku, price in prices.items() if sku not in outputs["in_a_only"]}
+        return kept | outputs["different"] | outputs["in_b_only"]
+
+
+class Fault:
+    """Strikes at the nth write of a run's functions. If `lasting`, every later write of that run fails too."""
+
+    def __init__(self, error, lasting):
+        self._error, self._lasting = error, lasting
+        self.arm(None)
+
+    def arm(self, nth):
+        self._nth, self._writes, self.struck = nth, 0, False
+
+    def __call__(self, call):
+        if self._nth and call.writes and call.service != "lambda" and "Alert" not in call.caller.logical_id:
+            self._writes += 1
+            if self._writes == self._nth or (self._lasting and self._writes > self._nth):
+                self.struck = True
+                raise self._error

@@ -8,8 +8,6 @@ from typing import TYPE_CHECKING, Annotated
 
 from pydantic import BeforeValidator
 
-from tieout.errors import did_you_mean
-
 if TYPE_CHECKING:
     from holidays import HolidayBase
 
@@ -67,8 +65,11 @@ def _calendar(name: str) -> "HolidayBase":
     code, dash, region = name.partition("-")
     codes = [*holidays.registry.EntityLoader.get_country_codes(), *holidays.registry.EntityLoader.get_financial_codes()]
     if code not in codes:
-        hint = did_you_mean(code, codes) or ' Give a country, a region or an exchange, like "US", "GB-ENG" or "XNYS".'
-        raise ValueError(f'there is no calendar "{code}".{hint}')
+        # The nearest code is seldom the one meant, so none is suggested.
+        raise ValueError(
+            f'there is no calendar "{code}". Give the ISO code, in capitals, of a country, a region or an exchange, '
+            'like "US", "GB-ENG" or "XNYS".'
+        )
     kind: type[HolidayBase] = getattr(holidays, code).get_entity()
     if dash and region not in kind.subdivisions:
         choices = f"Its regions are: {', '.join(kind.subdivisions)}." if kind.subdivisions else f'Write just "{code}".'

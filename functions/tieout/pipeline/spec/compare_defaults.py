@@ -4,10 +4,20 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from tieout.pipeline.spec.compare_table import PREVIOUS
+from tieout.errors import did_you_mean
+from tieout.pipeline.spec.compare_table import PREVIOUS, CompareSpec
 
 _SIDES = ("a", "b")
 _TARGETS = ("path", "table", "query")
+
+
+def check_defaults(defaults: Mapping[str, Any]) -> None:
+    """Raise ValueError for a key that does not belong, which would otherwise be blamed on every comparison."""
+    if "name" in defaults:
+        raise ValueError("compare_defaults: each comparison has its own name. Move it to a [[compare]] table.")
+    for key in defaults:
+        if key not in CompareSpec.model_fields:
+            raise ValueError(f'compare_defaults: unknown key "{key}".{did_you_mean(key, CompareSpec.model_fields)}')
 
 
 def completed(table: Any, defaults: Mapping[str, Any]) -> Any:

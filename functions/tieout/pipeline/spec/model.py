@@ -17,7 +17,7 @@ from tieout.connectors.registry import DEFAULT_SOURCE, AnyConnector
 from tieout.errors import did_you_mean
 from tieout.pipeline.spec import templates
 from tieout.pipeline.spec.business_days import BusinessDays, Holiday, check_calendar
-from tieout.pipeline.spec.compare_defaults import completed
+from tieout.pipeline.spec.compare_defaults import check_defaults, completed
 from tieout.pipeline.spec.compare_table import UNNAMED, CompareSpec, NamedCompareSpec, SideSpec, check_name
 from tieout.pipeline.spec.deploy_tables import FunctionSize, KeyArn, SparkSize, Step, VpcIds
 from tieout.pipeline.spec.paths import check_path
@@ -199,7 +199,9 @@ class PipelineSpec(Settings):
             if isinstance(tables, dict) and "name" in tables:
                 raise ValueError(f"compare: a comparison with a name is written {_SEVERAL}, with two brackets.")
             return values
-        whole = [completed(table, defaults if isinstance(defaults, dict) else {}) for table in tables]
+        defaults = defaults if isinstance(defaults, dict) else {}
+        check_defaults(defaults)
+        whole = [completed(table, defaults) for table in tables]
         return {key: value for key, value in values.items() if key != "compare"} | {_SEVERAL: whole}
 
     @model_validator(mode="after")
