@@ -51,6 +51,7 @@ def run(
             begin=lambda name: typer.secho(f"\n== {name}", bold=True, err=as_json),
         )
     except Exception as error:
+        _name_overview(known[-1] if known else None, as_json)
         if as_json:
             _print_failure(known[-1] if known else None, error)
         raise
@@ -59,12 +60,16 @@ def run(
         _print_json(result.model_dump(mode="json") | ({"steps_not_run": not_run} if not_run else {}))
     if not_run or not as_json:
         ending = _NO_STEP_RAN if not_run else _ENDINGS[result.status]
-        if result.comparisons:
-            typer.echo(f"\nThe overview is {result.report}", err=as_json)
+        _name_overview(result, as_json)
         why = result.skipped_because or "the data did not come"
         typer.echo(ending.format(run=f"{result.pipeline} for {result.date}", why=why), err=as_json)
     for step in not_run:
         typer.echo(f"Deployed, it would now start: {step}", err=as_json)
+
+
+def _name_overview(result: "Result | None", as_json: bool) -> None:
+    if result and result.comparisons is not None:
+        typer.echo(f"\nThe overview is {result.report}", err=as_json)
 
 
 def _print_failure(result: "Result | None", error: Exception) -> None:

@@ -91,8 +91,8 @@ def test_resolve_beside_a_node_drops_the_nodes_settings_for_a_mix(load, tmp_path
 
 
 def documented():
-    page = (ROOT / "docs/pipelines.md").read_text()
-    return re.findall(r"```toml\n(.*?)```", page + (ROOT / "README.md").read_text(), re.DOTALL)
+    pages = ("README.md", "docs/pipelines.md", "docs/several-comparisons.md")
+    return re.findall(r"```toml\n(.*?)```", "".join((ROOT / page).read_text() for page in pages), re.DOTALL)
 
 
 @pytest.mark.parametrize("text", documented(), ids=range(len(documented())))

@@ -108,7 +108,10 @@ def run_locally(
             time.sleep(run.turn.wait_seconds)
         if run.result.status == "running":
             compare_one = partial(_compare_one, compare=compare, while_fetching=while_fetching)
-            run = compare_one(context, run) if context.spec.compare else _compare_each(context, run, compare_one, begin)
+            if context.spec.compare:
+                run = compare_one(context, run)
+            else:
+                run = _compare_each(context, run, compare_one, begin, say)
             so_far(run.result)
             run = publish(context, run)
         return record(context, run).result if run.result.status == "released" else run.result
@@ -128,7 +131,11 @@ def _compare_one(
 
 
 def _compare_each(
-    context: Context, run: Run, compare_one: Callable[[Context, Run], Run], begin: Callable[[str], None]
+    context: Context,
+    run: Run,
+    compare_one: Callable[[Context, Run], Run],
+    begin: Callable[[str], None],
+    say: Callable[[str], None],
 ) -> Run:
     compared = []
     for name in (it.name for it in context.spec.named_comparisons):
@@ -138,6 +145,7 @@ def _compare_each(
             own_run = compare_one(own_context, own_run)
         except FAULTS_OF_ONE as error:
             own_run = note_failure(own_context, own_run, KeptFailure.of(error))
+            say(f"{name} could not be compared. The cause follows once all have run.")
         compared.append(Compared(comparison=name, plan=own_run.plan))
     return sum_up(context, run.but(compared=compared))
 
