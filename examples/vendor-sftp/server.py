@@ -1,8 +1,8 @@
-"""Plays the vendor: a read-only SFTP server on this machine, which serves the folder out/ beside this file.
+"""Plays the vendor: a read-only SFTP server on this machine, which serves the current folder's out/.
 
     python server.py [PORT]
 
-Its host key and password are public, so it is fit only for this example.
+Its host key and password are public, so it is fit only for the examples.
 """
 
 import io
@@ -16,12 +16,12 @@ import paramiko
 from cryptography.hazmat.primitives import serialization as pem
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-OUT = Path(__file__).resolve().with_name("out")
+OUT = Path("out").resolve()
 LOGIN = "shop", "open-sesame"
 
 
 def host_key():
-    """The same key at every start, so that stock.toml can name it."""
+    """The same key at every start, so that a pipeline file can name it."""
     key = Ed25519PrivateKey.from_private_bytes(b"tieout's example is not a secret")
     text = key.private_bytes(pem.Encoding.PEM, pem.PrivateFormat.OpenSSH, pem.NoEncryption()).decode()
     return paramiko.Ed25519Key(file_obj=io.StringIO(text))

@@ -5,7 +5,7 @@ import shutil
 import subprocess
 import sys
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import boto3
@@ -21,22 +21,37 @@ class Example:
     """The environment variable that it takes its login from."""
     user: str
     password: str
+    other_secrets: dict = field(default_factory=dict)
+    """By environment variable."""
 
     @property
     def login(self):
         return json.dumps({"user": self.user, "password": self.password})
 
     @property
+    def secrets(self):
+        return {self.variable: self.login} | self.other_secrets
+
+    @property
     def secret(self):
-        return f"examples/{self.file.stem}"
+        """The name of the login's secret, once deployed."""
+        return f"examples/{self.variable}"
 
     def deployable(self, folder):
-        """Writes the pipeline file into a folder, with the one change that its comment asks for."""
-        return _edited(self.file, folder / self.file.name, f'"env:{self.variable}"', f'"{self.secret}"')
+        """Writes the pipeline file into a folder, with the one change that its comments ask for."""
+        return _edited(self.file, folder / self.file.name, '"env:', '"examples/')
+
+    @contextmanager
+    def in_secrets_manager(self, client):
+        for variable, value in self.secrets.items():
+            client.create_secret(Name=f"examples/{variable}", SecretString=value)
+        yield
+        for variable in self.secrets:
+            client.delete_secret(SecretId=f"examples/{variable}", ForceDeleteWithoutRecovery=True)
 
 
 def copy_example(name, folder):
-    outputs = shutil.ignore_patterns("runs", "results", "state")
+    outputs = shutil.ignore_patterns("runs", "results", "state", "books.db")
     shutil.copytree(ROOT / "examples" / name, folder, dirs_exist_ok=True, ignore=outputs)
 
 
@@ -49,13 +64,28 @@ def upload(folder, location):
 
 @contextmanager
 def vendor_sftp(folder):
-    """The example, with its own server running. That serves `folder`/out as /out."""
     copy_example("vendor-sftp", folder)
-    with subprocess.Popen([sys.executable, folder / "server.py", "0"], stdout=subprocess.PIPE, text=True) as server:
+    with _serving(folder / "stock.toml"):
+        yield Example(folder / "stock.toml", "VENDOR_LOGIN", "shop", "open-sesame")
+
+
+@contextmanager
+def bank_feed(folder):
+    copy_example("bank-feed", folder)
+    subprocess.run([sys.executable, folder / "bank.py"], check=True)
+    keys = {"BANK_KEYS": (folder / "keys.json").read_text()}
+    with _serving(folder / "feed.toml"):
+        yield Example(folder / "feed.toml", "BANK_LOGIN", "shop", "open-sesame", keys)
+
+
+@contextmanager
+def _serving(file):
+    """Runs the examples' SFTP server on the out/ beside a pipeline file, and points that file at it."""
+    command = [sys.executable, ROOT / "examples/vendor-sftp/server.py", "0"]
+    with subprocess.Popen(command, cwd=file.parent, stdout=subprocess.PIPE, text=True) as server:
         try:
-            port = server.stdout.readline().split()[-1]
-            file = _edited(folder / "stock.toml", folder / "stock.toml", "port = 2222", f"port = {port}")
-            yield Example(file, "VENDOR_LOGIN", "shop", "open-sesame")
+            _edited(file, file, "port = 2222", f"port = {server.stdout.readline().split()[-1]}")
+            yield
         finally:
             server.kill()
 
