@@ -11,6 +11,8 @@ class TieoutError(Exception):
     """A failure whose message says what is wrong, where, and what to do."""
 
     exit_status = 2
+    details = ""
+    """Lines that may hold values, such as the sums that did not match. They are for a terminal, and never for a log."""
 
 
 class DataLate(TieoutError):

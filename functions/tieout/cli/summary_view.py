@@ -1,6 +1,7 @@
 """Prints a comparison's summary. It uses plain text, so that nothing in the data is read as markup."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import typer
 from rich.cells import cell_len
@@ -8,6 +9,7 @@ from rich.cells import cell_len
 from tieout.comparison.summary import TITLES, Summary
 from tieout.comparison.values.display import count_of, printable
 from tieout.connectors.locations import join
+from tieout.errors import TieoutError
 
 _MOST_FIELDS = 10
 _COLOURS = {"in_a_only": "red", "different": "yellow", "in_b_only": "cyan", "error": "magenta"}
@@ -17,6 +19,7 @@ def print_summary(summary: Summary, out: str | None) -> None:
     """Print the results on standard output, then the warnings on standard error. `out` is where the files went."""
     typer.echo(f"A has {count_of(summary.rows['a'], 'row')} and B has {summary.rows['b']:,}.\n")
     _print_counts(summary.counts)
+    _print_control_totals(summary)
     if summary.fields:
         fields = list(summary.fields.items())
         width = len(f"{fields[0][1]:,}")
@@ -43,6 +46,25 @@ def print_warnings(summary: Summary) -> None:
     for sentence in summary.over_limit:
         label = "OverLimit: " if summary.status == "rejected" else "Let through: "
         typer.echo(typer.style(label, fg="red") + sentence, err=True)
+
+
+@contextmanager
+def showing_details() -> Iterator[None]:
+    """Print what a failure keeps out of its message, such as the sums that did not match."""
+    try:
+        yield
+    except TieoutError as error:
+        if error.details:
+            typer.echo(f"{error.details}\n", err=True)
+        raise
+
+
+def _print_control_totals(summary: Summary) -> None:
+    if checked := summary.control_totals:
+        rows = [(it.side.upper(), it.source, it.what, it.found) for it in checked]
+        _print_table("Control totals, all as promised", rows[:_MOST_FIELDS])
+        if rows[_MOST_FIELDS:]:
+            typer.echo(f"  and {len(rows) - _MOST_FIELDS:,} more")
 
 
 def _print_counts(counts: dict[str, int]) -> None:

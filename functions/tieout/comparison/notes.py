@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from decimal import MAX_PREC, Context, Decimal
 from enum import IntEnum
 from typing import Any, Self
 
@@ -10,6 +11,8 @@ from tieout.comparison.values.kinds import Row
 MAX_LINES_OF_A_FILE = 1_000
 """The most titles, and the most lines dropped by `skip_last`, that are noted for one file. The rest are counted."""
 MAX_LINES_SHOWN = 10_000
+EXACT = Context(prec=MAX_PREC)
+"""Adds decimals without rounding."""
 _LONGEST_TEXT = 200
 
 
@@ -83,6 +86,38 @@ class LastLine:
     """The sides that have a row with this key."""
 
 
+@dataclass(frozen=True)
+class FieldSum:
+    """What one field of some rows adds up to. An empty value counts as neither a number nor another value."""
+
+    total: Decimal = Decimal(0)
+    numbers: int = 0
+    others: int = 0
+    is_present: bool = False
+    """Whether any of the rows has the field, even an empty one."""
+
+    def __add__(self, other: "FieldSum") -> "FieldSum":
+        total, is_present = EXACT.add(self.total, other.total), self.is_present or other.is_present
+        return FieldSum(total, self.numbers + other.numbers, self.others + other.others, is_present)
+
+
+@dataclass(frozen=True)
+class FileTotals:
+    """The figures of some rows that control totals are checked against."""
+
+    rows: int = 0
+    unreadable: int = 0
+    sums: dict[str, FieldSum] = field(default_factory=dict)
+
+    @classmethod
+    def total(cls, totals: Iterable["FileTotals"]) -> "FileTotals":
+        return sum(totals, cls())
+
+    def __add__(self, other: "FileTotals") -> "FileTotals":
+        sums = self.sums | {name: self.sums.get(name, FieldSum()) + it for name, it in other.sums.items()}
+        return FileTotals(self.rows + other.rows, self.unreadable + other.unreadable, sums)
+
+
 @dataclass
 class Notes:
     doubts: dict[str, Doubt] = field(default_factory=dict)
@@ -93,6 +128,8 @@ class Notes:
     last_lines: list[LastLine] = field(default_factory=list)
     key_forms: tuple[KeyForm, ...] = ()
     """For each key field, the form that every row has. Known only for a side with `skip_last`."""
+    totals: dict[str, FileTotals] = field(default_factory=dict)
+    """By each file's location. Known only where control totals are to be checked."""
 
     @classmethod
     def total(cls, notes: Iterable["Notes"]) -> Self:
@@ -110,6 +147,8 @@ class Notes:
         self.dropped_count += other.dropped_count
         self.dropped += other.dropped[: MAX_LINES_SHOWN - len(self.dropped)]
         self.last_lines += other.last_lines
+        for location, totals in other.totals.items():
+            self.totals[location] = self.totals.get(location, FileTotals()) + totals
         self.key_forms = tuple(map(min, self.key_forms or other.key_forms, other.key_forms or self.key_forms))
 
     def doubt(self, message: str, first: Place, count: int = 1) -> None:

@@ -73,6 +73,21 @@ class Change(BaseModel, frozen=True, defer_build=True):
     b: str
 
 
+class ControlTotal(BaseModel, frozen=True, defer_build=True):
+    """One thing that a sender promised, beside what was found. It can hold sums, so it must stay out of messages."""
+
+    side: str
+    file: str
+    """The file that it is about, or the side if it is about all of that side's files."""
+    source: str
+    """Where it was promised: "first line", "trailer" or "control file"."""
+    what: str
+    """Like "rows", "sum of amount" or "sha256". "text" is the whole line, whose template is then what is promised."""
+    promised: str
+    found: str
+    kept: bool
+
+
 class Summary(BaseModel, frozen=True, defer_build=True):
     """The content of summary.json, as attributes."""
 
@@ -91,6 +106,7 @@ class Summary(BaseModel, frozen=True, defer_build=True):
     examples: list[Change] = []
     dropped_lines: dict[str, int] = {}
     """Titles above a header and lines that `skip_last` dropped, under "a" and "b"."""
+    control_totals: list[ControlTotal] = []
     run_id: str | None = None
     pipeline: str | None = None
     date: str | None = None

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Protocol
 
+from tieout.comparison.notes import FileTotals
 from tieout.comparison.options import CompareOptions, OutputFormat
 from tieout.comparison.paths import FieldPath
 from tieout.comparison.rules import Rules
@@ -72,6 +73,21 @@ class Side:
         return [path for path in keys if fold(path.name) not in in_folders]
 
 
+AnyMapper = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
+"""Like `map`: runs a function on each of some items, on threads or on a cluster."""
+
+
+class Auditor(Protocol):
+    """Verifies control totals. An engine calls each check once, in this order, before it writes anything."""
+
+    def check_files(self, mapper: AnyMapper) -> None: ...
+
+    def adder_for(self, side: str) -> Any:
+        """What `SideReader.blocks` needs to total a side's rows, or None if nothing is promised of them."""
+
+    def check_totals(self, totals: Mapping[str, Mapping[str, FileTotals]]) -> None: ...
+
+
 @dataclass(frozen=True)
 class Task:
     a: Side
@@ -88,6 +104,7 @@ class Task:
     """Called before the first output becomes visible. If it raises, none does."""
     bucket: int | None = None
     """On Spark, the bucket that this task compares. Each output is then one file in a folder of the output's name."""
+    audit: Auditor | None = None
 
     def rules(self) -> Rules:
         return Rules(self.options, self.a.read.notation, self.b.read.notation)

@@ -1,4 +1,4 @@
-"""Notes on the lines that a reader leaves out: titles above the header, and those that `skip_last` drops."""
+"""The lines that a reader leaves out: titles above the header, those that `skip_last` drops, and promised ones."""
 
 import re
 from collections import deque
@@ -10,8 +10,12 @@ from tieout.comparison.notes import MAX_LINES_OF_A_FILE, DroppedLine, LastLine, 
 from tieout.comparison.values.json_text import to_text
 from tieout.comparison.values.kinds import Row
 from tieout.formats.blocks import Reading
+from tieout.formats.options import ReadOptions
 
 _LONGEST_LABEL = 50
+_LINE = re.compile(rb"[^\r\n]*")
+_PADDING = b" \t\r\n\x1a\0"
+"""What may follow a trailer. DOS ends a file with Ctrl-Z, and some programs fill its last block with zeros."""
 
 
 class Line(NamedTuple):
@@ -62,6 +66,30 @@ def last_row_notes(last_first: Iterable[tuple[int, Row]], count: int, optional: 
         return Line(Place(location, number, "row"), as_line(row.values()), likeness, [*row.values()], row)
 
     return trailer_notes((line(*numbered) for numbered in last_first), count)
+
+
+def first_line_in(text: bytes) -> slice:
+    """Where the first line lies, without its line end."""
+    line = _LINE.match(text)
+    assert line
+    return slice(0, line.end())
+
+
+def last_line_in(text: bytes) -> slice:
+    """Where the last line that is not blank lies, without the padding after it. Quotes mean nothing here."""
+    stop = len(text.rstrip(_PADDING))
+    start = text.rfind(b"\n", 0, stop) + 1
+    return slice(max(start, text.rfind(b"\r", start, stop) + 1), stop)
+
+
+def without_promised_lines(head: bytes, read: ReadOptions, is_whole: bool) -> bytes:
+    """The start of a file with a blank `first_line` and no `trailer`, so that neither shapes its layout."""
+    if read.first_line:
+        line = first_line_in(head)
+        head = b" " * line.stop + head[line.stop :]
+    if read.trailer and is_whole:
+        head = head[: last_line_in(head).start]
+    return head
 
 
 def as_line(values: Iterable[Any]) -> str:

@@ -1,10 +1,10 @@
 """Renders report.html: one page that needs no other file and runs no script."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from tieout.comparison.options import CompareOptions
 from tieout.comparison.rules import Rules
-from tieout.comparison.summary import TITLES, Summary, Tally
+from tieout.comparison.summary import TITLES, ControlTotal, Summary, Tally
 from tieout.comparison.values.json_text import dump_json
 from tieout.report.samples import SampleTable, table_of_changes, table_of_rows
 from tieout.report.templates import template
@@ -23,6 +23,16 @@ def render_report(summary: Summary, tally: Tally, rules: Rules, names: Mapping[s
         dropped=[(side, line) for side, notes in tally.notes.items() for line in sorted(notes.dropped)],
         key=", ".join(pair.a if pair.a == pair.b else f"{pair.a} = {pair.b}" for pair in rules.options.key),
         options=_options_that_were_set(summary),
+    )
+    return page.encode()
+
+
+def render_refusal(
+    cause: str, checked: Sequence[ControlTotal], names: Mapping[str, str], pipeline: str | None, date: str | None
+) -> bytes:
+    """The report of a delivery that broke a promise, and so was never compared."""
+    page = template("refusal.html.jinja").render(
+        cause=cause, checked=checked, names=names, pipeline=pipeline, date=date
     )
     return page.encode()
 
