@@ -1,6 +1,6 @@
 """A block is the rows of a part that are read in one go, with their keys and the rows that could not be read."""
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Collection, Generator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -29,6 +29,8 @@ class Reading:
     """Gives the stream's bytes at an offset, for a length. Set where reading again is cheaper than spilling."""
     span: range | None = None
     """On Spark, the slice to read, as bytes of text or as groups of rows. None is the whole file."""
+    promised: Collection[str] = ()
+    """Which of "first_line" and "trailer" the file has. They are no rows, and a trailer is what `skip_last` drops."""
 
     def key_values(self, row: Row) -> list[Any]:
         fields = row["json"] if self.item_fault else row

@@ -41,7 +41,17 @@ def split(task: Task) -> Tally:
     options = task.options.model_copy(update={"concurrency": 1, "memory": task.options.memory or _TASK_MEMORY})
     per_bucket = Task(task.a, task.b, options, task.out, task.output_format)
     rules = per_bucket.rules()
+    if task.audit:
+        task.audit.check_files(cluster.map)
     a, b = _open(per_bucket, rules, cluster)
+    if task.audit:  # In a pass of its own, since each bucket's files appear as soon as that bucket is done.
+        task.audit.check_totals(
+            {
+                name: reader.totals(adder, options.on_error, cluster.map)
+                for name, reader in zip(SIDES, (a, b), strict=True)
+                if (adder := task.audit.adder_for(name))
+            }
+        )
 
     if task.before_commit:  # Called now too, since each bucket's files appear before anything is counted.
         task.before_commit(_total([]))

@@ -57,7 +57,7 @@ def slices_of(side: Side, keys: Sequence[str], options: CompareOptions, cluster:
         _at_cuts(slices[0], list(cuts_from(islice(scans, len(ranges)), slices[0].first_line))) if ranges else slices
         for slices, ranges in opened
     ]
-    if side.read.skip_last:
+    if side.read.last_lines:
         files = cluster.map(_with_whole_trailer, files)
     return [replace(it.part, blocks=it.blocks, expected_bytes=it.size) for slices in files for it in slices]
 
@@ -69,7 +69,7 @@ def _open(
     file, open_part = opener
     if not (part := open_part()):
         return [], []
-    whole, seams = _Slice(part, part.expected_bytes, opening.read.skip_last), part.seams() if part.seams else None
+    whole, seams = _Slice(part, part.expected_bytes, opening.read.last_lines), part.seams() if part.seams else None
     # Rows other than JSON's are numbered as they are made into items, so that has to start at the first.
     may_cut = not detect_compression(file.location) and (not items or isinstance(part.shape, JsonShape))
     if isinstance(seams, list):

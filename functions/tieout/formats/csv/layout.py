@@ -16,7 +16,7 @@ from tieout.connectors.abilities import StoredFile
 from tieout.errors import BadInput
 from tieout.formats.csv.cells import STANDARD_QUOTE, inside_quotes, rest_of_quoted
 from tieout.formats.csv.header_faults import header_name_too_long, header_too_far, line_with_keys, refuse_rows_in_header
-from tieout.formats.dropped_lines import title_notes
+from tieout.formats.dropped_lines import title_notes, without_promised_lines
 from tieout.formats.header_names import doubts_about_header, missing_keys, name_columns, no_key_column, too_many_titles
 from tieout.formats.limits import MAX_HEAD_BYTES, MAX_ROW_BYTES, MAX_TITLE_ROWS
 from tieout.formats.options import ReadOptions
@@ -68,7 +68,8 @@ def open_csv(
     """The file's layout, and a stream of the rows below its header, which end in LF or CRLF."""
     with closed_on_error(open_text(file, read, concurrency)) as stream:
         head = read_up_to(stream, MAX_HEAD_BYTES)
-        layout = csv_layout(head, file.location, read, keys, partial(read_up_to, stream))
+        shown = without_promised_lines(head, read, is_whole=len(head) < MAX_HEAD_BYTES)
+        layout = csv_layout(shown, file.location, read, keys, partial(read_up_to, stream))
         rows = put_back(head[layout.data_offset :], stream)
         if layout.odd_line_ends:
             rows = Chunks(_with_plain_line_ends(rows, layout), rows)

@@ -44,6 +44,8 @@ def open_json(
     with closed_on_error(open_text(file, read, concurrency)) as stream:
         if detect_format(file.location, read) == "jsonl":  # A broken first line is then a failed row like any other.
             return stream, "line"
+        if read.promised_lines:  # No array has lines around it.
+            return stream, "line"
         head = read_up_to(stream, CHUNK_BYTES)
         text = head.lstrip(_WHITESPACE)
         if text.startswith(b"["):

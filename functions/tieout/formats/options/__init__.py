@@ -24,6 +24,11 @@ class ReadOptions(PromiseOptions, NotationOptions, LayoutOptions):
     member: Annotated[str, Field(min_length=1)] | None = None
     pgp_secret: Annotated[str, Field(min_length=1)] | None = None
 
+    @property
+    def last_lines(self) -> int:
+        """How many lines at the end of each file are no rows."""
+        return 1 if self.trailer else self.skip_last
+
     @field_validator("format", mode="before")
     @classmethod
     def _be_registered(cls, name: object) -> object:
