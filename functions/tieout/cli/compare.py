@@ -122,7 +122,7 @@ def compare(
     """
     arguments = dict(locals())  # A parameter that sets a compare or read option has that option's name.
     from tieout.cli.sides import sides_from
-    from tieout.cli.summary_view import print_summary, print_warnings
+    from tieout.cli.summary_view import print_summary, print_warnings, showing_details
     from tieout.comparison.options import CompareOptions
     from tieout.connectors.files.local.leftovers import temporary_folder
     from tieout.engine.arguments import options_from
@@ -150,7 +150,7 @@ def compare(
         raise BadInput(f"--{'write' if write else 'compression'} applies to the files in --out. Add --out DIR.")
     destination = temporary_folder() if out is None else nullcontext(out)
     try:
-        with destination as folder, ExitStack() as stack:
+        with showing_details(), destination as folder, ExitStack() as stack:
             sides = pinned_sides(sides_from(a, b, reading), out if options.engine == "spark" else None)
             # The program that fills a pipe may be using the terminal, to ask for a password.
             with nullcontext() if pipe_at(a) or pipe_at(b) else progress_bar("Fetching"):

@@ -93,10 +93,10 @@ def _print_json(fields: dict[str, object]) -> None:
 
 
 def _compare(request: "Request", *, quietly: bool) -> "Summary":
-    from tieout.cli.summary_view import print_summary, print_warnings
+    from tieout.cli.summary_view import print_summary, print_warnings, showing_details
     from tieout.pipeline.steps.compare import compare_request
 
-    with progress_bar("Comparing") as progress:
+    with showing_details(), progress_bar("Comparing") as progress:
         summary = compare_request(request, progress=progress)
     # A rejection is reported once, by the error that follows.
     shown = summary.model_copy(update={"over_limit": []}) if summary.status == "rejected" else summary
