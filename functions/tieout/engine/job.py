@@ -1,7 +1,8 @@
 """Runs a whole comparison: writes the outputs, judges the limits, then writes the report and last the summary."""
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from typing import Literal
 
@@ -10,19 +11,25 @@ from tieout.comparison.explain.column_checks import refuse_empty_only, schema_ch
 from tieout.comparison.explain.findings import findings, refuse_duplicates
 from tieout.comparison.explain.tolerance_checks import refuse_misfit_tolerances
 from tieout.comparison.options import CompareOptions, OutputFormat
-from tieout.comparison.summary import OUTPUTS, FileVersion, Summary, TableVersion, Tally
+from tieout.comparison.summary import OUTPUTS, ControlTotal, FileVersion, Summary, TableVersion, Tally
+from tieout.comparison.values.display import printable
 from tieout.comparison.values.kinds import Row
 from tieout.comparison.verdict import reasons_to_reject
 from tieout.connectors.abilities import StoredFile
+from tieout.connectors.locations import join, store_for
 from tieout.engine.read.packages.unpacking import unpacked
+from tieout.engine.read.promises.audit import Audit
 from tieout.engine.read.trailers import check_trailers
 from tieout.engine.task import Side, Task
 from tieout.engine.write.folder import OutputFolder
-from tieout.errors import BadInput
+from tieout.errors import BadInput, TieoutError
 from tieout.formats.header_names import fold
 from tieout.formats.options import idle_option_warnings
 from tieout.formats.registry import FORMATS, detect_format
 from tieout.stopping import clean_up
+
+_REFUSAL_BESIDE_A_RESULT = "refused.html"
+_MOST_DETAILS = 20
 
 
 @dataclass(frozen=True)
@@ -62,7 +69,8 @@ def run_comparison(
             trailer_warnings[:] = _check_all_rows(task, tally)
             folder.take_over()
 
-        task = Task(a, b, options, out, output_format, progress, seconds_left, before_commit)
+        names, audit = {"a": a.name, "b": b.name}, Audit({"a": a, "b": b}, options)
+        task = Task(a, b, options, out, output_format, progress, seconds_left, before_commit, audit=audit)
         try:
             if options.engine == "spark":  # Each engine is imported only when it is used, since that is slow.
                 from tieout.engine.spark.driver import split
@@ -70,14 +78,20 @@ def run_comparison(
                 from tieout.engine.split import split
             tally = split(task)
             summary = _summarise(task, tally, started, trailer_warnings, enforce_limits, resent_from)
-            summary = summary.model_copy(update={"outputs": folder.outputs, **asdict(labels or RunLabels())})
+            found = {"outputs": folder.outputs, "control_totals": audit.checked}
+            summary = summary.model_copy(update=found | asdict(labels or RunLabels()))
             if with_report:
                 from tieout.report.page import render_report
 
-                folder.write_report(render_report(summary, tally, task.rules(), {"a": a.name, "b": b.name}))
+                folder.write_report(render_report(summary, tally, task.rules(), names))
+            if audit.checked and labels is None:
+                store_for(out).delete([join(out, _REFUSAL_BESIDE_A_RESULT)])
             folder.finish(summary)
-        except BaseException:
+        except BaseException as error:
             clean_up(folder.abandon)
+            if isinstance(error, BadInput) and audit.has_failed:
+                report = _report_refusal(str(error), audit, names, out, labels or RunLabels()) if with_report else None
+                raise _refusal(error, audit.checked, report) from None
             raise
     return summary
 
@@ -92,9 +106,42 @@ def compare_in_memory(a: Side, b: Side, options: CompareOptions) -> tuple[Summar
         raise BadInput("compression applies to files. Give a folder for them with `out`, or leave it out.")
     started = time.monotonic()
     with unpacked((a, b), options, None) as (a, b):
-        task = Task(a, b, options, "", "jsonl")
-        tally, rows = split_rows(task)
-        return _summarise(task, tally, started, _check_all_rows(task, tally), enforce_limits=True), rows
+        audit = Audit({"a": a, "b": b}, options)
+        task = Task(a, b, options, "", "jsonl", audit=audit)
+        try:
+            tally, rows = split_rows(task)
+        except BadInput as error:
+            if audit.has_failed:
+                raise _refusal(error, audit.checked, "this error's `details`") from None
+            raise
+        summary = _summarise(task, tally, started, _check_all_rows(task, tally), enforce_limits=True)
+        return summary.model_copy(update={"control_totals": audit.checked}), rows
+
+
+def _report_refusal(cause: str, audit: Audit, names: Mapping[str, str], out: str, labels: RunLabels) -> str | None:
+    """Writes the report of a broken promise, and returns where. It never replaces that of an earlier result."""
+    from tieout.report.page import render_refusal
+
+    store = store_for(out)
+    with suppress(TieoutError):  # The broken promise is the failure to tell of.
+        location = join(out, _REFUSAL_BESIDE_A_RESULT if store.stat(join(out, "summary.json")) else "report.html")
+        store.write(location, render_refusal(cause, audit.checked, names, labels.pipeline, labels.date))
+        return location
+    return None
+
+
+def _refusal(error: BadInput, checked: Iterable[ControlTotal], where: str | None) -> BadInput:
+    """The error for a broken promise. Its message reaches alerts, so the figures go in its details."""
+    refusal = BadInput(f"{error} What was promised and found is in {where}" if where else str(error))
+    broken = [it for it in checked if not it.kept]
+    lines = [
+        line
+        for it in broken[:_MOST_DETAILS]
+        for line in (f"{it.file}, {it.source}: {it.what}", f"  promised  {it.promised}", f"  found     {it.found}")
+    ]
+    lines += [f"and {len(broken) - _MOST_DETAILS:,} more"] * (len(broken) > _MOST_DETAILS)
+    refusal.details = "\n".join(map(printable, lines))
+    return refusal
 
 
 def _check_all_rows(task: Task, tally: Tally) -> list[str]:

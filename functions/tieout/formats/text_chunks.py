@@ -1,6 +1,7 @@
 """Cuts a stream of text into chunks of whole records, for CSV and JSON Lines."""
 
 import io
+import re
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -17,15 +18,17 @@ from tieout.formats.blocks import Reading
 from tieout.formats.columnar.bits import places_where
 from tieout.formats.columnar.vectors import Bytes, Indices, Mask
 from tieout.formats.csv.cells import LINE_FEED, QUOTE_ADVICE
+from tieout.formats.dropped_lines import last_line_in
 from tieout.formats.limits import MAX_ROW_BYTES
 from tieout.formats.parts import Opening
-from tieout.formats.streams import text_start
+from tieout.formats.streams import CHUNK_BYTES, Chunks, chunks_of, put_back, read_up_to, text_start
 from tieout.settings import format_size
 
 Quoting = Callable[[Bytes], Mask | None]
 
 _PAGE_BYTES, _SAMPLED_BYTES = 4099, 64  # The start of each page is looked at. A prime keeps out of step with the rows.
 _LINE_COST, _CELL_COST = 64, 6
+_WHOLE_LINE = re.compile(rb"[^\r\n]*(?:\r{0,2}\n|\r)?")
 
 
 @dataclass(frozen=True)
@@ -54,13 +57,31 @@ def text_chunks(
     stream: io.RawIOBase, reading: Reading, quoting: Quoting, count: Callable[[Chunk], int], delimiter: str = ","
 ) -> Iterator[Chunk]:
     """The stream's chunks. `quoting` marks the bytes in quoted cells, and `count` counts records that are not empty."""
-    chunks = _cut(stream, reading, quoting, delimiter)
+    # Promised lines go before records are cut, since they need not follow the rows' rules, such as those for quotes.
+    offset = 0
+    if "first_line" in reading.promised and reading.first_line == 1:
+        head = read_up_to(stream, CHUNK_BYTES)
+        offset = len(head) - len(rows := _WHOLE_LINE.sub(b"", head, count=1))
+        stream, reading = put_back(rows, stream), replace(reading, first_line=2)
+    if "trailer" in reading.promised and reading.skip_last:
+        stream, reading = Chunks(_without_last_line(stream), stream), replace(reading, skip_last=0)
+    chunks = _cut(stream, reading, quoting, delimiter, offset)
     return _without_last(chunks, reading.skip_last, count) if reading.skip_last else chunks
 
 
-def _cut(stream: io.RawIOBase, reading: Reading, quoting: Quoting, delimiter: str) -> Iterator[Chunk]:
+def _without_last_line(stream: io.RawIOBase) -> Iterator[bytes]:
+    held = b""
+    for chunk in chunks_of(stream):
+        text = held + chunk
+        start = last_line_in(text).start
+        # What is this long is no trailer. The reader refuses it, and names its line.
+        start = len(text) if len(text) - start > MAX_ROW_BYTES else start
+        yield text[:start]
+        held = text[start:]
+
+
+def _cut(stream: io.RawIOBase, reading: Reading, quoting: Quoting, delimiter: str, offset: int) -> Iterator[Chunk]:
     line, rest, ended = reading.first_line, np.zeros(0, np.uint8), False
-    offset = 0
     while not ended:
         size = min(max(reading.block_bytes, 2 * len(rest)), MAX_ROW_BYTES + 1)
         data, ended = _fill(stream, rest, size)

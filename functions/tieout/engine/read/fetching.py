@@ -153,7 +153,17 @@ def _copied(side: Side, access: FileAccess, folder: str, prefix: str, seconds_le
         for file, destination in zip(files, destinations, strict=True)
     ]
     partitions = {prefix + location: values for location, values in side.partitions.items()}
-    return replace(side.with_all_files(fetched), name=prefix + side.name, partitions=partitions)
+    control = side.control and _copied_control(side.control, access, folder, prefix, seconds_left)
+    return replace(side.with_all_files(fetched), name=prefix + side.name, partitions=partitions, control=control)
+
+
+def _copied_control(
+    file: StoredFile, access: FileAccess, folder: str, prefix: str, seconds_left: SecondsLeft
+) -> StoredFile:
+    """The control file, with its copy beside the folder of the parts."""
+    destination = f"{folder}-control-{fingerprint([(file.location, file.etag)])[:12]}"
+    fetch_files(access, [(file, destination)], seconds_left)
+    return replace(file, location=prefix + file.location, copy=_written(destination))
 
 
 def _written(copy: str) -> StoredFile:

@@ -21,6 +21,7 @@ from tieout.engine.read.pipes import pipe_at, require_format, save_pipe
 from tieout.engine.read.wanted import Wanted
 from tieout.engine.task import Side
 from tieout.errors import BadInput
+from tieout.formats.options.promises import slots_in
 from tieout.settings import Settings
 
 Fetch = Callable[[str, SecondsLeft], Side]
@@ -70,7 +71,7 @@ def _plan(given: Mapping[str, Any], name: str) -> Side | Fetch:
         raise BadInput(f'{name}: a table or query needs its database. Give its URL as "path", or a "source".')
     if any(keys.get(key) is not None for key in ("table", "query", "partition")):
         raise BadInput(f"{path}: this is not a database, so it takes no table or query. {_URLS}")
-    wanted = Wanted.parse(keys, path)
+    wanted = _wanted(keys, path)
     if pipe_at(path):
         if wanted.table_version is not None:
             raise BadInput(f"{path}: a pipe has no `table_version`. Leave it out, or set it for just the other side.")
@@ -102,12 +103,27 @@ def _origin(address: Address, keys: Mapping[str, Any]) -> Origin:
     if address.path is None and not (keys.get("table") or keys.get("query")):
         keys_to_add = "`path`" if isinstance(address.source, ReadsFiles) else "`table` (--table) or `query` (--query)"
         raise BadInput(f"{address.label}: say what to read from it, with {keys_to_add}.")
-    wanted = Wanted.parse({**keys, "path": address.path}, address.label)
+    wanted = _wanted({**keys, "path": address.path}, address.label)
+    if wanted.control and (other := address_in(wanted.control.path)):
+        if other.source != address.source:
+            raise BadInput(f"{address.label}: the control file must be on the same server as the side's files.")
+        wanted = wanted.model_copy(update={"control": wanted.control.model_copy(update={"path": other.path})})
     try:
         wanted.check_fits(address.source, "this source")
     except ValueError as error:
         raise BadInput(f"{address.label}: {error}") from None
     return Origin(wanted, address.source, address.secret, address.label)
+
+
+def _wanted(keys: Mapping[str, Any], name: str) -> Wanted:
+    wanted = Wanted.parse(keys, name)
+    for option, template in wanted.templates.items():
+        if dates := [slot.text for slot in slots_in(template) if slot.kind == "date"]:
+            raise BadInput(
+                f"{name}: `{option}` has {dates[0]}, but only a pipeline's run has a date. "
+                "Write the date itself in its place, or * for any."
+            )
+    return wanted
 
 
 def _folder_for_copies(shared_folder: str | None) -> AbstractContextManager[str]:

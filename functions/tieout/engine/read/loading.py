@@ -50,7 +50,15 @@ def no_key_field(place: str, name: str, rows: Iterable[Row]) -> BadInput:
 
 
 def load_sides(workspace: Workspace, a: SideReader, b: SideReader) -> tuple[LoadedSide, LoadedSide]:
-    """Read both sides, at once where possible, since cutting blocks, unpacking and downloading each take one thread."""
+    """Read both sides, and hold them to their control totals."""
+    loaded_a, loaded_b = _load_both(workspace, a, b)
+    if audit := workspace.task.audit:
+        audit.check_totals({"a": loaded_a.notes.totals, "b": loaded_b.notes.totals})
+    return loaded_a, loaded_b
+
+
+def _load_both(workspace: Workspace, a: SideReader, b: SideReader) -> tuple[LoadedSide, LoadedSide]:
+    """At once where possible, since cutting blocks, unpacking and downloading each take one thread."""
     hasher = KeyHasher(workspace.rules, a.shape, b.shape)
     given_up = threading.Event()
     load_a, load_b = _SideLoader(workspace, a, "a", hasher).load, _SideLoader(workspace, b, "b", hasher).load
@@ -79,7 +87,8 @@ class _SideLoader:
     def load(self, given_up: threading.Event) -> LoadedSide:
         workspace = self._workspace
         total = LoadedSide(self._reader.shape, survey=self._reader.side.survey or Survey())
-        with closing(self._reader.blocks()) as blocks:
+        adder = workspace.task.audit.adder_for(self._side) if workspace.task.audit else None
+        with closing(self._reader.blocks(adder)) as blocks:
             for loaded, bytes_read in workspace.workers.run(partial(self._load_block, read) for read in blocks):
                 total.blocks += loaded.blocks
                 total.keys += loaded.keys

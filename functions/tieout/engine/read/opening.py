@@ -31,6 +31,8 @@ def open_sides(
     mapper: Mapper = map,
 ) -> tuple[SideReader, SideReader]:
     """A reader for each side. On Spark, `parts` are the opened slices, and `mapper` searches rows on the cluster."""
+    if task.audit:
+        task.audit.check_files(lambda look, files: workers.run(partial(look, file) for file in files))
     item_fault = rules.item_fault if task.options.items else None
     a = SideReader(task.a, rules.keys.paths["a"], item_fault, budget, workers, parts[0])
     b = SideReader(task.b, rules.keys.paths["b"], item_fault, budget, workers, parts[1])

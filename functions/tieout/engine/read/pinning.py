@@ -1,5 +1,6 @@
 """Pins a side: lists the versions of a path's files, and reads their folders' names. Needs no pyarrow or numpy."""
 
+import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -39,12 +40,31 @@ def pin(
 
     A pipeline's functions get their libraries and grants by the look of its paths, so there a table must look like one.
     """
-    access = access or access_to(path)
+    control = pin_control(read, access)
+    return replace(_pinned(path, read, access or access_to(path), table_version, in_pipeline), control=control)
+
+
+def pin_control(read: ReadOptions, access: FileAccess | None = None) -> StoredFile | None:
+    """The file that the `control` option names, if it is set. BadInput if there is no such file."""
+    if read.control is None:
+        return None
+    path = read.control.path
+    if found := (access or access_to(path)).stat(path):
+        return found
+    raise BadInput(
+        f"{path}: this control file is missing, so the delivery cannot be verified. "
+        "Check its path. If it can come after the data, have a check wait for it."
+    )
+
+
+def _pinned(path: str, read: ReadOptions, access: FileAccess, table_version: int | None, in_pipeline: bool) -> Side:
     log = delta_log_of(path)
     # A table's folder can be far too large to list, so its log is looked for first, unless the name is a file's.
     if not read.format and looks_like_folder(path) and next(access.starting_with(log), None):
         return table_side(path, pin_delta(access, path, table_version), read)
     selection, listing = access.select(path)
+    if read.control:
+        selection = _without_control(path, selection, read.control.path)
     is_delta = any(name.startswith(log) for name in listing)
     # One --format sets both sides'. If it cannot be that of the table's files, it was meant for the other side.
     is_misplaced = not in_pipeline and read.format != "parquet" and "parquet" in map(format_of_name, selection.files)
@@ -75,6 +95,18 @@ def pin(
     return side
 
 
+def _without_control(path: str, selection: Selection, control: str) -> Selection:
+    """A control file is no part, even if it lies among them."""
+    own_name = control.rpartition("/")[2]
+
+    def is_data(name: str) -> bool:
+        return not name.endswith(own_name) or os.path.realpath(name) != os.path.realpath(control)
+
+    if files := list(filter(is_data, selection.files)):
+        return replace(selection, files=files, hidden=list(filter(is_data, selection.hidden)))
+    raise BadInput(f"{path}: there is no data here, only the control file. Check the side's path.")
+
+
 def _plain_side(
     path: str, read: ReadOptions, access: FileAccess, selection: Selection, listing: Mapping[str, StoredFile]
 ) -> Side:
@@ -99,6 +131,11 @@ def _plain_side(
 
 def table_side(name: str, table: PinnedTable, read: ReadOptions) -> Side:
     """The side of a lake table. Where its definition says how files are read, that overrules the options in `read`."""
+    if read.templates:
+        raise BadInput(
+            f"{name}: `{next(iter(read.templates))}` is for delivered files, and this is a table. "
+            "Leave it out, or set it for just the other side."
+        )
     given = read.model_dump(exclude_defaults=True)
     defined = {"skip_last": 0, "partitions": True, **table.read}
     overruled = [

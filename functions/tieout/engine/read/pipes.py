@@ -8,6 +8,7 @@ from contextlib import suppress
 from tieout.connectors.files.local.errors import explained
 from tieout.connectors.locations import join, store_for
 from tieout.engine.read.fetching import SecondsLeft, fetched_file
+from tieout.engine.read.pinning import pin_control
 from tieout.engine.task import Side
 from tieout.errors import BadInput
 from tieout.formats.options import ReadOptions
@@ -51,7 +52,8 @@ def save_pipe(path: str, read: ReadOptions, folder: str, seconds_left: SecondsLe
             upload.commit()
         finally:
             upload.abort()
-    return Side(name, (fetched_file(name, copy),), read)
+    # The control file is pinned last, since the program that fills the pipe may write it.
+    return Side(name, (fetched_file(name, copy),), read, control=pin_control(read))
 
 
 def _standard_input() -> tuple[int, int] | None:

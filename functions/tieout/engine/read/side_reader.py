@@ -8,13 +8,16 @@ from functools import partial
 from itertools import count
 
 from tieout.comparison.columns import Columns
+from tieout.comparison.notes import FileTotals, Notes
 from tieout.comparison.paths import FieldPath
 from tieout.comparison.values.kinds import Row
+from tieout.connectors.abilities import StoredFile
+from tieout.engine.read.promises.sums import Adder
 from tieout.engine.read.small_parts.files import SmallFiles
 from tieout.engine.read.small_parts.joining import joined_blocks
 from tieout.engine.runtime.budget import Budget
 from tieout.engine.runtime.workers import Workers
-from tieout.engine.task import Side
+from tieout.engine.task import AnyMapper, Side
 from tieout.formats.blocks import Block, Blocks, Reading
 from tieout.formats.columnar.fields import columns_of_parts
 from tieout.formats.columnar.shapes import CsvShape, JsonShape, PickledShape, Shape, TableShape, batch_of
@@ -93,12 +96,13 @@ class SideReader:
             self.shape = PickledShape()
         self.columns = Columns(declared=False) if self._item_fault else columns_of_parts(shapes)
 
-    def blocks(self) -> Blocks:
+    def blocks(self, adder: Adder | None = None) -> Blocks:
+        """With an `adder`, their notes hold each file's totals."""
         block_bytes = self._budget.block(len(self.shape.schema) if isinstance(self.shape, TableShape) else 1)
         variants = [key_variants(self.shape, path) for path in self.keys] if isinstance(self.shape, VariedShape) else []
 
         def blocks_of(part: Part) -> Blocks:
-            reading = Reading(part.location, self.keys, block_bytes, self.side.read.skip_last, 1, self._item_fault)
+            reading = Reading(part.location, self.keys, block_bytes, self.side.read.last_lines, 1, self._item_fault)
             if isinstance(self.shape, PickledShape) and not isinstance(part.shape, PickledShape):
                 yield from _as_rows(part, reading)
             elif isinstance(self.shape, VariedShape) and not isinstance(part.shape, VariedShape):
@@ -108,29 +112,52 @@ class SideReader:
             else:
                 yield from part.blocks(self.shape if isinstance(self.shape, TableShape) else part.shape, reading)
 
+        def counted(part: Part) -> Blocks:
+            return adder.counted(blocks_of(part), part.location, self.shape) if adder else blocks_of(part)
+
         small = block_bytes // _SMALL_PARTS_IN_A_BLOCK if len(self.parts) > 1 else 0
         with closing(self.small_files.in_turn(self.parts)) as parts:
-            yield from joined_blocks(((blocks_of(it), it.expected_bytes < small) for it in parts), block_bytes)
+            yield from joined_blocks(((counted(it), it.expected_bytes < small) for it in parts), block_bytes)
 
-    def checked_blocks(self, on_error: str) -> Iterator[Block]:
+    def checked_blocks(self, on_error: str, adder: Adder | None = None) -> Iterator[Block]:
         """The blocks, all read on this thread. Raises the first failed row's error if `on_error` is "stop"."""
-        with closing(self.blocks()) as blocks:
+        with closing(self.blocks(adder)) as blocks:
             for block in (read() for read in blocks):
                 if block.failed and on_error == "stop":
                     raise block.failed[0].error()
                 yield block
 
+    def totals(self, adder: Adder, on_error: str, mapper: AnyMapper) -> dict[str, FileTotals]:
+        """Each file's totals, from a pass that reads the parts for nothing else."""
+        return Notes.total(mapper(partial(self._totals_of, adder, on_error), range(len(self.parts)))).totals
+
+    def _totals_of(self, adder: Adder, on_error: str, index: int) -> Notes:
+        blocks = self.share([self.parts[index]]).checked_blocks(on_error, adder)
+        return Notes.total(Notes(totals=block.notes.totals) for block in blocks)
+
 
 def openers_of(side: Side, opening: Opening) -> list[Callable[[], Part | None]]:
     """For each of a side's files, a function that opens it. They can be pickled."""
     if side.snapshot is None:
-        return [partial(open_part, file, opening) for file in side.files]
+        return [partial(_open, file, opening) for file in side.files]
     # Imported late, since Parquet takes a while to load.
     from tieout.formats.snapshot.part import open_table_file, table_shape
     from tieout.formats.snapshot.table_file import table_files
 
     shape = table_shape(side.snapshot, side.name)
     return [partial(open_table_file, file, shape, opening) for file in table_files(side.files, side.snapshot)]
+
+
+def _open(file: StoredFile, opening: Opening) -> Part | None:
+    """Opens a file so that whatever reads its rows, and for whatever purpose, is told of its promised lines."""
+    part, promised = open_part(file, opening), tuple(opening.read.promised_lines)
+    return replace(part, blocks=partial(_between_lines, part.blocks, promised)) if part and promised else part
+
+
+def _between_lines(
+    blocks: Callable[[Shape, Reading], Blocks], promised: Sequence[str], shape: Shape, reading: Reading
+) -> Blocks:
+    return blocks(shape, replace(reading, promised=promised))
 
 
 def _empty_parts(side: Side, parts: Sequence[Part]) -> Iterator[str]:

@@ -12,6 +12,8 @@ from tieout.connectors.base import Connector
 from tieout.connectors.tables.partitions import parse_partition, partition_name
 from tieout.formats.options import InputFormat, ReadOptions
 from tieout.formats.options.notation import NotationOptions
+from tieout.formats.options.promises import no_lines_in
+from tieout.formats.registry import FORMATS, format_of_name
 
 Text = Annotated[str, Field(min_length=1)]
 
@@ -70,6 +72,17 @@ class Wanted(ReadOptions):
             raise ValueError('"partition" goes with "table", like partition = "ds={date:%Y%m%d}".')
         if self.path is None and (idle := sorted(FOR_FILES_ONLY & self.model_dump(exclude_defaults=True).keys())):
             raise ValueError(f'"{idle[0]}" is for files, and this side is a table or query. Leave it out.')
+        return self
+
+    @model_validator(mode="after")
+    def _can_have_its_lines(self) -> Self:
+        if self.trailer and self.skip_last:
+            raise ValueError("`trailer` drops the last line by itself. Leave out `skip_last`.")
+        if self.first_line and self.header_row == 1:
+            raise ValueError("line 1 is the `first_line`, so it is not the header. Leave out `header_row`.")
+        name = self.format or format_of_name(self.path or "")
+        if name and FORMATS[name].is_binary and self.promised_lines:
+            raise ValueError(no_lines_in(name, next(iter(self.promised_lines))))
         return self
 
 

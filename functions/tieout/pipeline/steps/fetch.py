@@ -27,7 +27,8 @@ def _fetch(context: Context, run: Run, name: str, seconds_left: SecondsLeft) -> 
 
     def confirm(side: Side) -> None:
         require_storable_names(side)
-        refuse_changes_since_checks(context, run, [file.location for file in side.all_files], source, origin.secret)
+        files = (*side.all_files, *filter(None, [side.control]))
+        refuse_changes_since_checks(context, run, [file.location for file in files], source, origin.secret)
 
     side = fetch_side(origin, context.fetched(run.id, name), seconds_left, confirm)
     save_fetched_side(context, run, name, side)

@@ -47,7 +47,7 @@ def list_inputs(context: Context, run: Run) -> Run:
         a, b = (pinned_side(context, ledger, run, name) for name in "ab")
 
     databases = filter(None, (file_of(context.source_at(side, run.time)) for side in compare.user_sides))
-    files = (*a.files, *b.files)
+    files = (*a.files, *b.files, *filter(None, (a.control, b.control)))
     refuse_changes_since_checks(context, run, [*(file.location for file in files), *databases])
     engine = _engine(context, compare, (a, b))
     request = Request(
