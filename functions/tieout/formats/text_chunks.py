@@ -25,6 +25,8 @@ from tieout.formats.streams import CHUNK_BYTES, Chunks, chunks_of, put_back, rea
 from tieout.settings import format_size
 
 Quoting = Callable[[Bytes], Mask | None]
+Advice = Callable[[Bytes], str]
+"""From a record that never ends to a fix that suits it, as a sentence."""
 
 _PAGE_BYTES, _SAMPLED_BYTES = 4099, 64  # The start of each page is looked at. A prime keeps out of step with the rows.
 _LINE_COST, _CELL_COST = 64, 6
@@ -54,7 +56,12 @@ class Chunk:
 
 
 def text_chunks(
-    stream: io.RawIOBase, reading: Reading, quoting: Quoting, count: Callable[[Chunk], int], delimiter: str = ","
+    stream: io.RawIOBase,
+    reading: Reading,
+    quoting: Quoting,
+    count: Callable[[Chunk], int],
+    delimiter: str = ",",
+    advice: Advice = lambda _: QUOTE_ADVICE,
 ) -> Iterator[Chunk]:
     """The stream's chunks. `quoting` marks the bytes in quoted cells, and `count` counts records that are not empty."""
     # Promised lines go before records are cut, since they need not follow the rows' rules, such as those for quotes.
@@ -65,7 +72,7 @@ def text_chunks(
         stream, reading = put_back(rows, stream), replace(reading, first_line=2)
     if "trailer" in reading.promised and reading.skip_last:
         stream, reading = Chunks(_without_last_line(stream), stream), replace(reading, skip_last=0)
-    chunks = _cut(stream, reading, quoting, delimiter, offset)
+    chunks = _cut(stream, reading, quoting, delimiter, offset, advice)
     return _without_last(chunks, reading.skip_last, count) if reading.skip_last else chunks
 
 
@@ -80,7 +87,9 @@ def _without_last_line(stream: io.RawIOBase) -> Iterator[bytes]:
         held = text[start:]
 
 
-def _cut(stream: io.RawIOBase, reading: Reading, quoting: Quoting, delimiter: str, offset: int) -> Iterator[Chunk]:
+def _cut(
+    stream: io.RawIOBase, reading: Reading, quoting: Quoting, delimiter: str, offset: int, advice: Advice
+) -> Iterator[Chunk]:
     line, rest, ended = reading.first_line, np.zeros(0, np.uint8), False
     while not ended:
         size = min(max(reading.block_bytes, 2 * len(rest)), MAX_ROW_BYTES + 1)
@@ -107,7 +116,7 @@ def _cut(stream: io.RawIOBase, reading: Reading, quoting: Quoting, delimiter: st
         rest = data[start:]
         if len(rest) > MAX_ROW_BYTES:
             hint = (
-                "Check its line ends." if inside is None else f"Check for a quote that is never closed. {QUOTE_ADVICE}"
+                "Check its line ends." if inside is None else f"Check for a quote that is never closed. {advice(rest)}"
             )
             raise BadInput(
                 f"{reading.location}, line {line}: the row is longer than the limit of "
@@ -116,7 +125,7 @@ def _cut(stream: io.RawIOBase, reading: Reading, quoting: Quoting, delimiter: st
     if len(rest):
         raise BadInput(
             f"{reading.location}, line {line}: a quote is never closed, so the file is cut short or corrupt. "
-            f"Get a whole copy. {QUOTE_ADVICE}"
+            f"Get a whole copy. {advice(rest)}"
         )
 
 
