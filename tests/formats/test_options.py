@@ -11,9 +11,9 @@ from tieout.formats.registry import detect_compression, detect_format
     [
         ({"encoding": "ansi-ish"}, "not a text encoding"),
         ({"encoding": "base64"}, "not a text encoding"),
-        ({"delimiter": "||"}, "one ASCII character"),
-        ({"delimiter": '"'}, "one ASCII character"),
-        ({"delimiter": ""}, "one ASCII character"),
+        ({"delimiter": "|" * 17}, "1 to 16 characters"),
+        ({"delimiter": '"'}, "1 to 16 characters"),
+        ({"delimiter": ""}, "1 to 16 characters"),
         ({"date_format": "DD/MM/YYYY"}, "%d/%m/%Y"),
         ({"date_format": "%d/%M/%Y"}, "does not describe a date"),
         ({"date_format": "%d/%d/%Y"}, "does not describe a date"),

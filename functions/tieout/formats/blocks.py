@@ -31,6 +31,8 @@ class Reading:
     """On Spark, the slice to read, as bytes of text or as groups of rows. None is the whole file."""
     promised: Collection[str] = ()
     """Which of "first_line" and "trailer" the file has. They are no rows, and a trailer is what `skip_last` drops."""
+    renamed: Callable[[Row], Row] | None = None
+    """Applies `rename` to a row that is read as a dict."""
 
     def key_values(self, row: Row) -> list[Any]:
         fields = row["json"] if self.item_fault else row

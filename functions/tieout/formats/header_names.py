@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 
 from tieout.errors import BadInput, did_you_mean
@@ -38,6 +38,35 @@ def align_names(names: Sequence[str], wanted: Iterable[str]) -> tuple[str, ...]:
     return tuple(map(respell, names))
 
 
+def new_names(names: Sequence[str], rename: Mapping[str, str]) -> list[str]:
+    """A header's names after `rename`, whose own may differ from them in case or outer spaces."""
+    if not rename:
+        return list(names)
+    return [rename.get(known, name) for name, known in zip(names, align_names(names, rename), strict=True)]
+
+
+def old_names(keys: Sequence[str], names: Sequence[str], rename: Mapping[str, str]) -> list[str]:
+    """The keys as a header with these names has them before `rename`."""
+    before = {fold(new): old for old, new in zip(names, new_names(names, rename), strict=True) if new != old}
+    return [before.get(fold(key), key) for key in keys]
+
+
+def distinct_names(own: Iterable[str], names: Sequence[str], place: str) -> tuple[str, ...]:
+    """The `names` that `rename` gives to `own`. Raises BadInput if it makes two the same."""
+    counts = Counter(names)
+    for old, new in zip(own, names, strict=True):
+        if new != old and counts[new] > 1:
+            raise name_is_taken(place, old, new)
+    return tuple(names)
+
+
+def name_is_taken(place: str, old: str, new: str) -> BadInput:
+    return BadInput(
+        f'{place}: `rename` cannot name "{old}" "{new}", since there is a column of that name already. '
+        "Choose another name, or rename that column too."
+    )
+
+
 def missing_keys(cells: Iterable[str], keys: Sequence[str]) -> list[str]:
     folded = set(map(fold, cells))
     return [key for key in keys if fold(key) not in folded]
@@ -59,10 +88,16 @@ def name_columns(cells: Sequence[str], place: str) -> tuple[str, ...]:
     return names
 
 
-def no_key_column(place: str, cells: Sequence[str], keys: Sequence[str], advice: str) -> BadInput:
-    """The error for a likely header that lacks a key. It lists no cells, which may turn out to be a row's values."""
+def no_key_column(
+    place: str, cells: Sequence[str], keys: Sequence[str], advice: str, *, is_sure: bool = False
+) -> BadInput:
+    """The error for a likely header that lacks a key. It lists no cells, which may turn out to be a row's values.
+
+    A cell that is near the key's name is suggested in place of the advice, unless that `is_sure`.
+    """
     key = missing_keys(cells, keys)[0]
-    return BadInput(f'{place}: no column "{key}" to match on.{did_you_mean(key, cells) or " " + advice}')
+    near = "" if is_sure else did_you_mean(key, cells)
+    return BadInput(f'{place}: no column "{key}" to match on.{near or " " + advice}')
 
 
 def too_many_titles(place: str, unit: str, number: int) -> BadInput:
@@ -87,7 +122,7 @@ def doubts_about_header(
             f"{place} is taken as the header, but a row below holds the key names too. Set `header_row` to choose.",
         )
     width = sum(map(bool, header))
-    if any(1 < width <= sum(map(bool, cells)) or _are_alike(cells, first_rows[:1]) for cells in above):
+    if any(1 < width <= sum(map(bool, cells)) or are_alike(cells, first_rows[:1]) for cells in above):
         return (
             f"{place} is taken as the header because it holds the key names, but full rows above it are left out. "
             "Check the key, or set `header_row` to confirm.",
@@ -95,7 +130,7 @@ def doubts_about_header(
     return ()
 
 
-def _are_alike(cells: Sequence[str], rows: Sequence[Sequence[str]]) -> bool:
+def are_alike(cells: Sequence[str], rows: Sequence[Sequence[str]]) -> bool:
     """Whether a line starts as one of the rows does, but for its digits, and fills over half as many cells."""
     return any(
         len(cells) == len(row) > 0

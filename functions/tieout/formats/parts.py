@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from tieout.connectors.abilities import StoredFile
 from tieout.formats.blocks import Blocks, Reading
 from tieout.formats.columnar.shapes import Shape
+from tieout.formats.columnar.vectors import Bytes
 from tieout.formats.options import ReadOptions
 from tieout.formats.registry import FORMATS, detect_compression, detect_format
 from tieout.formats.streams import is_blank_text
@@ -42,6 +43,10 @@ class TextSeams:
     first_line: int = 1
     delimiter: str = ""
     quote: str = ""
+    escape: str = ""
+    """No line that ends in this is cut from the next."""
+    skeleton: Callable[[Bytes], Bytes] | None = None
+    """Turns whole lines into the text in which `delimiter` and `quote` are to be followed, byte for byte."""
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,9 @@ import io
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import IO, NamedTuple
+
+import numpy as np
 
 from tieout.connectors.abilities import StoredFile
 from tieout.connectors.locations import open_file
@@ -31,6 +33,8 @@ class ByteRange:
     start: int
     end: int
     seams: TextSeams
+    first_row: int = 0
+    """Where the file's first row starts."""
 
 
 @dataclass(frozen=True)
@@ -70,9 +74,10 @@ def scan(span: ByteRange) -> Scan:
     for offset, text in _whole_lines(span):
         first_record.setdefault(False, Cut(offset, 0))
         if quoting and quoting.quote in text:
-            if True not in first_record and (rest := quoting.rest_of_record.match(text)):
+            plain = span.seams.skeleton(np.frombuffer(text, np.uint8)).tobytes() if span.seams.skeleton else text
+            if True not in first_record and (rest := quoting.rest_of_record.match(plain)):
                 first_record[True] = Cut(offset + rest.end(), lines + text.count(b"\n", 0, rest.end()))
-            after = {before: quoting.ends_quoted(text, before) for before in set(quoted.values())}
+            after = {before: quoting.ends_quoted(plain, before) for before in set(quoted.values())}
             quoted = {at_start: after[before] for at_start, before in quoted.items()}
         lines += text.count(b"\n")
     return Scan(lines, first_record, quoted)
@@ -88,10 +93,24 @@ def cuts_from(scans: Iterable[Scan], first_line: int) -> Iterator[Cut]:
 
 
 def _whole_lines(span: ByteRange) -> Iterator[tuple[int, bytes]]:
-    # A line that passes the limit is cut short here. The slice that it starts in is refused when it is read.
+    escape = span.seams.escape.encode()
     with io.BufferedReader(open_file(span.file, concurrency=2)) as stream:
-        if span.start:
-            stream.seek(span.start - 1)
-            stream.readline(2 * MAX_ROW_BYTES)
+        if span.start > span.first_row:
+            stream.seek(max(0, span.start - 2))
+            _to_line_end(stream.read(span.start - stream.tell()), stream, escape)
+        else:
+            stream.seek(span.first_row)
         while (offset := stream.tell()) < span.end and (text := stream.read(min(CHUNK_BYTES, span.end - offset))):
-            yield offset, text if text.endswith(b"\n") else text + stream.readline(2 * MAX_ROW_BYTES)
+            yield offset, _to_line_end(text, stream, escape)
+
+
+def _to_line_end(text: bytes, stream: IO[bytes], escape: bytes) -> bytes:
+    """The text, and what follows it in the stream up to a line feed that has no escape before it.
+
+    A line that passes the limit is cut short here. The slice that it starts in is refused when it is read.
+    """
+    pieces, end, room = [text], text[-2:], 2 * MAX_ROW_BYTES
+    while (not end.endswith(b"\n") or (escape and end == escape + b"\n")) and (more := stream.readline(room)):
+        pieces.append(more)
+        end, room = (end + more[-2:])[-2:], room - len(more)
+    return b"".join(pieces)

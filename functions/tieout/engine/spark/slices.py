@@ -79,9 +79,8 @@ def _open(
         return [whole], []
     rows = range(start + seams.header_bytes, file.size)
     count = -(-len(rows) // size)
-    start = rows.start if seams.header_bytes else 0  # A byte order mark is part of the first line.
-    edges = [start + (file.size - start) * index // count for index in range(count + 1)]
-    ranges = [ByteRange(file, *span, seams) for span in pairwise(edges)]
+    edges = [rows.start + len(rows) * index // count for index in range(count + 1)]
+    ranges = [ByteRange(file, *span, seams, rows.start) for span in pairwise(edges)]
     return [replace(whole, span=rows, first_line=seams.first_line)], ranges
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from tieout.formats.columnar.vectors import Bytes, Indices, Mask
@@ -109,6 +110,35 @@ def moved_up(bits: Bits, first: bool) -> Bits:
     moved[1:] |= bits[:-1] >> np.uint64(63)
     moved[:1] |= np.uint64(first)
     return moved
+
+
+def moved_down(bits: Bits) -> Bits:
+    """Each bit at the place before its own."""
+    moved = bits >> _ONE
+    moved[:-1] |= bits[1:] << np.uint64(63)
+    return moved
+
+
+def are_set(bits: Bits, places: Indices) -> Mask:
+    found: Mask = bits.take(places >> 6) >> (places & 63).view(np.uint64) & _ONE == _ONE
+    return found
+
+
+def without_bytes(data: Bytes, unwanted: Bits) -> Bytes:
+    if not unwanted.any():
+        return data
+    kept = pa.Array.from_buffers(pa.bool_(), len(data), [None, pa.py_buffer(~unwanted)])
+    rest: Bytes = pa.array(data).filter(kept).to_numpy()
+    return rest
+
+
+def escaped_by(slashes: Bits) -> Indices:
+    """The positions of the characters that these backslashes escape."""
+    places = places_of(slashes)
+    index = np.arange(len(places))
+    run_start = np.maximum.accumulate(np.where(np.diff(places, prepend=-2) != 1, index, 0))
+    escaped: Indices = places[(index - run_start) % 2 == 0] + 1
+    return escaped
 
 
 def running_parity(toggles: Bits) -> Bits:

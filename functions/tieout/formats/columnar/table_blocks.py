@@ -109,7 +109,11 @@ def table_block(batch: pa.RecordBatch, shape: TableShape, reading: Reading, stor
         for name, array in zip(batch.schema.names, batch.columns, strict=True):
             if not _is_utf8(array):
                 raise BadInput(f'{reading.location}: the text in "{name}" is not UTF-8. Write that column as binary.')
-    return Block(batch, [_key_column(batch, path) for path in reading.keys], [], stored_bytes)
+    return Block(batch, table_keys(batch, reading.keys), [], stored_bytes)
+
+
+def table_keys(batch: pa.RecordBatch, paths: Sequence[FieldPath]) -> list[Column]:
+    return [_key_column(batch, path) for path in paths]
 
 
 def _is_valid(batch: pa.RecordBatch) -> bool:
@@ -155,6 +159,8 @@ def in_blocks(batches: Iterable[pa.RecordBatch], schema: pa.Schema, block_bytes:
 def row_blocks(rows: Iterable[tuple[int, Any]], reading: Reading) -> Blocks:
     """Blocks in a `PickledShape`, of dicts that come with their row numbers."""
     gathered, notes = _PickledRows(reading), Notes()
+    if renamed := reading.renamed:
+        rows = ((number, renamed(row) if isinstance(row, dict) else row) for number, row in rows)
     for number, row in without_trailer(rows, reading, notes) if reading.skip_last else rows:
         gathered.add(number, row)
         if gathered.size >= reading.block_bytes:

@@ -1,28 +1,20 @@
 """Reads a CSV file as blocks. Rows stay as the file's own bytes, and only the key cells are cut out."""
 
 import io
-import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
-import pyarrow.compute as pc
 
 from tieout.comparison.notes import Likeness, Notes, Place
+from tieout.comparison.values.display import count_of
 from tieout.connectors.abilities import StoredFile
 from tieout.formats.blocks import Block, Blocks, Reading
-from tieout.formats.columnar.bits import (
-    Bits,
-    bits_from,
-    count_before,
-    lowest,
-    places_of,
-    without_lowest,
-)
 from tieout.formats.columnar.column import CellColumn, Column
 from tieout.formats.columnar.shapes import CsvShape, Shape, batch_of
 from tieout.formats.columnar.vectors import (
+    Bytes,
     Indices,
     Mask,
     byte_set,
@@ -30,70 +22,47 @@ from tieout.formats.columnar.vectors import (
     gather,
     holding,
     matching,
+    patched,
     take,
     text_array,
 )
+from tieout.formats.csv.advice import row_advice, unclosed_advice, width_advice
 from tieout.formats.csv.cells import (
     LINE_FEED,
     RETURN,
-    cell_end_bits,
     cells_between,
     inside_quotes,
     with_standard_quotes,
 )
-from tieout.formats.csv.doubts import SWALLOWED_ROWS, quote_advice, repeated_headers, swallowing_rows
+from tieout.formats.csv.dialect import Dialect
+from tieout.formats.csv.doubts import ESCAPED_QUOTE, STRAY_QUOTE, SWALLOWED_ROWS, repeated_headers, swallowing_rows
 from tieout.formats.csv.layout import CsvLayout, open_csv
+from tieout.formats.csv.records import ChunkText, record_offsets
 from tieout.formats.dropped_lines import Line, trailer_notes
 from tieout.formats.failed_rows import FailedRows
 from tieout.formats.header_names import REPEATED_HEADER
 from tieout.formats.parts import Opening, Part, TextSeams
 from tieout.formats.streams import open_span, require_utf8
-from tieout.formats.text_chunks import Chunk, rereader, text_chunks
-
-_FIRST_CELLS = 8
-_STRAY_QUOTE = (
-    "a quote opens a cell and closes in the middle of one on a later line, so several rows may be run together"
-)
-
-
-@dataclass(frozen=True)
-class _Records:
-    mark_bits: Bits
-    """Set where each cell ends."""
-    last_cells: Indices
-    """For each record, the index in `marks` of its line feed."""
-    offsets: Indices
-    filled: Indices
-    """The records that are not empty rows."""
-
-    @cached_property
-    def marks(self) -> Indices:
-        return places_of(self.mark_bits)
-
-    def cell_ends(self, rows: Indices, index: int) -> Indices:
-        """Where the cell at `index` ends in each of these records, which all have one.
-
-        A key is nearly always near the start of its row, where it is found without listing every cell's end.
-        """
-        starts = self.offsets[rows]
-        if index < _FIRST_CELLS:
-            ahead = bits_from(self.mark_bits, starts)
-            for _ in range(index):
-                ahead = without_lowest(ahead)
-            if ahead.all():
-                return starts + lowest(ahead)
-        ends: Indices = self.marks[np.append(0, self.last_cells + 1)[rows] + index]
-        return ends
+from tieout.formats.text_chunks import Chunk, Quoting, rereader, text_chunks
 
 
 def csv_part(file: StoredFile, opening: Opening) -> Part | None:
     layout, stream = open_csv(file, opening.read, opening.keys)
     stream.close()
-    shape = CsvShape(layout.delimiter, layout.columns, layout.columns)
-    seams = partial(TextSeams, layout.data_offset, layout.data_line, layout.delimiter, layout.quote)
+    rewriter = layout.rewriter
+    shape = CsvShape(rewriter.new_delimiter if rewriter else layout.delimiter, layout.columns, layout.columns)
     blocks = partial(_read, file, opening, layout)
-    part = Part(file.location, shape, blocks, layout.warnings, None if layout.odd_line_ends else seams)
+    part = Part(
+        file.location, shape, blocks, layout.warnings, None if layout.odd_line_ends else partial(_seams, layout)
+    )
     return part if layout.columns else None
+
+
+def _seams(layout: CsvLayout) -> TextSeams:
+    seams = TextSeams(layout.data_offset, layout.data_line, layout.delimiter, layout.quote, layout.escape)
+    if isinstance(dialect := layout.rewriter, Dialect):
+        return replace(seams, delimiter=dialect.skeleton_delimiter, skeleton=dialect.skeleton)
+    return seams
 
 
 def _read(file: StoredFile, opening: Opening, layout: CsvLayout, shape: Shape, reading: Reading) -> Blocks:
@@ -112,110 +81,143 @@ def csv_blocks(stream: io.RawIOBase, layout: CsvLayout, shape: CsvShape, reading
     """The blocks of a stream that starts at a row. `shape` names this file's columns in their order."""
     if layout.titles and reading.first_line == layout.data_line:
         yield partial(Block, batch_of(text_array([])), [], notes=layout.titles)
-    quoting = partial(inside_quotes, delimiter=layout.delimiter, quote=layout.quote)
-    for chunk in text_chunks(
-        stream, reading, quoting, lambda chunk: len(_records(chunk, shape).filled), layout.delimiter
-    ):
+    quoting: Quoting = partial(inside_quotes, delimiter=layout.delimiter, quote=layout.quote)
+    if layout.rewriter:
+        quoting = layout.rewriter.within_cells
+
+    def count(chunk: Chunk) -> int:
+        return len(_filled(chunk.data, record_offsets(chunk.breaks, chunk.inside), layout, shape))
+
+    advice = partial(unclosed_advice, layout.delimiter, layout.quote, layout.escape)
+    for chunk in text_chunks(stream, reading, quoting, count, chr(layout.delimiter.encode()[0]), advice):
         yield partial(_block, chunk, layout, shape, reading)
 
 
-def _records(chunk: Chunk, shape: CsvShape) -> _Records:
-    marks = cell_end_bits(chunk.data, shape.delimiter, chunk.inside)
-    line_feeds = chunk.breaks if chunk.inside is None else chunk.breaks[~chunk.inside[chunk.breaks]]
-    last_cells = count_before(marks, line_feeds)
-    offsets = np.append(0, line_feeds + 1)
-    first_bytes = chunk.data[offsets[:-1]]
+def _filled(data: Bytes, offsets: Indices, layout: CsvLayout, shape: CsvShape) -> Indices:
+    """Of records as the file has them, those that are not empty rows."""
+    first_bytes = data[offsets[:-1]]
     filled = first_bytes != LINE_FEED
-    doubtful = np.flatnonzero(byte_set(b" \t\r" + shape.delimiter.encode())[first_bytes])
+    doubtful = np.flatnonzero(byte_set(b" \t\r" + layout.delimiter.encode()[:1])[first_bytes])
     if len(doubtful):
         spaces = "|[ \t]*" if len(shape.names) > 1 else ""
-        empty = f"^(?:{re.escape(shape.delimiter)}*{spaces})\r?\n$"
-        filled[doubtful] = ~matching(take(from_spans(chunk.data, offsets), doubtful), empty)
-    return _Records(marks, last_cells, offsets, np.flatnonzero(filled))
+        delimiter = "".join(f"\\x{{{ord(character):x}}}" for character in layout.delimiter)
+        empty = f"^(?:(?:{delimiter})*{spaces})\r?\n$"
+        filled[doubtful] = ~matching(take(from_spans(data, offsets), doubtful), empty)
+    return np.flatnonzero(filled)
 
 
 def _block(chunk: Chunk, layout: CsvLayout, shape: CsvShape, reading: Reading) -> Block:
-    data, width = chunk.data, len(shape.names)
-    require_utf8(data.data, reading.location, chunk.first_line)
-    records = _records(chunk, shape)
-    rows = records.filled[: len(records.filled) - chunk.trailer]
-    counts = np.diff(records.last_cells, prepend=-1)[rows]
-    counts[_run_together(chunk, records, layout, rows)] = 0
-    notes = _notes(chunk, records, layout, shape, reading.location)
-    failed = []
-    if (unreadable := counts != width).any():
-        failed = [_failed_rows(chunk, records, rows[unreadable], counts[unreadable], layout, width, reading.location)]
-        rows = rows[~unreadable]
+    require_utf8(chunk.data.data, reading.location, chunk.first_line)
+    text = ChunkText.of(chunk, layout)
+    data, records = text.data, text.records
+    filled = _filled(chunk.data, text.own_offsets, layout, shape)
+    rows, last_rows = np.split(filled, [len(filled) - chunk.trailer])
+    last_lines = _last_lines(text, last_rows, layout, shape, reading.location)
+    notes = trailer_notes(last_lines, chunk.trailer, chunk.trailer_after)
+    strays = _after_stray_quotes(text)
+    _add_doubts(notes, text, strays, layout, len(shape.names), reading.location)
 
-    starts, line_feeds = records.offsets[rows], records.offsets[rows + 1] - 1
+    line_feeds = records.offsets[rows + 1] - 1
     ends = line_feeds - (data[line_feeds - 1] == RETURN)
+    counts = np.diff(records.last_cells, prepend=-1)[rows]
+    readable = counts == len(shape.names) + layout.ends_in_delimiter
+    if layout.ends_in_delimiter:
+        ends -= 1
+        readable &= data[ends] == ord(text.delimiter)
+    counts[_run_together(text, strays, rows)] = 0
+    readable &= (counts > 0) & ~np.isin(rows, text.rewritten.misfits)
+    failed = []
+    if not readable.all():
+        failed = [_failed_rows(text, rows[~readable], counts[~readable], layout, len(shape.names), reading.location)]
+        rows, line_feeds, ends = rows[readable], line_feeds[readable], ends[readable]
+
+    starts = records.offsets[rows]
     keys: list[Column] = []
     for path in reading.keys if len(rows) else ():
         index = shape.names.index(path.name)
         first = records.cell_ends(rows, index - 1) + 1 if index else starts
         last = np.minimum(records.cell_ends(rows, index), ends)
-        keys.append(CellColumn(cells_between(data, first, last, layout.quote)))
+        keys.append(CellColumn(cells_between(data, first, last, text.quote)))
 
     if len(rows) == len(records.last_cells) and np.array_equal(ends, line_feeds):
-        lines, read_again = from_spans(data, records.offsets), chunk.read_again
+        lines, read_again = from_spans(data, records.offsets), chunk.read_again if data is chunk.data else None
     else:
+        data = data if data.flags.writeable else data.copy()
         data[ends] = LINE_FEED
         lines, read_again = gather(data, starts, ends + 1), None
-    standard = with_standard_quotes(lines, shape.delimiter, layout.quote)
-    if len(repeats := repeated_headers(standard, shape.delimiter, layout.columns)):
-        notes.doubt(REPEATED_HEADER, Place(reading.location, chunk.lines_at(starts[repeats[:1]])[0]), len(repeats))
-    return Block(batch_of(standard), keys, failed, len(data), read_again if standard is lines else None, notes)
+    standard = with_standard_quotes(lines, shape.delimiter, text.quote)
+    if layout.has_header and len(repeats := repeated_headers(standard, shape.delimiter, layout.columns)):
+        notes.doubt(REPEATED_HEADER, Place(reading.location, int(text.lines_of(rows[repeats])[0])), len(repeats))
+    return Block(batch_of(standard), keys, failed, len(chunk.data), read_again if standard is lines else None, notes)
 
 
-def _notes(chunk: Chunk, records: _Records, layout: CsvLayout, shape: CsvShape, location: str) -> Notes:
-    notes = trailer_notes(_last_lines(chunk, records, layout, shape, location), chunk.trailer, chunk.trailer_after)
-    may_span_lines = layout.odd_line_ends or len(chunk.breaks) > len(records.last_cells)
+def _add_doubts(notes: Notes, text: ChunkText, strays: Indices, layout: CsvLayout, width: int, location: str) -> None:
+    chunk, doubts = text.own, dict(text.rewritten.doubts)
+    if not layout.escape and len(strays):
+        after_backslashes = strays[text.data[strays - 2] == ord("\\")]
+        doubts[ESCAPED_QUOTE] = text.own_offsets[np.searchsorted(text.records.offsets, after_backslashes, "right") - 1]
+    may_span_lines = layout.odd_line_ends or len(chunk.breaks) > len(text.records.last_cells)
     if layout.quote_is_assumed and chunk.inside is not None and may_span_lines:
-        width = len(shape.names)
-        found = swallowing_rows(chunk.data, chunk.inside, layout.delimiter, width, layout.odd_line_ends)
-        if len(found):
-            notes.doubt(SWALLOWED_ROWS, Place(location, chunk.lines_at(found[:1])[0]), len(found))
-    return notes
+        dialect = Dialect(layout.delimiter, layout.quote, layout.escape)
+        skeleton, width = dialect.skeleton(chunk.data), width + layout.ends_in_delimiter
+        doubts[SWALLOWED_ROWS] = swallowing_rows(
+            skeleton, chunk.inside, dialect.skeleton_delimiter, width, layout.odd_line_ends
+        )
+    for message, places in doubts.items():
+        if len(places):
+            notes.doubt(message, Place(location, chunk.lines_at(places[:1])[0]), len(places))
 
 
-def _last_lines(chunk: Chunk, records: _Records, layout: CsvLayout, shape: CsvShape, location: str) -> Iterator[Line]:
-    """The lines that `skip_last` drops from this chunk, the last one first."""
-    for row in records.filled[::-1][: chunk.trailer]:
+def _last_lines(text: ChunkText, rows: Indices, layout: CsvLayout, shape: CsvShape, location: str) -> Iterator[Line]:
+    """The lines that are dropped from this chunk, which are these records, the last one first."""
+    records = text.records
+    for row in rows[::-1]:
         start, stop = records.offsets[row : row + 2]
-        text = chunk.data[start:stop].tobytes().rstrip(b"\r\n")
         marks = records.marks[records.last_cells[row - 1] + 1 if row else 0 : records.last_cells[row] + 1]
-        ends = np.minimum(marks, start + len(text))
-        cells = CellColumn(cells_between(chunk.data, np.append(start, ends[:-1] + 1), ends, layout.quote)).values()
-        may_be_cut = chunk.is_unended and stop == len(chunk.data) and len(cells) < len(shape.names)
-        likeness = Likeness.FULL if len(cells) == len(shape.names) else Likeness.PART if may_be_cut else Likeness.NONE
-        place = Place(location, chunk.lines_at(records.offsets[row : row + 1])[0])
-        yield Line(place, text.decode(), likeness, cells, dict(zip(shape.names, cells, strict=False)))
+        ends = np.minimum(marks, start + len(text.data[start:stop].tobytes().rstrip(b"\r\n")))
+        cells = CellColumn(cells_between(text.data, np.append(start, ends[:-1] + 1), ends, text.quote)).values()
+        spare = len(cells) - len(shape.names) - layout.ends_in_delimiter
+        own = text.own_texts(np.array([row]))[0].as_py()
+        if layout.widths:
+            spare = len(own) - sum(layout.widths)
+        may_be_cut = text.own.is_unended and stop == len(text.data) and spare < 0
+        likeness = Likeness.FULL if not spare else Likeness.PART if may_be_cut else Likeness.NONE
+        place = Place(location, int(text.lines_of(np.array([row]))[0]))
+        yield Line(place, own, likeness, cells, dict(zip(shape.names, cells, strict=False)))
 
 
-def _run_together(chunk: Chunk, records: _Records, layout: CsvLayout, rows: Indices) -> Mask:
+def _after_stray_quotes(text: ChunkText) -> Indices:
+    """Where a cell goes on after its closing quote."""
+    if text.inside is None:
+        return np.zeros(0, np.int64)
+    after_quotes = np.flatnonzero(text.inside[:-1] > text.inside[1:]) + 2
+    strays: Indices = after_quotes[~byte_set(f"\r\n{text.quote}{text.delimiter}".encode())[text.data[after_quotes]]]
+    return strays
+
+
+def _run_together(text: ChunkText, strays: Indices, rows: Indices) -> Mask:
     """Marks the rows with a cell that has a line break within its quotes and text after them: a stray quote's sign."""
-    if chunk.inside is None:
+    if not len(strays):
         return np.zeros(len(rows), np.bool_)
-    after_quotes = np.flatnonzero(chunk.inside[:-1] > chunk.inside[1:]) + 2
-    stray = after_quotes[~byte_set(f"\r\n{layout.quote}{layout.delimiter}".encode())[chunk.data[after_quotes]]]
-    if not len(stray):
-        return np.zeros(len(rows), np.bool_)
-    cells = np.unique(np.searchsorted(records.marks, stray))
+    records = text.records
+    cells = np.unique(np.searchsorted(records.marks, strays))
     starts = np.where(cells > 0, records.marks[cells - 1] + 1, 0)
-    spanning = cells[holding(gather(chunk.data, starts, records.marks[cells]), b"\n")]
+    spanning = cells[holding(gather(text.data, starts, records.marks[cells]), b"\n")]
     return np.isin(rows, np.searchsorted(records.last_cells, spanning))
 
 
 def _failed_rows(
-    chunk: Chunk, records: _Records, rows: Indices, counts: Indices, layout: CsvLayout, width: int, location: str
+    text: ChunkText, rows: Indices, counts: Indices, layout: CsvLayout, width: int, location: str
 ) -> FailedRows:
     """`counts` has the number of cells in each of the rows, or zero where a stray quote has run several together."""
+    wanted = f"`columns` names {width:,}" if layout.names_are_given else f"the header has {width:,}"
+    if layout.ends_in_delimiter:
+        wanted = f"the first rows have {width:,} and a delimiter after the last"
     distinct, codes = np.unique(counts, return_inverse=True)
-    causes = text_array(
-        f"{count:,} cell{'s' * (count != 1)} where the header has {width:,}" if count else _STRAY_QUOTE
-        for count in distinct.tolist()
+    causes = text_array(f"{count_of(it, 'cell')} where {wanted}" if it else STRAY_QUOTE for it in distinct.tolist())
+    _, misfits, found = np.intersect1d(rows, text.rewritten.misfits, assume_unique=True, return_indices=True)
+    causes = patched(take(causes, codes), misfits, take(text.rewritten.causes, found))
+    advice = partial(row_advice, layout.delimiter, layout.quote, layout.escape, layout.names_are_given)
+    return FailedRows(
+        location, text.lines_of(rows), text.own_texts(rows), causes, advice=width_advice if layout.widths else advice
     )
-    raws = pc.ascii_rtrim(take(from_spans(chunk.data, records.offsets), rows), "\r\n")
-    lines = chunk.first_line + np.searchsorted(chunk.breaks, records.offsets[rows])
-    advice = partial(quote_advice, layout.delimiter, layout.quote)
-    return FailedRows(location, lines, raws, take(causes, codes), advice=advice)

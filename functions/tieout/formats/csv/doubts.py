@@ -7,12 +7,28 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tieout.formats.columnar.vectors import Bytes, Indices, Mask, byte_set, gather, matching, spans, take, text_array
-from tieout.formats.csv.cells import LINE_FEED, QUOTE_ADVICE, RETURN, cells_of
+from tieout.formats.csv.cells import LINE_FEED, RETURN, cells_of
 from tieout.formats.header_names import blank_column
 
 SWALLOWED_ROWS = (
     "a quoted cell holds lines that look like whole rows, and they are read as that one cell. "
     """If quotes are plain text in this file, set quote = "none". If the cell is right, set quote = '"' to confirm."""
+)
+STRAY_QUOTE = (
+    "a quote opens a cell and closes in the middle of one on a later line, so several rows may be run together"
+)
+ESCAPED_QUOTE = (
+    "a quoted cell has a backslash before a quote, and is read as it stands. "
+    "If backslashes escape quotes in this file, as Spark and MySQL write them, set escape = '\\'."
+)
+NEEDLESS_ESCAPE = (
+    "`escape` stands before a letter or digit that needs none, and is dropped. If it is plain text there, as in the "
+    "cells that Spark writes without quotes, the value is misread. Have the file written with every cell quoted, "
+    "or leave out `escape`."
+)
+TEXT_LIKE_NULL = (
+    "a cell holds the text that dumps write for null, in escaped form. It keeps its escapes, so that it is never "
+    "taken for null, and so it differs from the same text in another layout."
 )
 
 _MARK = "\N{BYTE ORDER MARK}"
@@ -77,13 +93,3 @@ def swallowing_rows(data: Bytes, inside: Mask, delimiter: str, width: int, odd_l
         like_rows &= identified >= identified[first_lines][records]
     found = count_by_record(like_rows)
     return starts[first_lines[suspects & (found > 1) & (2 * found >= count_by_record(filled))]]
-
-
-def quote_advice(delimiter: str, quote: str, record: str) -> str:
-    """Advice on `quote` for a failed row in which a cell starts with a quote, or with what may be meant as one."""
-    cell_starts = delimiter + record
-    if quote and delimiter + quote in cell_starts:
-        return QUOTE_ADVICE
-    if any(delimiter + mark in cell_starts for mark in "'\""):
-        return "If this file's cells are quoted, set its `quote` to that character."
-    return ""

@@ -1,23 +1,34 @@
 """Finds a CSV file's header and delimiter, from the start of the file."""
 
-import csv
 import io
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
-from typing import Literal
 
 import numpy as np
 
 from tieout.comparison.notes import Notes, Place
 from tieout.connectors.abilities import StoredFile
 from tieout.errors import BadInput
+from tieout.formats.csv.advice import doubts_about_delimiter, header_advice, layout_advice
 from tieout.formats.csv.cells import STANDARD_QUOTE, inside_quotes, rest_of_quoted
+from tieout.formats.csv.dialect import Dialect
+from tieout.formats.csv.fixed_width import FixedWidths
+from tieout.formats.csv.head import LINE, HeadRecord, ends_lines_in_feeds, read_record, rows_end_in_delimiter
 from tieout.formats.csv.header_faults import header_name_too_long, header_too_far, line_with_keys, refuse_rows_in_header
+from tieout.formats.csv.headerless import doubts_about_first_row, fitting_delimiter, require_keys_among_given
 from tieout.formats.dropped_lines import title_notes, without_promised_lines
-from tieout.formats.header_names import doubts_about_header, missing_keys, name_columns, no_key_column, too_many_titles
+from tieout.formats.header_names import (
+    doubts_about_header,
+    missing_keys,
+    name_columns,
+    new_names,
+    no_key_column,
+    old_names,
+    too_many_titles,
+)
 from tieout.formats.limits import MAX_HEAD_BYTES, MAX_ROW_BYTES, MAX_TITLE_ROWS
 from tieout.formats.options import ReadOptions
 from tieout.formats.options.layout import is_delimiter
@@ -26,7 +37,6 @@ from tieout.formats.streams import Chunks, chunks_of, closed_on_error, open_text
 
 _DELIMITERS = ",;\t|"
 _SEARCHED_PAST_THE_LIMIT = 3 * MAX_HEAD_BYTES
-_LINE = re.compile(rb"[^\r\n]*(?:\r{0,2}\n|\r)|[^\r\n]+")
 _SEP_LINE = re.compile(rb'"?sep=(.)"?[,;\t|]*(?:\r{0,2}\n|\r|\Z)', re.IGNORECASE)
 
 
@@ -46,20 +56,24 @@ class CsvLayout:
     quote_is_assumed: bool = True
     """The user has not said what the quote is, so signs of a wrong one are worth a warning."""
     titles: Notes = field(default_factory=Notes)
+    escape: str = ""
+    keeps_returns: bool = False
+    """A CR before a line's LF is part of the last cell."""
+    widths: tuple[int, ...] = ()
+    """Those of a fixed-width file, whose `delimiter` is the space that it is padded with."""
+    ends_in_delimiter: bool = False
+    """Each row has a delimiter after its last cell too."""
+    names_are_given: bool = False
+    """`columns` come from an option, and not from a header."""
+    has_header: bool = True
 
-
-@dataclass(frozen=True)
-class _Record:
-    """A candidate for the header: the record that starts on some line, as read with one delimiter."""
-
-    delimiter: str
-    cells: list[str]
-    line: int
-    next_line: int
-    start: int
-    end: int
-    is_too_long: bool = False
-    """With one of the delimiters tried, a cell is longer than Python's csv module reads."""
+    @property
+    def rewriter(self) -> Dialect | FixedWidths | None:
+        """What turns the rows into ordinary CSV, unless they are that."""
+        if self.widths:
+            return FixedWidths(self.widths)
+        dialect = Dialect(self.delimiter, self.quote, self.escape, self.keeps_returns)
+        return dialect if self.escape or dialect.is_long else None
 
 
 def open_csv(
@@ -80,18 +94,18 @@ def csv_layout(
     head: bytes, location: str, read: ReadOptions, keys: Sequence[str], read_on: Callable[[int], bytes]
 ) -> CsvLayout:
     """The layout that `head`, the first MAX_HEAD_BYTES of the text, shows. `read_on` gives more, to word an error."""
-    declared = _SEP_LINE.match(head)
-    named = declared[1].decode("latin-1") if declared else ""
-    usual = "\t" if detect_format(location, read) == "tsv" else ","
+    declared = None if read.widths else _SEP_LINE.match(head)
     quote = read.quote_character
-    likely = named if is_delimiter(named) and named != quote else usual + _DELIMITERS.replace(usual, "")
-    delimiters = read.delimiter or likely.replace(quote, "")
+    delimiters = _likely_delimiters(declared[1].decode("latin-1") if declared else "", location, read)
+    if read.given_names:
+        lines_above = read.header_row or int(bool(declared or read.first_line))
+        return _without_header(head, location, lines_above, delimiters, read, keys)
 
-    passed: list[_Record] = []
+    passed: list[HeadRecord] = []
     lines = _filled_lines(head, read.header_row, bool(declared))
-    records = (_likeliest_record(head, start, line, delimiters, quote, keys) for line, start in lines)
+    records = (_likeliest_record(head, start, line, delimiters, read, keys) for line, start in lines)
     for record in islice(records, MAX_TITLE_ROWS + 1):
-        if not missing_keys(record.cells, keys) and any(record.cells):
+        if not _missing(record, read, keys) and any(record.cells):
             below = () if read.header_row else (other.cells for other in records if other.start >= record.end)
             return _layout(head, location, record, passed, below, read, keys)
         passed.append(record)
@@ -104,7 +118,7 @@ def csv_layout(
     if len(head) == MAX_HEAD_BYTES and read.header_row and read.header_row >= _line_at(head, len(head) - 1):
         raise header_too_far(location)
     if not passed and read.header_row:
-        raise BadInput(f"{location}: `header_row` is {read.header_row}, but there is no text on that line.")
+        raise _blank_header_row(location, read.header_row)
     if not passed and len(head) == MAX_HEAD_BYTES:
         raise header_too_far(location)
     if not passed:
@@ -114,11 +128,27 @@ def csv_layout(
         raise BadInput(f"{location}: this is not {read.encoding} text. Set this side's `encoding` or `format`.")
     if not read.header_row:
         text = head + read_on(_SEARCHED_PAST_THE_LIMIT)
-        _refuse_past_limits(text, line_with_keys(text, delimiters, quote, keys), passed, location)
-    raise _no_header(location, passed, keys)
+        _refuse_past_limits(
+            text,
+            line_with_keys(text, delimiters, quote, old_names(keys, list(read.rename), read.rename)),
+            passed,
+            location,
+        )
+    raise _no_header(head, location, passed, read, keys)
 
 
-def _refuse_past_limits(text: bytes, header: range | None, passed: Sequence[_Record], location: str) -> None:
+def _likely_delimiters(declared: str, location: str, read: ReadOptions) -> list[str]:
+    """The delimiters to try, the usual one first. `declared` is the one on a `sep=` line."""
+    if read.delimiter:
+        return [read.delimiter]
+    taken = (read.quote_character, read.escape)
+    if declared.isascii() and is_delimiter(declared) and declared not in taken:
+        return [declared]
+    usual = "\t" if detect_format(location, read) == "tsv" else ","
+    return [it for it in dict.fromkeys(usual + _DELIMITERS) if it not in taken]
+
+
+def _refuse_past_limits(text: bytes, header: range | None, passed: Sequence[HeadRecord], location: str) -> None:
     """Raises BadInput if a limit hid the header. `header` is where a line with the key names lies, if one does."""
     if header is None:
         if len(passed) == 1 and len(text) > MAX_HEAD_BYTES and _line_at(text, MAX_HEAD_BYTES) == passed[0].line:
@@ -132,43 +162,33 @@ def _refuse_past_limits(text: bytes, header: range | None, passed: Sequence[_Rec
 
 
 def _line_at(text: bytes, offset: int) -> int:
-    return sum(1 for _ in _LINE.finditer(text, 0, offset + 1))
+    return sum(1 for _ in LINE.finditer(text, 0, offset + 1))
 
 
 def _filled_lines(head: bytes, only: int | None, skip_first: bool) -> Iterator[tuple[int, int]]:
-    for number, line in enumerate(_LINE.finditer(head), 1):
+    for number, line in enumerate(LINE.finditer(head), 1):
         wanted = number == only if only else number > skip_first
         if wanted and line[0].strip():
             yield number, line.start()
 
 
-def _likeliest_record(head: bytes, start: int, line: int, delimiters: str, quote: str, keys: Sequence[str]) -> _Record:
-    readings = [_read_record(head, start, line, delimiter, quote) for delimiter in delimiters]
-    likeliest = max(readings, key=lambda reading: (-len(missing_keys(reading.cells, keys)), len(reading.cells)))
+def _likeliest_record(
+    head: bytes, start: int, line: int, delimiters: Sequence[str], read: ReadOptions, keys: Sequence[str]
+) -> HeadRecord:
+    readings = [read_record(head, start, line, delimiter, read) for delimiter in delimiters]
+    likeliest = max(readings, key=lambda reading: (-len(_missing(reading, read, keys)), len(reading.cells)))
     return replace(likeliest, is_too_long=not all(reading.cells for reading in readings))
 
 
-def _read_record(head: bytes, start: int, line: int, delimiter: str, quote: str) -> _Record:
-    ends = [start]
-
-    def lines() -> Iterator[str]:
-        for match in _LINE.finditer(head, start):
-            ends.append(match.end())
-            yield match[0].decode(errors="replace")
-
-    try:
-        quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if quote else csv.QUOTE_NONE
-        cells = next(csv.reader(lines(), delimiter=delimiter, quotechar=quote or None, quoting=quoting))
-    except csv.Error:  # A title can open a quote and never close it.
-        cells = []
-    return _Record(delimiter, cells, line, line + len(ends) - 1, start, ends[-1])
+def _missing(record: HeadRecord, read: ReadOptions, keys: Sequence[str]) -> list[str]:
+    return missing_keys(new_names(record.cells, read.rename), keys)
 
 
 def _layout(
     head: bytes,
     location: str,
-    header: _Record,
-    above: Sequence[_Record],
+    header: HeadRecord,
+    above: Sequence[HeadRecord],
     below: Iterable[list[str]],
     read: ReadOptions,
     keys: Sequence[str],
@@ -180,53 +200,114 @@ def _layout(
     text = head[header.start : header.end]
     refuse_rows_in_header(text, header.delimiter, read, place)
     alike = (record.cells for record in above if record.delimiter == header.delimiter)
-    odd_rows = _mostly_odd_ends(head[header.end :], header.delimiter, read.quote_character)
-    return CsvLayout(
+    doubts = doubts_about_header(place, alike, header.cells, below, old_names(keys, header.cells, read.rename))
+    doubts += doubts_about_delimiter(place, header, read)
+    layout = CsvLayout(
         delimiter=header.delimiter,
         columns=name_columns(header.cells, place),
         data_offset=header.end,
         data_line=header.next_line,
-        odd_line_ends=text.endswith((b"\r", b"\r\r\n")) or odd_rows,
-        warnings=doubts_about_header(place, alike, header.cells, below, keys),
-        quote=read.quote_character,
-        quote_is_assumed=read.quote is None,
+        odd_line_ends=text.endswith((b"\r", b"\r\r\n")),
+        warnings=doubts,
         titles=title_notes(_titles(head[: header.start], location)),
+    )
+    return _with_form_of_rows(layout, head, read)
+
+
+def _without_header(
+    head: bytes, location: str, lines_above: int, delimiters: Sequence[str], read: ReadOptions, keys: Sequence[str]
+) -> CsvLayout:
+    """The layout of a file whose columns an option names. Its first `lines_above` lines are no rows."""
+    require_keys_among_given(location, read, keys)
+    above = list(islice(LINE.finditer(head), lines_above))
+    start = above[-1].end() if above else 0
+    if start == MAX_HEAD_BYTES:
+        raise header_too_far(location)
+    if read.header_row and (len(above) < lines_above or not above[-1][0].strip()):
+        raise _blank_header_row(location, read.header_row)
+    require_utf8(head[:start], location, 1)
+    delimiter = " " if read.widths else fitting_delimiter(head, start, delimiters, location, read)
+    layout = CsvLayout(
+        delimiter=delimiter,
+        columns=read.given_names,
+        data_offset=start,
+        data_line=lines_above + 1,
+        odd_line_ends=bool(above) and above[-1][0].endswith((b"\r", b"\r\r\n")),
+        warnings=doubts_about_first_row(head, above[-1] if above else None, delimiter, location, read),
+        titles=title_notes(_titles(head[:start], location)),
+        widths=tuple((read.widths or {}).values()),
+        names_are_given=True,
+        has_header=read.header_row is not None,
+    )
+    return _with_form_of_rows(layout, head, read)
+
+
+def _with_form_of_rows(layout: CsvLayout, head: bytes, read: ReadOptions) -> CsvLayout:
+    """The layout with what the options and the first rows say about quotes, escapes and the ends of rows."""
+    start, delimiter = layout.data_offset, layout.delimiter
+    dialect = Dialect(delimiter, read.quote_character, read.escape or "")
+    returns = feeds = pairs = 0
+    if head.find(b"\r", start) >= 0:
+        bare = _outside_cells(head[start:], dialect)
+        returns, feeds, pairs = map(bare.count, (b"\r", b"\n", b"\r\n"))
+    # The header's end does not tell how rows end, if another program wrote it.
+    is_odd = layout.odd_line_ends or 2 * (returns - pairs) > feeds
+    by_feeds = ends_lines_in_feeds(head, read)
+    return replace(
+        layout,
+        odd_line_ends=is_odd and not by_feeds,
+        quote=dialect.quote,
+        quote_is_assumed=read.quote is None and not read.widths,
+        escape=dialect.escape,
+        keeps_returns=by_feeds and not dialect.quote and (not returns or pairs < feeds),
+        ends_in_delimiter=not read.widths and rows_end_in_delimiter(head, start, delimiter, len(layout.columns), read),
     )
 
 
 def _titles(text: bytes, location: str) -> Iterator[tuple[Place, str]]:
-    for number, line in enumerate(_LINE.finditer(text), 1):
+    for number, line in enumerate(LINE.finditer(text), 1):
         if line[0].strip(b" \t\r\n,;|") and not (number == 1 and _SEP_LINE.match(text)):
             yield Place(location, number), line[0].rstrip(b"\r\n").decode()
 
 
-def _mostly_odd_ends(rows: bytes, delimiter: str, quote: str) -> bool:
-    """Whether most rows end in CR or CR CR LF. The header's end does not tell, if another program wrote it."""
-    if b"\r" not in rows:
-        return False
-    data = np.frombuffer(rows, np.uint8)
-    quoted = inside_quotes(data, delimiter, quote)
-    bare = rows if quoted is None else data[~quoted].tobytes()
-    return 2 * (bare.count(b"\r") - bare.count(b"\r\n")) > bare.count(b"\n")
+def _outside_cells(rows: bytes, dialect: Dialect) -> bytes:
+    """The text without what is quoted or escaped."""
+    data = dialect.skeleton(np.frombuffer(rows, np.uint8))
+    quoted = inside_quotes(data, dialect.skeleton_delimiter, dialect.quote)
+    return (data if quoted is None else data[~quoted]).tobytes()
 
 
-def _no_header(location: str, passed: Sequence[_Record], keys: Sequence[str]) -> BadInput:
+def _blank_header_row(location: str, line: int) -> BadInput:
+    return BadInput(f"{location}: `header_row` is {line}, but there is no text on that line.")
+
+
+def _no_header(
+    head: bytes, location: str, passed: Sequence[HeadRecord], read: ReadOptions, keys: Sequence[str]
+) -> BadInput:
     # Only the first row of full width is searched for a near name: those below it hold values.
     widths = [sum(map(bool, record.cells)) for record in passed]
     usual_width = max(widths, key=widths.count)
     first_full = next(record for record, width in zip(passed, widths, strict=True) if width >= usual_width)
-    likely = min([first_full, *passed], key=lambda record: len(missing_keys(record.cells, keys)))
+    likely = min([first_full, *passed], key=lambda record: len(_missing(record, read, keys)))
     if not keys:
         return BadInput(f"{location}: no line looks like a header. Set `header_row`.")
-    advice = "Check the key's name, and this side's `delimiter`, `quote` and `header_row`."
-    return no_key_column(location, likely.cells, keys, advice)
+    lines = [head[record.start : record.end].decode(errors="replace").rstrip("\r\n") for record in passed]
+    names = new_names(likely.cells, read.rename)
+    if advice := layout_advice(lines, len(likely.cells), read, keys):
+        return no_key_column(location, names, keys, advice, is_sure=True)
+    return no_key_column(location, names, keys, header_advice(lines[0], likely.delimiter, read))
 
 
 def _with_plain_line_ends(rows: io.RawIOBase, layout: CsvLayout) -> Iterator[bytes]:
     """Ends each record in LF, and leaves the line breaks inside quoted cells as they are."""
     separator, mark = re.escape(layout.delimiter.encode()), re.escape(layout.quote.encode())
-    quoted = rb"(?:%s%s%s|(?!%s))" % (mark, rest_of_quoted(layout.quote), mark, mark) if mark else b""
-    cell = quoted + rb"[^\r\n" + separator + rb"]*+"
+    inner, bare = rest_of_quoted(layout.quote), rb"[^\r\n%s]" % separator
+    if layout.rewriter:
+        escape = re.escape(layout.escape.encode())
+        pair = rb"%s.|" % escape if escape else b""
+        inner = rb"(?:%s[^%s%s]|%s%s)*+" % (pair, mark, escape, mark, mark)
+        bare = rb"(?:%s(?!%s)[^\r\n%s])" % (pair, separator, escape)
+    cell = (rb"(?:%s%s%s|(?!%s))" % (mark, inner, mark, mark) if mark else b"") + bare + rb"*+"
     # The lookahead waits for the next chunk to show whether a CR is the whole line end.
     record = re.compile(rb"(" + cell + rb"(?:" + separator + cell + rb")*+)(?:\r{0,2}\n|\r(?=[^\r]|\r.))", re.DOTALL)
     rest = b""

@@ -11,7 +11,6 @@ from itertools import chain
 from typing import Literal
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from tieout.connectors.abilities import StoredFile
@@ -25,14 +24,15 @@ from tieout.formats.columnar.bits import (
     is_one_of,
     places_of,
     running_parity,
+    without_bytes,
 )
 from tieout.formats.columnar.vectors import Bytes, Indices
+from tieout.formats.json.back_to_back import is_back_to_back, item_too_long, one_to_a_line
 from tieout.formats.json.structure import inside_strings, structure_of
 from tieout.formats.limits import MAX_ROW_BYTES
 from tieout.formats.options import ReadOptions
 from tieout.formats.registry import detect_format
 from tieout.formats.streams import CHUNK_BYTES, Chunks, chunks_of, closed_on_error, open_text, put_back, read_up_to
-from tieout.settings import format_size
 
 _WHITESPACE = b" \t\r\n"
 
@@ -40,14 +40,16 @@ _WHITESPACE = b" \t\r\n"
 def open_json(
     file: StoredFile, read: ReadOptions, concurrency: int = 1
 ) -> tuple[io.RawIOBase, Literal["item", "line"]]:
-    """The file as a stream of JSON Lines, and the word for a row's place in it: "item" in an array, else "line"."""
+    """The file as a stream of JSON Lines, and the word for a row's place in it: "line", or else "item"."""
     with closed_on_error(open_text(file, read, concurrency)) as stream:
-        if detect_format(file.location, read) == "jsonl":  # A broken first line is then a failed row like any other.
-            return stream, "line"
         if read.promised_lines:  # No array has lines around it.
             return stream, "line"
         head = read_up_to(stream, CHUNK_BYTES)
         text = head.lstrip(_WHITESPACE)
+        if is_back_to_back(text):
+            return Chunks(one_to_a_line(put_back(text, stream), file.location), stream), "item"
+        if detect_format(file.location, read) == "jsonl":  # A broken first line is then a failed row like any other.
+            return put_back(head, stream), "line"
         if text.startswith(b"["):
             return Chunks(_lines(put_back(text[1:], stream), file.location), stream), "item"
         # Spark, Athena and others give JSON Lines the extension .json.
@@ -90,10 +92,7 @@ def _lines(stream: io.RawIOBase, location: str) -> Iterator[bytes]:
                 raise _corrupt(location, f"ends at item {items:,}, before the file does")
             return
         if len(rest) > MAX_ROW_BYTES:
-            raise BadInput(
-                f"{location}, item {items + 1}: the row is over the limit of {format_size(MAX_ROW_BYTES)}. "
-                "Look for an unclosed quote or bracket."
-            )
+            raise item_too_long(location, items + 1)
     raise _corrupt(location, f"is not closed after item {items:,}")
 
 
@@ -130,6 +129,4 @@ def compacted(lines: Bytes) -> Bytes:
         staying = np.frombuffer(needed.to_bytes(gaps.nbytes, "little"), gaps.dtype)
         lines, gaps = lines.copy(), gaps ^ staying
         lines[places_of(staying)] = ord(" ")
-    kept = pa.Array.from_buffers(pa.bool_(), len(lines), [None, pa.py_buffer(~gaps)])
-    compact: Bytes = pa.array(lines).filter(kept).to_numpy()
-    return compact
+    return without_bytes(lines, gaps)

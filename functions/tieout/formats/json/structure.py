@@ -9,9 +9,9 @@ from tieout.formats.columnar.bits import (
     Bits,
     bits_at,
     bits_where,
+    escaped_by,
     is_one_of,
     mask_of,
-    places_of,
     running_parity,
     words_at,
 )
@@ -19,15 +19,6 @@ from tieout.formats.columnar.vectors import Bytes, Indices, Mask, spans
 
 _DEPTH_STEPS = np.zeros(256, np.int8)
 _DEPTH_STEPS[list(b"{[]}")] = (1, 1, -1, -1)
-
-
-def escaped_by(slashes: Bits) -> Indices:
-    """The positions of the characters that these backslashes escape."""
-    places = places_of(slashes)
-    index = np.arange(len(places))
-    run_start = np.maximum.accumulate(np.where(np.diff(places, prepend=-2) != 1, index, 0))
-    escaped: Indices = places[(index - run_start) % 2 == 0] + 1
-    return escaped
 
 
 def inside_strings(data: Bytes) -> Bits:

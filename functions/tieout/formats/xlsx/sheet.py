@@ -19,7 +19,7 @@ from tieout.formats.columnar.shapes import Shape, batch_of
 from tieout.formats.columnar.sheets import SheetColumn, SheetShape
 from tieout.formats.columnar.vectors import TEXT, Indices, Mask, text_array
 from tieout.formats.dropped_lines import as_line, last_row_notes, title_notes
-from tieout.formats.header_names import REPEATED_HEADER, missing_keys, name_columns, no_key_column
+from tieout.formats.header_names import REPEATED_HEADER, missing_keys, name_columns, new_names, no_key_column, old_names
 from tieout.formats.limits import MAX_TITLE_ROWS
 from tieout.formats.options import ReadOptions
 from tieout.formats.parts import Opening, Part
@@ -73,17 +73,21 @@ def _part(sheet: LoadedSheet, file: StoredFile, opening: Opening) -> Part | None
             raise BadInput(f"{place}: `header_row` is {read.header_row}, but that row is empty.")
         return None
 
-    found = next((index for index, (_, cells) in enumerate(top) if not missing_keys(cells, keys)), None)
+    def missing(cells: Sequence[str]) -> list[str]:
+        return missing_keys(new_names(cells, read.rename), keys)
+
+    found = next((index for index, (_, cells) in enumerate(top) if not missing(cells)), None)
     if found is None:
         for number, row in () if read.header_row else islice(sheet.filled_rows(), len(top), None):
-            if not missing_keys((cell for cell in row if isinstance(cell, str)), keys):
+            if not missing([cell for cell in row if isinstance(cell, str)]):
                 raise header_names.too_many_titles(place, "row", number)
-        likely = max((cells for _, cells in top), key=lambda row: (-len(missing_keys(row, keys)), sum(map(bool, row))))
-        raise no_key_column(place, likely, keys, "Check the key's name, and this side's `sheet` and `header_row`.")
+        likely = max((cells for _, cells in top), key=lambda row: (-len(missing(row)), sum(map(bool, row))))
+        advice = "Check the key's name, and this side's `sheet` and `header_row`."
+        raise no_key_column(place, new_names(likely, read.rename), keys, advice)
     header_row, header = top[found]
     place += f", row {header_row}"
     above, below = ([cells for _, cells in rows] for rows in (top[:found], top[found + 1 :]))
-    warnings += header_names.doubts_about_header(place, above, header, below, keys)
+    warnings += header_names.doubts_about_header(place, above, header, below, old_names(keys, header, read.rename))
 
     table = _table(sheet, header_row, file.location)
     used = np.flatnonzero(table.filled | list(map(bool, header)))
