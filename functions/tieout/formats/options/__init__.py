@@ -1,6 +1,6 @@
 """The options that say how one side's files are read. Needs no pyarrow or numpy."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Annotated, Literal
 
 from pydantic import Field, WithJsonSchema, field_validator
@@ -9,6 +9,7 @@ from pydantic_core import PydanticKnownError
 from tieout.comparison.options import CompareOptions
 from tieout.comparison.values.display import count_of
 from tieout.errors import BadInput
+from tieout.formats.header_names import align_names
 from tieout.formats.options.layout import LayoutOptions
 from tieout.formats.options.notation import NotationOptions
 from tieout.formats.options.promises import PromiseOptions
@@ -51,6 +52,19 @@ def idle_option_warnings(side_name: str, locations: Iterable[str], read: ReadOpt
             yield (
                 f"{side_name}: {name.capitalize()} has no trailer, so `skip_last` drops "
                 f"{count_of(read.skip_last, 'row')} of data from the end of each file. {fix}"
+            )
+
+
+def idle_rename_warnings(
+    side_name: str, read: ReadOptions, in_rows: Iterable[str], folders: Iterable[Collection[str]]
+) -> Iterator[str]:
+    """A warning for each old name in `rename` that is neither `in_rows` nor among some file's `name=value` folders."""
+    if read.rename:
+        found = {*in_rows, *(name for names in folders for name in align_names(list(names), read.rename))}
+        for name in (name for name in read.rename if name not in found):
+            yield (
+                f'{side_name}: `rename` does nothing for "{name}", since there is no such column. '
+                "Check the name, or set it for just the other side."
             )
 
 
