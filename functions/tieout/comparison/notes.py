@@ -130,6 +130,8 @@ class Notes:
     """For each key field, the form that every row has. Known only for a side with `skip_last`."""
     totals: dict[str, FileTotals] = field(default_factory=dict)
     """By each file's location. Known only where control totals are to be checked."""
+    renamed: frozenset[str] = frozenset()
+    """Of the old names in `rename`, those that some row or header had."""
 
     @classmethod
     def total(cls, notes: Iterable["Notes"]) -> Self:
@@ -139,7 +141,7 @@ class Notes:
         return total
 
     def __bool__(self) -> bool:
-        return bool(self.doubts or self.dropped_count)
+        return bool(self.doubts or self.dropped_count or self.renamed)
 
     def add(self, other: "Notes") -> None:
         for message, doubt in other.doubts.items():
@@ -147,6 +149,7 @@ class Notes:
         self.dropped_count += other.dropped_count
         self.dropped += other.dropped[: MAX_LINES_SHOWN - len(self.dropped)]
         self.last_lines += other.last_lines
+        self.renamed |= other.renamed
         for location, totals in other.totals.items():
             self.totals[location] = self.totals.get(location, FileTotals()) + totals
         self.key_forms = tuple(map(min, self.key_forms or other.key_forms, other.key_forms or self.key_forms))

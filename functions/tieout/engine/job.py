@@ -24,7 +24,7 @@ from tieout.engine.task import Side, Task
 from tieout.engine.write.folder import OutputFolder
 from tieout.errors import BadInput, TieoutError
 from tieout.formats.header_names import fold
-from tieout.formats.options import idle_option_warnings
+from tieout.formats.options import idle_option_warnings, idle_rename_warnings
 from tieout.formats.registry import FORMATS, detect_format
 from tieout.stopping import clean_up
 
@@ -196,6 +196,10 @@ def _summarise(
     warnings, examples = findings(tally, task.rules(), given)
     for name, side in sides.items():
         warnings += idle_option_warnings(name.upper(), (file.location for file in side.files), side.read)
+        if tally.rows[name]:
+            warnings += idle_rename_warnings(
+                name.upper(), side.read, tally.notes[name].renamed, side.partitions.values()
+            )
     return Summary(
         status="rejected" if over_limit and enforce_limits else "accepted",
         rows=tally.rows,

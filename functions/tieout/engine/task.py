@@ -12,7 +12,7 @@ from tieout.comparison.summary import Tally
 from tieout.connectors.abilities import StoredFile
 from tieout.connectors.lakes.snapshot import Snapshot
 from tieout.connectors.paths.partition_folders import Partition
-from tieout.formats.header_names import fold
+from tieout.formats.header_names import distinct_names, fold, new_names
 from tieout.formats.options import ReadOptions
 
 
@@ -64,8 +64,17 @@ class Side:
         snapshot = self.snapshot and self.snapshot.model_copy(update={"delete_files": deletes})
         return replace(self, files=parts, snapshot=snapshot)
 
+    def renamed_partitions(self) -> Mapping[str, Partition]:
+        """`partitions`, under the names that `rename` gives."""
+        if not (rename := self.read.rename):
+            return self.partitions
+        return {
+            file: dict(zip(distinct_names(it, new_names(list(it), rename), file), it.values(), strict=True))
+            for file, it in self.partitions.items()
+        }
+
     def partition_names(self) -> list[str]:
-        return list({name: None for partition in self.partitions.values() for name in partition})
+        return list({name: None for partition in self.renamed_partitions().values() for name in partition})
 
     def keys_in_files(self, keys: Iterable[FieldPath]) -> list[FieldPath]:
         """The key fields that a header must hold: those that no folder's name gives."""

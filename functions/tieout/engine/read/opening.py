@@ -98,7 +98,8 @@ def _add_folder_columns(reader: SideReader, other: SideReader, in_other_rows: Se
     is_first_run = not other.side.is_given
     kept = [name for name in names if (is_first_run or fold(name) in elsewhere) and not options.items]
     if spellings := dict(zip(kept, align_names(kept, [*wanted, *options.skip, *in_other_rows]), strict=True)):
-        reader.parts = [with_folder_columns(part, reader.side.partitions, spellings) for part in reader.parts]
+        partitions = reader.side.renamed_partitions()
+        reader.parts = [with_folder_columns(part, partitions, spellings) for part in reader.parts]
     reader.align([])
     if left_out := [f"{name}=…" for name in names if name not in (*kept, *options.skip)]:
         reason = "items take no columns from folders" if options.items else "the other side has no such column"

@@ -28,6 +28,7 @@ from tieout.formats.columnar.varied.shape import VariedShape
 from tieout.formats.csv.cells import csv_lines
 from tieout.formats.header_names import align_names
 from tieout.formats.parts import Opening, Part, open_part
+from tieout.formats.renaming import renamed_parts
 
 _SMALL_PARTS_IN_A_BLOCK = 4
 
@@ -62,6 +63,8 @@ class SideReader:
             from tieout.formats.snapshot.part import part_without_rows, table_shape
 
             self.parts = [part_without_rows(table_shape(side.snapshot, side.name), side.name)]
+        if side.read.rename:
+            self.parts = renamed_parts(self.parts, side.read.rename, side.name, are_items=item_fault is not None)
         self.warnings += [warning for part in self.parts for warning in part.warnings]
         self.stored_bytes = sum(file.size for file in side.files)
         self.expected_bytes = sum(part.expected_bytes for part in self.parts)
