@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
 from decimal import Decimal
 from functools import partial
@@ -18,7 +19,7 @@ from tieout.connectors.locations import files_at
 from tieout.engine.arguments import Parameters, options_from
 from tieout.engine.job import compare_in_memory, run_comparison
 from tieout.engine.read.given import pinned_sides
-from tieout.engine.read.wanted import PathWithOptions
+from tieout.engine.read.wanted import FOR_FILES_ONLY, PathWithOptions
 from tieout.engine.split import read_rows
 from tieout.engine.task import Side
 from tieout.engine.write.folder import require_still_standing
@@ -97,7 +98,8 @@ def compare(
     Args:
         a: What you had. A file, folder, glob or lake table, local or on a server; a dict, like
             `{"path": "a.csv", "encoding": "cp1252"}` or `{"path": "postgresql://host/shop", "table": "orders"}`; a list
-            of dicts; or anything with the Arrow stream interface.
+            of dicts; or anything with the Arrow stream interface. Those two take `rename` and the options of a
+            notation in a dict, like `{"rows": frame, "rename": {"amt": "amount"}}`.
         b: What you have now, in any of those forms.
         key: The fields that identify a row, like `"id"` or `["sku", {"a": "dept", "b": "department"}]`.
         out: A folder for the four outputs, report.html and summary.json. With it, memory stays bounded, and an
@@ -128,6 +130,17 @@ def _written(location: str) -> Side:
     return Side(location, files, ReadOptions(delimiter=delimiter, header_row=1) if delimiter else ReadOptions())
 
 
+def _rows_with_options(given: Mapping[str, Any], name: str, streamed: bool) -> Side:
+    """A side that is given as `{"rows": data}`, with `rename` or the options of its notation."""
+    read = ReadOptions.parse({key: value for key, value in given.items() if key != "rows"}, name)
+    if idle := sorted(FOR_FILES_ONLY & read.model_fields_set):
+        raise BadInput(f'{name}: "{idle[0]}" is for files, and this side is in memory. Leave it out.')
+    side = None if isinstance(given["rows"], Mapping) else _side(given["rows"], name, streamed)
+    if not isinstance(side, Side):
+        raise BadInput(f'{name}: "rows" takes a list of dicts, or a table. Give a file as "path".')
+    return replace(side, read=read)
+
+
 def _side(given: Any, name: str, streamed: bool) -> Side | Mapping[str, Any]:
     """An argument of `compare()` as a Side, or as the keys of one that has yet to be pinned.
 
@@ -135,6 +148,8 @@ def _side(given: Any, name: str, streamed: bool) -> Side | Mapping[str, Any]:
     """
     if isinstance(given, str | os.PathLike):
         return {"path": os.fspath(given)}
+    if isinstance(given, Mapping) and "rows" in given:
+        return _rows_with_options(given, name, streamed)
     if hasattr(given, "__arrow_c_stream__"):
         # A DuckDB connection serves one stream at a time, so without `out` A is read whole before B is opened.
         return Side(name, table=_batches(given, name) if streamed else _batches(given, name).read_all())
