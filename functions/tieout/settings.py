@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from datetime import timedelta
 from typing import Annotated, Any, Self
+from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainSerializer, ValidationError, model_validator
 
@@ -38,6 +39,16 @@ def parse_size(value: object) -> int:
     if not match or match[2] not in _BYTES:
         raise ValueError(f'{value!r} is not a size. Write it like 500, "20KB", "1.5GB" or "512MiB".')
     return int(float(match[1]) * _BYTES[match[2]])
+
+
+def parse_zone(name: str) -> ZoneInfo:
+    try:
+        if name == "localtime":  # Some systems have it, but Lambda and the schedule do not.
+            raise KeyError(name)
+        return ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        hint = did_you_mean(name, available_timezones()) or ' Use an IANA name, like "Europe/London".'
+        raise ValueError(f'there is no time zone "{name}".{hint}') from None
 
 
 def format_size(size: float) -> str:

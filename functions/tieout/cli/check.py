@@ -45,10 +45,10 @@ def _wait_for(settings: dict[str, Any]) -> None:
     from tieout.connectors.registry import DEFAULT_SOURCE
     from tieout.pipeline.hosts.local import wait_for_checks
     from tieout.pipeline.spec import templates
-    from tieout.pipeline.spec.schedule import parse_zone
     from tieout.pipeline.state import clock
     from tieout.pipeline.state.run import CheckProgress
     from tieout.pipeline.steps.check import progress_of
+    from tieout.settings import parse_zone
 
     started = clock.now()
     try:

@@ -21,8 +21,8 @@ from tieout.pipeline.spec.compare_defaults import check_defaults, completed
 from tieout.pipeline.spec.compare_table import UNNAMED, CompareSpec, NamedCompareSpec, SideSpec, check_name
 from tieout.pipeline.spec.deploy_tables import FunctionSize, KeyArn, SparkSize, Step, VpcIds
 from tieout.pipeline.spec.paths import check_path
-from tieout.pipeline.spec.schedule import Schedule, parse_cron, parse_zone
-from tieout.settings import Duration, Settings, format_duration, format_size, parse_duration
+from tieout.pipeline.spec.schedule import Schedule, parse_cron
+from tieout.settings import Duration, Settings, format_duration, format_size, parse_duration, parse_zone
 
 MOST_COMPARISONS = 60
 """A run's result names every output of each, and Step Functions passes at most 256 KiB between states."""

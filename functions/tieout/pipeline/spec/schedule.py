@@ -4,12 +4,10 @@ import re
 from collections.abc import Iterator
 from datetime import UTC, date, datetime, time, timedelta
 from itertools import takewhile
-from zoneinfo import ZoneInfo, available_timezones
+from zoneinfo import ZoneInfo
 
 from aws_croniter import AwsCroniter
 from aws_croniter.exceptions import AwsCroniterExpressionError
-
-from tieout.errors import did_you_mean
 
 _EXAMPLE = '"cron(0 2 * * ? *)", which is minute, hour, day of month, month, day of week and year'
 # A search for firings starts this far outside its range, so that a daylight-saving change cannot hide one.
@@ -64,16 +62,6 @@ class Schedule:
             skipped_by_daylight_saving = firing.astimezone(self._zone).replace(tzinfo=UTC) != wall
             if not skipped_by_daylight_saving:
                 yield firing
-
-
-def parse_zone(name: str) -> ZoneInfo:
-    try:
-        if name == "localtime":  # Some systems have it, but Lambda and the schedule do not.
-            raise KeyError(name)
-        return ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
-        hint = did_you_mean(name, available_timezones()) or ' Use an IANA name, like "Europe/London".'
-        raise ValueError(f'there is no time zone "{name}".{hint}') from None
 
 
 def parse_cron(expression: str) -> AwsCroniter:
