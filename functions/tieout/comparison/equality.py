@@ -19,7 +19,7 @@ from tieout.comparison.values.kinds import (
     kind_of,
     same_number,
 )
-from tieout.comparison.values.spelling import GROUPED, Foreign, Notation, Respelled
+from tieout.comparison.values.spelling import GROUPED, Foreign, Notation, Respelled, currency_of
 from tieout.comparison.values.temporal import as_nanos
 
 SCALARS = frozenset({str, Cell, int, float, bool, bytes, type(None)})
@@ -31,14 +31,14 @@ _DATED = frozenset({Kind.TIMESTAMP, Kind.DATE, Kind.TIME})
 class Equality:
     trim: bool = False
     ignore_case: bool = False
+    zoned: bool = False
+    """Whether a side has a `timezone`. A date then has no one midnight, and so equals no timestamp."""
 
     def read(self, value: Any, notation: Notation) -> Any:
-        """A key or top-level value made ready for `equal`: text is trimmed, and respelled by its side's notation."""
-        if not isinstance(value, str):
-            return value
-        if self.trim:
+        """A key or top-level value made ready for `equal`: text is trimmed, and all is read in its side's notation."""
+        if self.trim and isinstance(value, str):
             value = type(value)(value.strip()) if isinstance(value, Cell | DatedText) else value.strip()
-        return value if notation.is_standard else notation.respell(value)
+        return value if notation.is_standard else notation.read(value)
 
     def fold(self, text: str) -> str:
         """The text as it is compared: without outer spaces under `trim`, and without case under `ignore_case`."""
@@ -46,7 +46,15 @@ class Equality:
             text = text.strip()
         return text.casefold() if self.ignore_case else text
 
+    def are_unlike(self, x: Any, y: Any) -> bool:
+        """Whether two values measure different things, like $5 and €5, so that no tolerance brings them together."""
+        if isinstance(x, Respelled) and x.currency and currency_of(y) not in ("", x.currency):
+            return True
+        return self.zoned and spelling.day_meets_instant(x, y)
+
     def equal(self, x: Any, y: Any, fuzzy: bool) -> bool:
+        if self.are_unlike(x, y):
+            return False
         if isinstance(x, Document) or isinstance(y, Document):
             loose = fuzzy and type(x) is not type(y)
             return self.strictly_equal(x, y) or (loose and self.equal(content_of(x), content_of(y), fuzzy))
@@ -145,6 +153,8 @@ class Equality:
         return self.strictly_equal(x, y) or self.strictly_equal(retyped(x, y), retyped(y, x))
 
     def _spells(self, text: str, value: Any) -> bool:
+        if isinstance(text, Respelled) and kind_of(value) is Kind.BYTES:
+            return False
         if self._spells_as_usual(text, value):
             return True
         if not isinstance(text, Cell):

@@ -34,9 +34,13 @@ class Keys:
             "b": tuple(FieldPath.parse(pair.b, options.dot_notation) for pair in options.key),
         }
         self._options = options
-        self._notations = {"a": a, "b": b}
-        self._special_notations = [notation for notation in (a, b) if not notation.is_standard]
-        self._equality = Equality(options.trim, options.ignore_case)
+        self._notations = {
+            side: [notation.of_field(path.name) for path in self.paths[side]]
+            for side, notation in zip(SIDES, (a, b), strict=True)
+        }
+        self.spellings = [it for it in dict.fromkeys((a.spelling, b.spelling)) if not it.is_standard]
+        """The sides' own ways to spell numbers and dates. A text that one of them reads may match that reading."""
+        self._equality = Equality(options.trim, options.ignore_case, bool(a.timezone or b.timezone))
 
     def values(self, row: Row, side: SideName) -> list[Any]:
         """The row's key fields as they are written, with MISSING for each that it lacks."""
@@ -49,7 +53,7 @@ class Keys:
         return None if any(value is MISSING for value in values) else self.from_values(values, side)
 
     def from_values(self, values: Iterable[Any], side: SideName) -> Key:
-        return tuple([self._equality.read(value, self._notations[side]) for value in values])
+        return tuple(map(self._equality.read, values, self._notations[side]))
 
     def match(self, x: Key, y: Key) -> bool:
         return all(self._equality.equal(p, q, self._options.fuzzy) for p, q in zip(x, y, strict=True))
@@ -126,7 +130,7 @@ class Keys:
                 return self.coarse(content)
             if (items := exports.read_array(text)) is not None:
                 return self.coarse(items)
-        for notation in self._special_notations:
+        for notation in self.spellings:
             if isinstance(respelled := notation.respell(text), Respelled) and respelled != text:
                 return self._coarse_text(respelled)
         return str(exports.without_idle_zeros(text))
@@ -141,7 +145,7 @@ class Keys:
 def spelling_of(value: Any) -> Hashable:
     """A hashable form of a key, or of a value in one. Two with the same spelling match just the same other keys."""
     if isinstance(value, str):
-        return type(value), str(value), value.original if isinstance(value, Respelled) else None
+        return type(value), str(value), (value.original, value.currency) if isinstance(value, Respelled) else None
     kind = kind_of(value)
     if kind is Kind.LIST:
         return tuple(map(spelling_of, value))

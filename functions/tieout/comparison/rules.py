@@ -1,5 +1,6 @@
 """The rules of one comparison, applied to rows. Every faster path in an engine must agree with these."""
 
+from dataclasses import replace
 from typing import Any
 
 from tieout.comparison.equality import SCALARS, Equality
@@ -16,13 +17,17 @@ from tieout.comparison.values.spelling import STANDARD, Notation, read_structure
 
 class Rules:
     def __init__(self, options: CompareOptions, a: Notation = STANDARD, b: Notation = STANDARD) -> None:
+        if a.timezone or b.timezone:  # Without a zone, a `date_format` reads midnight as a date.
+            a, b = (replace(it, timezone=it.timezone or "UTC") if it.format_has_clock else it for it in (a, b))
         self.options = options
         self.notations = (a, b)
         self.keys = Keys(options, a, b)
         self.resolve = Resolver(options)
-        self._equality = Equality(options.trim, options.ignore_case)
+        self._equality = Equality(options.trim, options.ignore_case, bool(a.timezone or b.timezone))
         self.same_text_is_equal = a == b
         """False if the sides have different notations, so that one text can have two meanings."""
+        self.leaves_json_alone = not any(it.may_change_json for it in (a, b))
+        self._of_fields: dict[tuple[Notation, Notation], Rules] = {}
 
         self.left_out = options.paths(*options.skip, *options.key_names)
         self._left_out_names = frozenset(path.name for path in self.left_out)
@@ -33,6 +38,20 @@ class Rules:
         self.nested_paths = [path for path in (*self.left_out, *self.only, *self.tolerant_inside) if path.is_nested]
         self.nested_fields = frozenset(path.steps[0] for path in self.nested_paths)
         """Top-level fields that an option reaches into. Only `differences` can judge these."""
+
+    def of_field(self, name: str, name_in_b: str | None = None) -> "Rules":
+        """The rules for one field's values, in which a side's notation has that field's `scale`."""
+        a, b = self.notations
+        if not (a.scales or b.scales):
+            return self
+        notations = a.of_field(name), b.of_field(name_in_b or name)
+        if notations not in self._of_fields:
+            self._of_fields[notations] = Rules(self.options, *notations)
+        return self._of_fields[notations]
+
+    def of_key_fields(self) -> list["Rules"]:
+        """`of_field` for each field of the key."""
+        return [self.of_field(a.name, b.name) for a, b in zip(self.keys.paths["a"], self.keys.paths["b"], strict=True)]
 
     def is_checked(self, name: str) -> bool:
         """Whether a top-level field, or something inside it, can make a pair differ."""
@@ -53,6 +72,11 @@ class Rules:
     def read(self, x: Any, y: Any) -> tuple[Any, Any]:
         """A value of A and one of B, each as its side's notation means it."""
         return self._equality.read(x, self.notations[0]), self._equality.read(y, self.notations[1])
+
+    def within(self, tolerance: Tolerance, x: Any, y: Any) -> bool:
+        """Whether A's value `x` and B's value `y` are within a tolerance."""
+        x, y = self.read(x, y)
+        return tolerance.allows(x, y) and not self._equality.are_unlike(x, y)
 
     def field_equal(self, name: str, x: Any, y: Any) -> bool:
         """Whether A's value `x` and B's value `y` of a top-level field are equal, or within its tolerance."""
@@ -108,8 +132,10 @@ class Rules:
         return not self._equal(name, x, y, fuzzy)
 
     def _equal(self, name: str, x: Any, y: Any, fuzzy: bool) -> bool:
-        x, y = self.read(x, y)
-        return self._equality.equal(x, y, fuzzy) or (name in self.tolerances and self.tolerances[name].allows(x, y))
+        rules = self.of_field(name)
+        if self._equality.equal(*rules.read(x, y), fuzzy):
+            return True
+        return name in self.tolerances and rules.within(self.tolerances[name], x, y)
 
     def _without_inner_fields(self, a: Row, b: Row) -> tuple[Row, Row]:
         """The rows without their nested values that are left out or are within a tolerance."""
@@ -121,7 +147,7 @@ class Rules:
         return ({} if rest_a is MISSING else rest_a), ({} if rest_b is MISSING else rest_b)
 
     def _tolerated(self, path: FieldPath, a: Row, b: Row) -> bool:
-        return self.tolerances[path.name].allows(*self.read(path.get(a), path.get(b)))
+        return self.of_field(path.name).within(self.tolerances[path.name], path.get(a), path.get(b))
 
     def _opened(self, a: Row, b: Row, name: str) -> tuple[Row, Row]:
         """The rows with JSON text in field `name` parsed, if the other has a structure there, so paths reach both."""

@@ -27,6 +27,8 @@ from tieout.formats.columnar.vectors import text_array
 from tieout.formats.json.column import JsonColumn
 
 SEEDS = range(int(os.environ.get("TIEOUT_SEEDS", "1")))
+NULLS = ["\\N", "null", "0"]
+FACTORS = ["1", "-1", "0.01", "100", "2.5", "-1.0000000000000000001"]
 FORMATS = [
     *(
         "%d/%m/%Y",
@@ -46,7 +48,9 @@ FORMATS = [
 def moments(random):
     start = datetime(random.choice([2024, 2024, 1969, 2068, 999]), random.choice([1, 2, 12]), 1, tzinfo=UTC)
     day = start + timedelta(random.choice([0, 1, 28, 30]))
-    return [day + timedelta(seconds=it) for it in (0, 1, 0.25, 12 * 3600, 86400, random.randrange(86400))]
+    if random.random() < 0.2:  # The clocks change in Paris.
+        day = random.choice([datetime(2026, 3, 29, 2, tzinfo=UTC), datetime(2026, 10, 25, 1, 59, 59, tzinfo=UTC)])
+    return [day + timedelta(seconds=it) for it in (0, 1, 0.25, 3600, 12 * 3600, 86400, random.randrange(86400))]
 
 
 def moment_texts(random, moment, date_format):
@@ -54,6 +58,7 @@ def moment_texts(random, moment, date_format):
     bare = moment.replace(tzinfo=None)
     formatted = (zoned if "%z" in date_format else moment).strftime(date_format)
     iso = [str(bare), bare.isoformat(timespec="microseconds") + "000Z", str(zoned), bare.isoformat(timespec="minutes")]
+    iso += [f"{bare} UTC", random.choice([f"{bare} BC", f"1{bare}"])]
     return [*iso, str(bare.date()), *[formatted] * 4, formatted.upper(), formatted.lstrip("0"), "infinity"]
 
 
@@ -66,7 +71,13 @@ def numbers(random):
 def number_texts(random, number, _):
     plain = f"{number:f}"
     forms = [plain, plain.replace(".", ","), f"{number:e}", f"{number:+.20f}", repr(float(number)), f"{number:030f}"]
-    return [*forms, random.choice(["NaN", "-inf", "1e400", "0e-400", "1.750", "1,750", "20240229", "true"])]
+    grouped = f"{abs(number):,f}".translate(random.choice([{}, {}, {44: ".", 46: ","}, {44: "\u00a0", 46: ","}]))
+    signed = ["-{}", "({})", "{}-", "-${}", "\u2212{} €", "R$ ({})"] if number < 0 else ["{}", "${}", "€{}", "{} €"]
+    forms += [random.choice(signed).format(grouped) for _ in range(4)]
+    return [
+        *forms,
+        random.choice(["NaN", "-inf", "1e400", "0e-400", "1.750", "1,750", "20240229", "true", "$1.750", "0,125"]),
+    ]
 
 
 def spans(random):
@@ -144,7 +155,7 @@ def damaged(random, text):
         return text
     place = random.randrange(len(text) + 1)
     slip = text[:place] + random.choice(["", "", *"00136999 .,-٣"]) + text[place + random.randrange(2) :]
-    return random.choice([slip, slip, slip, f" {text} ", ""])
+    return random.choice([slip, slip, slip, f" {text} ", "", *NULLS])
 
 
 def random_column(random, kind, values, date_format):
@@ -174,8 +185,23 @@ def random_rules(random, kind, date_format):
             "v": random.choice(["1s", "250ms", "1d"] if kind in ("moments", "spans") else ["0", "0.01", "1%"])
         }
     formats = [None, date_format, date_format if kind == "moments" else None, random.choice(FORMATS)]
-    notations = [Notation(random.choice("..,"), random.choice(formats)) for _ in "ab"]
-    return Rules(CompareOptions.parse({"key": "k"} | options), *notations)
+    a, b = (random_notation(random, kind, random.choice(formats)) for _ in "ab")
+    return Rules(CompareOptions.parse({"key": "k"} | options), a, random.choice([a, b, b, b]))
+
+
+def random_notation(random, kind, date_format):
+    def sometimes(suited, *choices):
+        return random.choice(choices) if random.random() < (0.5 if kind == suited else 0.1) else None
+
+    decimal = random.choice("..,")
+    return Notation(
+        decimal,
+        date_format,
+        thousands=sometimes("numbers", *(", " if decimal == "." else ". ")),
+        timezone=sometimes("moments", "Europe/Paris", "Europe/Paris", "UTC", "America/St_Johns"),
+        null=frozenset(random.sample(NULLS, random.choice([0, 0, 1, 2]))),
+        factor=sometimes("numbers", *map(Decimal, FACTORS)),
+    )
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -193,10 +219,17 @@ def test_checks_and_hashes_follow_the_rules(kind, seed):
         tolerated = check.tolerated(x, y) if tolerance else np.zeros(len(x), np.bool_)
         for p, q, differs, within in zip(x.values(), y.values(), check.differs(x, y), tolerated, strict=True):
             assert differs != rules.field_equal("v", p, q), (p, q, setting)
-            assert not within or tolerance.allows(*rules.read(p, q)), (p, q, setting)
+            assert not within or rules.within(tolerance, p, q), (p, q, setting)
         for column, side in ((x, "a"), (y, "b")):
             whole, one_by_one = (coarse_hashes([it], rules, side) for it in (column, PickledColumn.of(column.values())))
             assert column.take(np.flatnonzero(whole != one_by_one)).values() == [], (side, setting)
+        apart = (coarse_hashes([x], rules, "a") != coarse_hashes([y], rules, "b")) & x.present() & y.present()
+        for p, q in zip(*(it.take(np.flatnonzero(apart)).values() for it in (x, y)), strict=True):
+            assert not rules.keys.match(rules.keys.from_values([p], "a"), rules.keys.from_values([q], "b")), (
+                p,
+                q,
+                setting,
+            )
 
 
 @pytest.mark.parametrize("seed", SEEDS)

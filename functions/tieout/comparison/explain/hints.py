@@ -36,7 +36,7 @@ class _Remedy:
     cause: str
     advice: str
     options: dict[str, Any] = field(default_factory=dict)
-    notations: dict[str, dict[str, str]] = field(default_factory=dict)
+    notations: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     def applied_to(self, rules: Rules) -> Rules:
         a, b = (replace(old, **self.notations.get(side, {})) for side, old in zip(SIDES, rules.notations, strict=True))

@@ -1,15 +1,17 @@
 """Reads numbers, booleans, times and JSON from text. Each `read_` function returns None if the text is not one."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime, time
-from decimal import Decimal, InvalidOperation
+from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context, Decimal, InvalidOperation
 from functools import lru_cache
 from typing import Any
 
-from tieout.comparison.values.json_text import parse_json
-from tieout.comparison.values.kinds import Cell, Kind, as_decimal, kind_of
+from tieout.comparison.values.amounts import read_amount
+from tieout.comparison.values.json_text import document_of, parse_json
+from tieout.comparison.values.kinds import MISSING, Cell, Kind, as_decimal, kind_of
 from tieout.comparison.values.temporal import DAY, SECOND, FarDate, TimeOfDay, Timestamp, as_nanos, date_of, time_at
+from tieout.comparison.values.zones import MOST_SECONDS, offset_at
 
 NUMBER = r"[+-]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?|inf(?:inity)?|nan)"
 COMMA_NUMBER = r"[+-]?\d*,\d+(?:[eE][+-]?\d+)?"
@@ -20,12 +22,15 @@ _NUMBER = re.compile(NUMBER, re.ASCII | re.IGNORECASE)
 _COMMA_NUMBER = re.compile(COMMA_NUMBER, re.ASCII)
 _MOMENT = re.compile(
     r"(\d{4}|[1-9]\d{4,6}|[+-]\d{4,20})-(\d\d)-(\d\d)"
-    r"(?:[T ](\d\d:\d\d(?::\d\d)?)(?:(?<=:\d\d:\d\d)[.,](\d{1,9}))?(Z|[+-]\d\d(?::\d\d:\d\d|:?\d\d)?)?)?( BC)?",
+    r"(?:[T ](\d\d:\d\d(?::\d\d)?)(?:(?<=:\d\d:\d\d)[.,](\d{1,9}))?(Z| UTC|[+-]\d\d(?::\d\d:\d\d|:?\d\d)?)?)?( BC)?",
     re.ASCII | re.IGNORECASE,
 )
 _TIME = re.compile(r"-?\d{2,}:.*", re.ASCII)
 _SPAN = re.compile(r"(?:(-?\d{1,20}) days?,? )?(-)?(\d{1,20}):([0-5]\d)(?::([0-5]\d)(?:\.(\d{1,9}))?)?", re.ASCII)
 _JOINED_CODES = re.compile(r"(?:%[YymdHIMSj]){2,}")
+_CLOCK_CODES = frozenset({"%H", "%I", "%M", "%S", "%f", "%X", "%c"})
+_DIGIT = re.compile("[0-9]")
+_EXACT = Context(prec=MAX_PREC, Emax=MAX_EMAX, Emin=MIN_EMIN, traps=[])
 _BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
 
 
@@ -51,7 +56,7 @@ def read_moment(text: str) -> date | FarDate | Timestamp | None:
         day = date_of(1 - int(year) if era else int(year), int(month), int(day_of_month))
         if not clock:
             return day
-        since_midnight = as_nanos(datetime.fromisoformat(f"1970-01-01T{clock}{zone.upper()}"))
+        since_midnight = as_nanos(datetime.fromisoformat(f"1970-01-01T{clock}{zone.upper().removesuffix(' UTC')}"))
     except ValueError:
         return None
     return Timestamp(as_nanos(day) + since_midnight + int(fraction.ljust(9, "0")))
@@ -93,6 +98,12 @@ def moment_in(value: Any) -> int | None:
     return as_nanos(value) if kind_of(value) in (Kind.TIMESTAMP, Kind.DATE) else None
 
 
+def day_meets_instant(x: Any, y: Any) -> bool:
+    """Whether one value is or spells a date, and the other a timestamp."""
+    kinds = {kind_of(read_moment(it) if isinstance(it, str) else it) for it in (x, y)}
+    return kinds == {Kind.DATE, Kind.TIMESTAMP}
+
+
 def span_in(value: Any) -> int | None:
     """The nanoseconds of the time of day or duration that a value is or spells."""
     if isinstance(value, str):
@@ -104,12 +115,24 @@ class Respelled(Cell):
     """A number or a date that its side's notation has turned into the standard spelling."""
 
     original: str
+    """What it was. Where that could be another value on the other side, this is the standard spelling again."""
+    currency: str
+
+    @classmethod
+    def of(cls, standard: str, original: str | None = None, currency: str = "") -> "Respelled":
+        respelled = cls(standard)
+        respelled.original, respelled.currency = original or standard, currency
+        return respelled
+
+
+def currency_of(value: Any) -> str:
+    return value.currency if isinstance(value, Respelled) else ""
 
 
 class Foreign(str):
-    """Text in the standard spelling of a number or a date, on a side whose notation rules that reading out.
+    """Text that its side's notation leaves with no value as a number or a date, so that it is just text.
 
-    It is just text: 1.750 is no number where the decimal mark is a comma.
+    1.750 is no number where the decimal mark is a comma, and a local time that happened twice is no instant.
     """
 
     __slots__ = ()
@@ -117,14 +140,33 @@ class Foreign(str):
 
 @dataclass(frozen=True)
 class Notation:
-    """How one side writes numbers and dates in text."""
+    """How one side writes numbers, dates and nothing. Only `of_field` gives a notation that scales."""
 
     decimal: str = "."
     date_format: str | None = None
+    thousands: str | None = None
+    timezone: str | None = None
+    null: frozenset[str] = frozenset()
+    scales: frozenset[tuple[str, Decimal]] = frozenset()
+    """The side's fields that are scaled, each with its factor."""
+    factor: Decimal | None = None
+
+    def of_field(self, name: str) -> "Notation":
+        return replace(self, scales=frozenset(), factor=dict(self.scales).get(name)) if self.scales else self
 
     @property
     def is_standard(self) -> bool:
-        return self.decimal == "." and not self.date_format
+        return self.decimal == "." and not (self.date_format or self.thousands or self.null or self.converts)
+
+    @property
+    def converts(self) -> bool:
+        """Whether it changes values, typed ones too, and not just their spelling."""
+        return bool(self.timezone or self.factor)
+
+    @property
+    def spelling(self) -> "Notation":
+        """Just the part that reads numbers and dates from text."""
+        return Notation(self.decimal, self.date_format, self.thousands)
 
     @property
     def reads_iso_dates(self) -> bool:
@@ -134,17 +176,55 @@ class Notation:
         """
         return not (self.date_format or "").startswith("%Y-%d-%m")
 
+    @property
+    def may_change_json(self) -> bool:
+        """Whether text that is valid JSON, or a PostgreSQL array, may mean something other than what it holds."""
+        is_json = any(it.lstrip().startswith(("[", "{")) or document_of(it).value is not MISSING for it in self.null)
+        return bool(self.factor) or is_json or any(bracket in (self.date_format or "") for bracket in "[{")
+
+    @property
+    def format_has_clock(self) -> bool:
+        return not _CLOCK_CODES.isdisjoint(re.findall("%.", self.date_format or ""))
+
+    @property
+    def format_has_zone(self) -> bool:
+        codes = re.findall("%.", self.date_format or "")
+        return "%z" in codes or "%Z" in codes or (self.date_format or "").endswith(("Z", "UTC", "GMT"))
+
+    def read(self, value: Any) -> Any:
+        """Any value as this notation means it."""
+        if isinstance(value, str):
+            return self.respell(value)
+        if self.factor and kind_of(value) is Kind.NUMBER:
+            return _EXACT.multiply(as_decimal(value), self.factor)
+        if self.timezone and kind_of(value) is Kind.TIMESTAMP:
+            is_local = not (value.utc if isinstance(value, Timestamp) else value.tzinfo)
+            return _instant(as_nanos(value), self.timezone) if is_local else value
+        return value
+
     def respell(self, text: str) -> str:
         """The text as Respelled if it is in this notation, as Foreign if this notation rules it out, or as it is."""
+        if text in self.null:
+            return Cell()
+        read = self._in_standard_spelling(text)
+        if self.factor:
+            return _scaled(read, self.factor)
+        if self.timezone and _is_local_time(read):
+            instant = _instant(as_nanos(read_moment(read) or Timestamp(0)), self.timezone)
+            return instant if isinstance(instant, Foreign) else Respelled.of(str(instant))
+        return read
+
+    def _in_standard_spelling(self, text: str) -> str:
         if self.decimal == "," and _COMMA_NUMBER.fullmatch(text):
-            standard: str | None = text.replace(",", ".")
-        else:
-            standard = _iso_text(text, self.date_format) if self.date_format and len(text) < 100 else None
-        if standard is None:
-            return Foreign(text) if self._rules_out(text) else text
-        respelled = Respelled(standard)
-        respelled.original = text
-        return respelled
+            return Respelled.of(text.replace(",", "."), text)
+        if self.date_format and len(text) < 100 and (moment := _parsed(text, self.date_format)):
+            if not (self.timezone and self.format_has_clock):
+                return Respelled.of(moment.isoformat().removesuffix("T00:00:00"), text)
+            return Respelled.of(moment.isoformat() + "Z" * (self.format_has_zone and not moment.tzinfo))
+        if self.thousands and (amount := read_amount(text, self.thousands, self.decimal)):
+            number = re.sub(f"[^0-9{self.decimal}]", "", amount.number).replace(",", ".")
+            return Respelled.of(amount.sign + number, None if amount.is_ambiguous else text, amount.currency)
+        return Foreign(text) if self._rules_out(text) else text
 
     def _rules_out(self, text: str) -> bool:
         if self.decimal == "," and "." in text and _NUMBER.fullmatch(text):
@@ -155,13 +235,31 @@ class Notation:
 STANDARD = Notation()
 
 
+def _scaled(text: str, factor: Decimal) -> str:
+    """The product. Digits that are no number cannot be scaled, and then equal only the same under the same factor."""
+    number = number_in(text)
+    if number is None:
+        written = text.original if isinstance(text, Respelled) else text
+        return Foreign(f"{written} times {factor.normalize(_EXACT):f}") if _DIGIT.search(text) else text
+    product = _EXACT.multiply(number, factor)
+    return Respelled.of(f"{product:e}", currency=currency_of(text))
+
+
+def _is_local_time(text: str) -> bool:
+    match = None if isinstance(text, Foreign) else _MOMENT.fullmatch(text)
+    return bool(match and match[4] and not match[6] and read_moment(text))
+
+
+def _instant(local: int, zone: str) -> Timestamp | Foreign:
+    offset = offset_at(zone, local // SECOND) if abs(local // SECOND) < MOST_SECONDS else 0
+    return Foreign(f"{Timestamp(local)} in {zone}") if offset is None else Timestamp(local - offset * SECOND, utc=True)
+
+
 @lru_cache(maxsize=4096)
-def _iso_text(text: str, date_format: str) -> str | None:
+def _parsed(text: str, date_format: str) -> datetime | None:
     try:
         moment = datetime.strptime(text, date_format)  # noqa: DTZ007 (no zone means UTC)
     except ValueError:
         return None
     # Require leading zeros where numbers touch. strptime does not, and would take 202611 for 20260101.
-    if any(moment.strftime(codes) not in text for codes in _JOINED_CODES.findall(date_format)):
-        return None
-    return moment.isoformat().removesuffix("T00:00:00")
+    return None if any(moment.strftime(codes) not in text for codes in _JOINED_CODES.findall(date_format)) else moment

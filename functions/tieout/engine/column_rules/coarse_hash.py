@@ -93,7 +93,7 @@ def _of_texts(texts: pa.Array, rules: Rules) -> _Hashed:
     if spelled.all():
         return found
     ordinary = ~spelled
-    for notation in (it for it in rules.notations if not it.is_standard):
+    for notation in rules.keys.spellings:
         values = ComparableColumn(CellColumn(texts), notation, rules.options)
         if (dated := ordinary & values.dated).any():
             found.add(dated, values.times.hashes())

@@ -3,6 +3,8 @@
 A side's notation is applied here and nowhere else, as `Equality.read` applies it to one value.
 """
 
+from decimal import Decimal
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -10,13 +12,14 @@ from numpy.typing import NDArray
 
 from tieout.comparison.options import CompareOptions
 from tieout.comparison.values.spelling import COMMA_NUMBER, Foreign, Notation, Respelled
+from tieout.engine.column_rules.amount_texts import Amounts, scaled
 from tieout.engine.column_rules.binary_texts import BINARY, is_binary
 from tieout.engine.column_rules.date_formats import date_format_of
 from tieout.engine.column_rules.lazy import Lazy
 from tieout.engine.column_rules.number_check import Numbers
 from tieout.engine.column_rules.outlines import Outlines
 from tieout.engine.column_rules.text_rules import POINT_NUMBER, trimmed
-from tieout.engine.column_rules.time_check import NO_TIME, UNREAD, Times
+from tieout.engine.column_rules.time_check import MAY_BE_LOCAL, NO_TIME, TIMESTAMP, UNREAD, Times
 from tieout.formats.columnar.arrow_values import is_temporal
 from tieout.formats.columnar.column import Column, Tag
 from tieout.formats.columnar.marked_columns import MarkedCellColumn
@@ -24,7 +27,15 @@ from tieout.formats.columnar.typed_column import TypedColumn, tag_of
 from tieout.formats.columnar.vectors import TEXT, Indices, Mask, first_bytes, flags, patched, take, text_array
 
 NO_TRUTH = -1
+_MAY_BE_SCALED = r"(?is).*\d.*|[+-]?(?:inf|infinity|nan)"
 _TRUTH_WORDS = pa.array(["false", "true", "0", "1"], TEXT)
+
+
+def converts(notation: Notation, kind: pa.DataType) -> bool:
+    """Whether the notation may change a typed value, other than text, in a column of this type."""
+    if notation.factor and tag_of(kind) is Tag.NUMBER:
+        return True
+    return bool(notation.timezone) and ((pa.types.is_timestamp(kind) and not kind.tz) or kind == pa.date64())
 
 
 class ComparableColumn:
@@ -56,9 +67,23 @@ class ComparableColumn:
         """True where the notation rules out the standard reading of the text."""
         self.dated = np.zeros(len(tags), np.bool_)
         """True where a respelled date is only in `times`, and `texts` still has its original."""
+        self.restated = np.zeros(len(tags), np.bool_)
+        """True where respelled text does not equal its original, which may be another value on the other side."""
+        self.currencies: Indices | None = None
+        """A number for each amount's currency sign, and 0 for none."""
+        self.zoned = bool(notation.timezone)
         self._dates: Times | None = None
-        if not notation.is_standard and self.text.any():
-            self._apply(notation)
+        if notation.null and self.text.any():
+            self._empty(notation.null)
+        if not notation.spelling.is_standard and self.text.any():
+            self._respell(notation)
+        if notation.factor:
+            self._scale(notation.factor)
+        if notation.timezone and converts(notation, self._type) and self.temporal.any():
+            self._leave_to_rules(self.times.forms == UNREAD)
+            self._leave_to_rules(self.times.move_to_utc(self.times.forms == TIMESTAMP, notation.timezone))
+        elif notation.timezone and self.text.any():
+            self._localise(notation, notation.timezone)
 
     def __len__(self) -> int:
         return len(self.text)
@@ -126,8 +151,52 @@ class ComparableColumn:
         """The values in these rows, which are `binary`."""
         return take(self._array, rows).cast(BINARY)
 
-    def _apply(self, notation: Notation) -> None:
-        """Do to all the text what `Notation.respell` does to one."""
+    def _leave_to_rules(self, where: Mask) -> None:
+        if where.any():
+            self.opaque = self.opaque | where
+            for name in ("cell", "text", "number", "temporal", "marked", "may_spell_date", "respelled", "dated"):
+                setattr(self, name, getattr(self, name) > where)
+
+    def _empty(self, nulls: frozenset[str]) -> None:
+        found = self.text & flags(pc.is_in(self.originals, text_array(nulls)))
+        if found.any():
+            self.outlines = Outlines(pc.if_else(found, pa.scalar("", TEXT), self.originals))
+            self.cell, self.marked = self.cell | found, self.marked > found
+
+    def _scale(self, factor: Decimal) -> None:
+        is_typed = tag_of(self._type) is Tag.NUMBER
+        outlines = Outlines(self._column.texts()) if is_typed else self.outlines
+        rows, products = scaled(outlines, factor)
+        done = np.zeros(len(self), np.bool_)
+        done[rows] = True
+        done &= (self.number | self.text) & ~self.foreign & ~self.dated
+        if not done.all():
+            may_change = self.number | self.dated | outlines.matching(_MAY_BE_SCALED)
+            self._leave_to_rules(may_change & (self.number | self.text) & ~done)
+        if is_typed:
+            self._type = pa.null()
+        self.outlines = Outlines(patched(outlines.texts, rows, products))
+        done &= self.text
+        self.respelled, self.restated = self.respelled | done, self.restated | done
+        self.cell, self.marked = self.cell | done, self.marked > done
+
+    def _localise(self, notation: Notation, zone: str) -> None:
+        local = np.zeros(len(self), np.bool_)
+        if self.outlines.holds(":") and not self.dated.all():
+            local = self.outlines.matching(MAY_BE_LOCAL) & self.text & ~self.foreign & ~self.dated
+        timed = self.dated & notation.format_has_clock
+        if not (local.any() or timed.any()):
+            return
+        times = self.times
+        times.forms[timed] = TIMESTAMP
+        unread = local & (times.forms != TIMESTAMP)
+        self.dated, self.respelled, self.cell = self.dated | local, self.respelled | local, self.cell | local
+        self.restated, self.marked = self.restated | local | timed, self.marked > local
+        local = (local > unread) | (timed & (not notation.format_has_zone))
+        self._leave_to_rules(unread | times.move_to_utc(local, zone))
+
+    def _respell(self, notation: Notation) -> None:
+        """Read the text's numbers and dates, as `Notation.respell` does for one."""
         outlines = self.outlines
         texts, odd = outlines.texts, np.zeros(len(self), np.bool_)
         if notation.decimal == "," and outlines.holds(","):
@@ -147,8 +216,17 @@ class ComparableColumn:
                 odd |= (standard.forms == UNREAD) & ~self.dated
             self.respelled |= self.dated
             self.foreign &= ~self.dated
-        if len(rows := np.flatnonzero(odd)):
-            texts = patched(texts, rows, self._respell_each(rows, notation))
+        if notation.converts:
+            self._leave_to_rules(odd)
+        elif len(rows := np.flatnonzero(odd)):
+            texts = patched(texts, rows, self._respell_each(rows, Notation(notation.decimal, notation.date_format)))
+        unread = self.text > self.respelled
+        if notation.thousands and (amounts := Amounts.of(outlines, unread, notation.thousands, notation.decimal)):
+            rows, texts = amounts.rows, patched(texts, amounts.rows, amounts.texts)
+            self.respelled[rows], self.foreign[rows], self.restated[rows] = True, False, amounts.ambiguous
+            if amounts.currencies.any():
+                self.currencies = np.zeros(len(self), np.int64)
+                self.currencies[rows] = amounts.currencies
         if texts is not outlines.texts:
             self.outlines = Outlines(texts)
         self.cell = (self.cell | self.respelled) & ~self.foreign

@@ -10,6 +10,7 @@ from tieout.comparison.keys import SideName
 from tieout.comparison.paths import FieldPath
 from tieout.comparison.rules import Rules
 from tieout.engine.column_rules.coarse_hash import field_hashes
+from tieout.engine.column_rules.comparable import converts
 from tieout.engine.column_rules.number_check import double_hashes
 from tieout.formats.columnar.arrow_values import as_doubles, is_text
 from tieout.formats.columnar.column import Column
@@ -21,7 +22,8 @@ from tieout.formats.columnar.typed_column import TypedColumn
 
 def coarse_hashes(columns: Sequence[Column], rules: Rules, side: SideName) -> Hashes:
     """Key hashes that are the same in every process, whatever types either side has. Spark deals rows by these."""
-    return combined([field_hashes(column, rules, side, loose=True) for column in columns])
+    fields = zip(columns, rules.of_key_fields(), strict=True)
+    return combined([field_hashes(column, own, side, loose=True) for column, own in fields])
 
 
 class KeyHasher:
@@ -29,8 +31,8 @@ class KeyHasher:
 
     def __init__(self, rules: Rules, a: Shape, b: Shape) -> None:
         self._hashers = [
-            _hasher(rules, (a, b), (ours, theirs))
-            for ours, theirs in zip(rules.keys.paths["a"], rules.keys.paths["b"], strict=True)
+            _hasher(own, (a, b), (ours, theirs))
+            for own, ours, theirs in zip(rules.of_key_fields(), *rules.keys.paths.values(), strict=True)
         ]
 
     def __call__(self, columns: Sequence[Column], side: SideName) -> Hashes:
@@ -42,7 +44,7 @@ def _hasher(rules: Rules, shapes: Sequence[Shape], paths: Sequence[FieldPath]) -
     names = [path.name for path in paths]
     types = list(map(_type_of, shapes, names))
     for alike in (pa.types.is_integer, pa.types.is_timestamp, pa.types.is_date32, pa.types.is_floating):
-        if all(map(alike, types)):
+        if all(map(alike, types)) and not any(map(converts, rules.notations, types)):
             return _by_bits
     standard = all(notation.is_standard for notation in rules.notations)
     in_folders = any(name in shape.untyped for shape, name in zip(shapes, names, strict=True))

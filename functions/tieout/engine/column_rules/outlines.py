@@ -46,9 +46,12 @@ class Outlines:
         """Whether any text has this ASCII character. It is far quicker to ask this than to try a pattern."""
         return bool((self.data == ord(character)).any())
 
+    def distinct_matching(self, pattern: str) -> Mask:
+        """As `matching`, for each distinct outline."""
+        return _fully_matching(self.grouped[0], pattern)
+
     def matching(self, pattern: str) -> Mask:
-        distinct, codes = self.grouped
-        found = _fully_matching(distinct, pattern)
+        found, codes = self.distinct_matching(pattern), self.grouped[1]
         return found.take(codes) if 0 < np.count_nonzero(found) < len(found) else np.full(len(codes), found.any())
 
 

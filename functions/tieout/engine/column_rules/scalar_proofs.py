@@ -50,11 +50,23 @@ class ScalarProofs:
             self._by_bytes(ours, theirs)
             self._by_original(ours, theirs)
             self._by_one_or_zero(ours, theirs)
+        self._equal &= self._same_currency()
         return self._equal, ~(self._equal | self._unsure)
 
     def tolerated(self, tolerance: Tolerance) -> Mask:
         self._by_tolerance(tolerance)
-        return self._equal
+        return self._equal & self._same_currency()
+
+    def _same_currency(self) -> Mask | bool:
+        """False where both values have a currency sign, and those differ."""
+        ours, theirs = self._x.currencies, self._y.currencies
+        return True if ours is None or theirs is None else (ours == theirs) | (ours == 0) | (theirs == 0)
+
+    def _moments(self) -> Mask:
+        """Where both values are dates or timestamps. With a `timezone`, they must be of the same one of those."""
+        a, b = self._x.times, self._y.times
+        moments = a.moment & b.moment
+        return moments & (a.forms == b.forms) if self._x.zoned or self._y.zoned else moments
 
     def _open(self, wanted: Mask) -> Mask | None:
         """Those of the wanted pairs that are not yet equal, or None if there are none."""
@@ -95,7 +107,8 @@ class ScalarProofs:
 
     def _by_original(self, ours: ComparableColumn, theirs: ComparableColumn) -> None:
         """A respelled text still equals its original, unless that means something else on the other side."""
-        if (rows := self._open(ours.respelled & theirs.text & ~theirs.foreign & ~theirs.dated)) is None:
+        kept = ours.respelled > ours.restated
+        if (rows := self._open(kept & theirs.text & ~theirs.foreign & ~theirs.dated)) is None:
             return
         if (same := self._same_texts(ours.originals, theirs.texts, rows)).any():
             self._unsure |= same & (theirs.numbers.spelled > theirs.numbers.known)
@@ -123,8 +136,7 @@ class ScalarProofs:
         rows = self._open(self._meeting(x.temporal, y.temporal) | with_dated_text | self._respelled | marked)
         if rows is None:
             return
-        a, b = x.times, y.times
-        moments = a.moment & b.moment
+        a, b, moments = x.times, y.times, self._moments()
         fit = (self._both_text & moments) | (x.temporal & y.temporal & (a.forms == b.forms))
         for typed, forms, spelled, theirs in ((x, a.forms, b.forms, y), (y, b.forms, a.forms, x)):
             as_duration = (spelled >= CLOCK) & (theirs.cell | ((spelled != INTERVAL) & self._options.fuzzy))
@@ -178,5 +190,5 @@ class ScalarProofs:
         spans = (a.forms >= CLOCK) & (b.forms >= CLOCK)
         for ours, forms, theirs, others in ((x, a.forms, y, b.forms), (y, b.forms, x, a.forms)):
             spans &= (forms != INTERVAL) | (ours.cell & theirs.temporal & (others == DURATION))
-        self._equal |= rows & (spans | (a.moment & b.moment)) & times_within(a, b, tolerance)
+        self._equal |= rows & (spans | self._moments()) & times_within(a, b, tolerance)
         self._unsure |= rows & (np.minimum(a.forms, b.forms) == UNREAD)

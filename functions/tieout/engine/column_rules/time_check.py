@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from tieout.comparison.tolerance import Tolerance
 from tieout.comparison.values.temporal import DAY, SECOND
+from tieout.comparison.values.zones import MOST_SECONDS, offsets_between
 from tieout.engine.column_rules.outlines import Captures, Outlines
 from tieout.formats.columnar.arrow_values import tick_nanos, ticks_of
 from tieout.formats.columnar.hashes import Hashes
@@ -28,21 +29,24 @@ INTERVAL = 6
 
 ZONE = r"(?P<zone_sign>[+-])(?P<zone_hours>\d\d)"
 MAY_BE_A_TIME = (
-    r"[+-]?\d{4,}-\d\d-\d\d(?:[Tt ]\d\d:[\d:.,Zz+-]+)?(?: [Bb][Cc])?"
+    r"[+-]?\d{4,}-\d\d-\d\d(?:[Tt ]\d\d:[\d:.,Zz+-]+(?: (?i:utc))?)?(?: [Bb][Cc])?"
     r"|(?:-?\d+ days?,? )?[+-]?\d+:\d\d(?::[\d.]+)?|-?\d+ days?|-?infinity"
 )
 """Matches every text that spells a timestamp, date, time or duration, and few others."""
+MAY_BE_LOCAL = r"[+-]?\d{4,}-\d\d-\d\d[Tt ]\d\d:[\d:.,]+(?: [Bb][Cc])?"
+"""The same for a timestamp that has no zone."""
 
 # Groups are named after strptime's codes.
 _ISO = (
     r"(?P<Y>\d{4})-(?P<m>\d\d)-(?P<d>\d\d)(?:[Tt ](?P<H>\d\d):(?P<M>\d\d)(?::(?P<S>\d\d)(?:[.,](?P<f>\d{1,9}))?)?"
-    rf"(?:[Zz]|{ZONE}(?::?(?P<zone_minutes>\d\d))?)?)?"
+    rf"(?:[Zz]| (?i:utc)|{ZONE}(?::?(?P<zone_minutes>\d\d))?)?)?"
 )
 _DAYS = r"(?P<days_sign>-?)(?P<days>\d{1,9}) days?"
 _CLOCK = r"(?P<H>\d{1,9}):(?P<M>\d\d)(?::(?P<S>\d\d)(?:\.(?P<f>\d{1,9}))?)?"
 _SPANS = {DURATION: rf"(?:{_DAYS},? )?(?P<sign>-?){_CLOCK}", INTERVAL: rf"{_DAYS}(?: \+{_CLOCK})?"}
-_MOST_SECONDS = 2**42
-"""Beyond this lie the values that stand for infinity, and those whose gaps could overflow."""
+_SPAN_BITS = 25
+"""A zone's offsets are looked up for spans of this many bits of seconds, which is about a year."""
+_NO_OFFSET = 2**20
 _SALT = np.uint64(0x2545F4914F6CDD1D)  # So that midnight does not hash like null.
 
 
@@ -68,7 +72,7 @@ class Times:
         forms = np.full(len(array), form, np.uint8)
         if pa.types.is_date(kind):  # A date64 counts milliseconds, and is a timestamp if it has a time of day.
             forms = np.where(counts % (DAY // tick), np.uint8(TIMESTAMP), np.uint8(DATE))
-        forms[(seconds <= -_MOST_SECONDS) | (seconds >= _MOST_SECONDS)] = UNREAD
+        forms[(seconds <= -MOST_SECONDS) | (seconds >= MOST_SECONDS)] = UNREAD  # Their gaps could overflow.
         return cls(forms * flags(array.is_valid()), seconds, nanos)
 
     @classmethod
@@ -95,6 +99,19 @@ class Times:
     def put(self, rows: Indices, forms: Bytes, seconds: Indices, nanos: Indices) -> None:
         where = slice(None) if len(rows) == len(self.forms) else rows
         self.forms[where], self.seconds[where], self.nanos[where] = forms, seconds, nanos
+
+    def move_to_utc(self, local: Mask, zone: str) -> Mask:
+        """Turn the `local` timestamps into instants. Returns where that cannot be done, since the clocks changed."""
+        seconds = self.seconds if local.all() else self.seconds[local]
+        failed = np.zeros(len(local), np.bool_)
+        if len(seconds):
+            spans = seconds >> _SPAN_BITS
+            starts = ((np.flatnonzero(np.bincount(spans - spans.min())) + spans.min()) << _SPAN_BITS).tolist()
+            changes = [it for start in starts for it in offsets_between(zone, start, start + (1 << _SPAN_BITS) - 1)]
+            edges, known = np.array([(at, _NO_OFFSET if it is None else it) for at, it in changes]).T
+            offsets = known.take(np.searchsorted(edges, seconds, "right") - 1)
+            self.seconds[local], failed[local] = seconds - offsets, offsets == _NO_OFFSET
+        return failed
 
     def hashes(self) -> Hashes:
         return nanos_hashes((self.seconds * SECOND + self.nanos).view(np.uint64))

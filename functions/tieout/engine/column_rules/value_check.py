@@ -8,13 +8,10 @@ import numpy as np
 
 from tieout.comparison.rules import Rules
 from tieout.comparison.tolerance import Tolerance
-from tieout.engine.column_rules.comparable import ComparableColumn
-from tieout.engine.column_rules.date_formats import date_format_of
-from tieout.engine.column_rules.outlines import Outlines
+from tieout.engine.column_rules.comparable import ComparableColumn, converts
 from tieout.engine.column_rules.scalar_proofs import ScalarProofs
-from tieout.engine.column_rules.text_rules import may_group_thousands, trimmed
-from tieout.engine.column_rules.time_check import MAY_BE_A_TIME
-from tieout.formats.columnar.column import Column, PickledColumn, Tag, distinct, is_textual
+from tieout.engine.column_rules.two_meanings import has_two_meanings
+from tieout.formats.columnar.column import Column, Tag, distinct
 from tieout.formats.columnar.typed_column import TypedColumn, tag_of
 from tieout.formats.columnar.varied.column import each_variant, is_varied
 from tieout.formats.columnar.vectors import Mask
@@ -51,7 +48,7 @@ class ValueCheck:
         same = x.identical(y)
         if self.rules.same_text_is_equal or not same.any():
             return same
-        return same & ~self._has_two_meanings(x)
+        return same & ~has_two_meanings(x, self.rules)
 
     def tolerated(self, x: Column, y: Column) -> Mask:
         """Where the values are surely within the tolerance. Unlike `differs`, this suits nested values too."""
@@ -62,27 +59,11 @@ class ValueCheck:
         (a, b), options = self.rules.notations, self.rules.options
         return ScalarProofs(ComparableColumn(x, a, options), ComparableColumn(y, b, options), options)
 
-    def _has_two_meanings(self, column: Column) -> Mask:
-        """Where the sides' notations may read a value differently."""
-        if isinstance(column, PickledColumn):
-            return column.present()
-        a, b = self.rules.notations
-        doubtful = is_textual(column.tags())
-        rows = np.flatnonzero(doubtful)
-        if len(rows):
-            outlines = Outlines(trimmed(column.subset(rows).texts(), self.rules.options))
-            found = may_group_thousands(outlines.texts) if a.decimal != b.decimal else np.zeros(len(rows), np.bool_)
-            for notation in (a, b) if a.date_format != b.date_format else ():
-                if notation.date_format:
-                    found |= date_format_of(notation.date_format).may_read(outlines)
-                if not notation.reads_iso_dates:
-                    found |= outlines.matching(MAY_BE_A_TIME)
-            doubtful[rows] = found
-        return doubtful
-
     def _identity_decides(self, x: Column, y: Column) -> bool:
         """Whether values that are not identical surely differ, as in two number columns of one type."""
         if self.tolerance or not (isinstance(x, TypedColumn) and isinstance(y, TypedColumn)):
             return False
         kind = x.array.type
+        if not self.rules.same_text_is_equal and any(converts(it, kind) for it in self.rules.notations):
+            return False
         return kind == y.array.type and Tag.NUMBER <= tag_of(kind) <= Tag.TIMESTAMP

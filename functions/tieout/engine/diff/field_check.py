@@ -41,7 +41,8 @@ class FieldCheck:
 
     def _compare(self, x: Column, y: Column) -> Bytes:
         findings = np.zeros(len(x), np.uint8)
-        doubtful = np.ones(len(x), np.bool_) if self._picked else ~spelled_alike(x, y)
+        is_plain = self._rules.leaves_json_alone and not self._picked
+        doubtful = ~spelled_alike(x, y) if is_plain else np.ones(len(x), np.bool_)
         for rows, *structures in list(opened(x, y, doubtful, self._rules)):
             findings[rows], doubtful[rows] = self._walk(replace(self._nested, as_written=True), *structures), False
         settle(findings, doubtful, partial(self._walk, self._nested), x, y)

@@ -1,5 +1,6 @@
 """Finds where the values at the ends of nested data differ. Those are never fuzzy, and follow no side's notation."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -23,7 +24,8 @@ class LeafCheck:
 
     def __init__(self, rules: Rules) -> None:
         options = rules.options.model_copy(update={"fuzzy": False})
-        self._strict, self._notated = Rules(options), Rules(options, *rules.notations)
+        unscaled = (replace(notation, scales=frozenset()) for notation in rules.notations)
+        self._strict, self._notated = Rules(options), Rules(options, *unscaled)
         self._equality = Equality(options.trim, options.ignore_case)
         self.has_notation = not all(notation.is_standard for notation in rules.notations)
 
@@ -68,7 +70,7 @@ class LeafCheck:
         return same(x, y) or self._tolerated(tolerances, x, y)
 
     def _tolerated(self, tolerances: list[Tolerance], x: Any, y: Any) -> bool:
-        return any(tolerance.allows(*self._notated.read(x, y)) for tolerance in tolerances)
+        return any(self._notated.within(tolerance, x, y) for tolerance in tolerances)
 
     def _trims_only_outside(self, x: Column, y: Column) -> bool:
         """Whether `trim` would let a database's text spell a typed value, which it does only in a top-level field."""

@@ -63,7 +63,7 @@ class PairCheck:
         absence_differs = self._a.rows_of_cells(a) & self._b.rows_of_cells(b) & (not rules.options.fuzzy)
         for name in filter(rules.is_checked, ours | theirs):
             x, y = (columns[name] if name in columns else absent_column(len(a)) for columns in (ours, theirs))
-            check = FieldCheck(rules, self._leaves, name, self._inner.at((name,)))
+            check = FieldCheck(rules.of_field(name), self._leaves, name, self._inner.at((name,)))
             findings = check(x, y)
             by_field[name] = findings == Finding.DIFFERENT
             if name in rules.nested_fields:

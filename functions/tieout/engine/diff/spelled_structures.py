@@ -44,8 +44,8 @@ def spelled_alike(x: Column, y: Column) -> Mask:
 
 def opened(x: Column, y: Column, among: Mask, rules: Rules) -> Iterator[tuple[Indices, Column, Column]]:
     """The rows in which the rules read text as the kind of structure that its partner is, with such text as JSON."""
-    if any(bracket in (it.date_format or "") for it in rules.notations for bracket in "[{"):
-        return  # Such text might be a date.
+    if not rules.leaves_json_alone:
+        return
     in_x, in_y = among & _may_spell(x, y, rules), among & _may_spell(y, x, rules)
     if not (in_x.any() or in_y.any()):
         return

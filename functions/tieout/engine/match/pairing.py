@@ -5,10 +5,12 @@ their order alone. Any other group, as after a hash collision, is paired by the 
 """
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
+from tieout.comparison.keys import Keys
 from tieout.comparison.rules import Rules
 from tieout.engine.column_rules.value_check import ValueCheck
 from tieout.engine.match.key_rows import KeyRows, Matches
@@ -113,14 +115,14 @@ def _varied(groups: _Groups) -> Mask:
 def _match(ours: _Groups, theirs: _Groups, shared: Indices, rules: Rules) -> Mask:
     """True for each of the `shared` groups whose first key in A matches its first key in B."""
 
-    def equal(x: Any, y: Any) -> bool:
-        return rules.keys.match(rules.keys.from_values([x], "a"), rules.keys.from_values([y], "b"))
+    def equal(keys: Keys, x: Any, y: Any) -> bool:
+        return keys.match(keys.from_values([x], "a"), keys.from_values([y], "b"))
 
     match = np.ones(len(shared), np.bool_)
     if len(shared):
         a_rows, b_rows = ours.first(shared), theirs.first(shared)
-        for x, y in zip(ours.rows.columns, theirs.rows.columns, strict=True):
-            match &= ~ValueCheck(rules, equal).differs(x.take(a_rows), y.take(b_rows))
+        for own, x, y in zip(rules.of_key_fields(), ours.rows.columns, theirs.rows.columns, strict=True):
+            match &= ~ValueCheck(own, partial(equal, own.keys)).differs(x.take(a_rows), y.take(b_rows))
     return match
 
 
