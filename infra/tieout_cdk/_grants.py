@@ -21,19 +21,21 @@ from tieout.pipeline.spec import templates
 from tieout.pipeline.spec.compare_table import SideSpec
 from tieout.pipeline.spec.model import file_of
 from tieout.pipeline.spec.paths import absolute
-from tieout_cdk._condensing import condensed
+from tieout_cdk._condensing import HOME_BUCKET, condensed
 from tieout_cdk._nag import allow
 from tieout_cdk._settings import SynthSettings, is_token
 from tieout_cdk._sides import is_iceberg_metadata, may_be_delta, stored_sides
 
-_HOME_BUCKET = "tieout-home-bucket"
 _PATTERNS = "The wildcard stands for a run's date or id, or for what the pipeline's own pattern matches."
 
 
 class Grants:
     """Adds IAM statements to roles. Each `to_…` method grants what one function, or a reader of outputs, needs."""
 
-    def __init__(self, settings: SynthSettings, bucket: s3.IBucket | None, key: kms.IKey | None) -> None:
+    def __init__(
+        self, settings: SynthSettings, bucket: s3.IBucket | None, key: kms.IKey | None, warn: Callable[[str], None]
+    ) -> None:
+        self._warn = warn
         self._settings, self._spec = settings, settings.spec
         self._bucket = bucket
         self._sides = stored_sides(self._spec)
@@ -98,7 +100,7 @@ class Grants:
             key.grant_decrypt(grantee)
 
     def _folder(self, name: str, inside: str = "") -> str:
-        return f"s3://{_HOME_BUCKET}/{name}/{self._spec.name}/{inside}"
+        return f"s3://{HOME_BUCKET}/{name}/{self._spec.name}/{inside}"
 
     def _probe(self, check: CheckSpec) -> Sequence[Permission]:
         source = _located(self._spec.source_of(check))
@@ -147,20 +149,20 @@ class Grants:
             self._allow(role, [Permission(("kms:Decrypt",), self._spec.decrypt_with)])
 
     def _allow(self, role: iam.IGrantable, permissions: Iterable[Permission]) -> None:
-        for permission in condensed(permissions) if self._spec.named_comparisons else permissions:
+        for permission in condensed(permissions, self._warn) if self._spec.named_comparisons else permissions:
             prefixes = [self._settings.unmask(prefix) for prefix in permission.s3_prefixes]
             conditions = {"StringLike": {"s3:prefix": prefixes}} if prefixes else None
             allow(role, permission.actions, [self._arn(arn) for arn in permission.resources], _PATTERNS, conditions)
 
     def _arn(self, pattern: str) -> str:
         if self._bucket:
-            pattern = pattern.replace(f"arn:{{partition}}:s3:::{_HOME_BUCKET}", self._bucket.bucket_arn)
+            pattern = pattern.replace(f"arn:{{partition}}:s3:::{HOME_BUCKET}", self._bucket.bucket_arn)
         here = {"partition": Aws.PARTITION, "region": Aws.REGION, "account": Aws.ACCOUNT_ID}
         return self._settings.unmask(re.sub(r"\{(partition|region|account)\}", lambda name: here[name[1]], pattern))
 
 
 def _pattern(path: str) -> str:
-    return absolute(templates.as_glob(path), f"s3://{_HOME_BUCKET}")
+    return absolute(templates.as_glob(path), f"s3://{HOME_BUCKET}")
 
 
 def _located(source: Connector) -> Connector:

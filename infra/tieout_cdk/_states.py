@@ -6,9 +6,10 @@ State names are written for the person who reads an execution in the console.
 import json
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
-from aws_cdk import Duration, Stack
+from aws_cdk import Annotations, Duration, Stack
 from aws_cdk import aws_iam as iam
 from aws_cdk import aws_lambda as lambda_
 from aws_cdk import aws_stepfunctions as sfn
@@ -102,7 +103,8 @@ class States:
         if settings.spec.comparisons or not standalone:
             _claim_name(scope, settings.spec.name)
         self.bucket = hosting.home_bucket(scope) if settings.spec.needs_home or not standalone else None
-        self.grants = Grants(settings, self.bucket, hosting.encryption_key)
+        warn = partial(Annotations.of(scope).add_warning_v2, "tieout:wideGrant")
+        self.grants = Grants(settings, self.bucket, hosting.encryption_key, warn)
         self._origin, self._payload_bytes = settings.origin, 0
         self.payload: dict[str, Any] = {
             "pipeline": settings.unmask(settings.spec.to_json()),
@@ -206,7 +208,8 @@ class States:
         if self._payload_bytes > _MOST_PAYLOAD_BYTES:
             raise BadInput(
                 f"{self._origin}: the settings are {format_size(len(self.payload['pipeline']))}, and most states hold "
-                "a copy, which passes the 1 MB of a template. Put long queries in views, or split the pipeline."
+                "a copy, which passes the 1 MB of a template. Use fewer checks, put long queries in views, or split "
+                "the pipeline."
             )
         task = _InvokeUnqualified(
             **self.named(name),

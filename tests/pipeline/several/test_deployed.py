@@ -4,11 +4,13 @@ import json
 import re
 from datetime import timedelta
 from itertools import count
+from string import ascii_lowercase, digits
 
 import pytest
 
 from emulator.calls import Killed, TaskFailed, aws_error
 from emulator.cloud import FUNCTION, MACHINE
+from emulator.template import new_stack, synthesize
 from tests.deploy.plays import compare_as, hide_missing_keys, refused
 from tests.support.accesses import needed_for
 from tests.support.pipelines import LOADER, NIGHTLY, Consumer, Fault, as_csv, deploy, events_of, march, snapshots
@@ -157,6 +159,8 @@ def test_a_redrive_resumes_the_comparison_that_was_cut_off(cloud):
     hook = fail_costs(cloud, TaskFailed("SourceMisconfigured", "Access was denied."))
     run = night(cloud, 2, tables)
     assert (run.error, consumer.applied, len(cloud.messages)) == ("SourceMisconfigured", [], 1)
+    (alert,) = events_of(cloud, "RunFailed")
+    assert (alert["cause"], alert["counts"], alert["report"]) == ("Access was denied.", None, None)
     cloud.hooks.remove(hook)
     assert (run.redrive().output["status"], consumer.tables) == ("released", tables)
 
@@ -192,8 +196,23 @@ def test_the_most_tables_fit_the_limits_of_aws(cloud):
     assert (run.output["counts"]["same"], list(run.output["comparisons"])) == (len(names), names)
     assert [access for call in cloud.calls for access in refused(cloud.deployment, needed_for(call))] == []
     assert max(states) < 256 * 1024 * 0.75  # A real bucket's name is longer.
+    assert max(len(str(call.params.get("Payload"))) for call in cloud.calls) < 256 * 1024 * 0.9
     assert len(run.history) < 25_000
     assert len(cloud.deployment.one(MACHINE).properties["DefinitionString"]) < 500_000
     assert len(cloud.deployment.of_type(FUNCTION)) == 3
     for role in cloud.deployment.of_type("AWS::IAM::Role"):
         assert len(json.dumps(Policies(cloud.deployment).of_role(role.arn), separators=",:")) < 10_240
+
+
+@pytest.mark.parametrize(
+    ("tables", "path", "grants", "warnings"),
+    [(14, "{name}/*.csv", 14, 0), (36, "silver/{name}/*.csv", 1, 0), (36, "{name}/*.csv", 1, 1)],
+)
+def test_grants_widen_only_when_they_must_and_never_to_a_whole_bucket_in_silence(tables, path, grants, warnings):
+    from tieout_cdk import Pipeline
+
+    stack, names = new_stack(), [f"{start}_table_of_the_old_warehouse" for start in (ascii_lowercase + digits)[:tables]]
+    sides = {"a": f"s3://lake/{path}", "b": "b.csv", "key": "id"}
+    pipeline = Pipeline(stack, "many", compare_defaults=sides, compare=[{"name": name} for name in names])
+    assert len(set(re.findall(r':s3:::lake/([^"]*)"', json.dumps(synthesize(stack))))) == grants
+    assert len({it.data for it in pipeline.node.metadata if "warning" in it.type}) == warnings

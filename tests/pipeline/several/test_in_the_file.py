@@ -50,6 +50,14 @@ def test_a_side_of_its_own_keeps_the_shared_source_and_read_options(load):
     assert load(DEFAULTS + named("one", 'a = "previous"')).uses_previous
 
 
+def test_a_shared_keep_goes_only_where_it_applies_and_widths_are_replaced_whole(load):
+    shared = (
+        '[compare_defaults]\na = "previous"\nb = { path = "b.txt", widths = { id = 1, v = 2 } }\nkey = "id"\nkeep = 5\n'
+    )
+    kept, plain = load(shared + named("kept") + named("plain", 'a = "a.csv"\nb.widths = { w = 3, id = 1 }')).comparisons
+    assert (kept.keep, list(plain.b.widths)) == (5, ["w", "id"])
+
+
 def test_the_functions_read_the_same_settings(load):
     spec = load("holidays = [2026-12-24]\n" + DEFAULTS + named("orders") + named("lines", 'a = "previous"\nkeep = 2'))
     again = PipelineSpec.model_validate_json(spec.to_json())
@@ -66,6 +74,8 @@ def test_the_functions_read_the_same_settings(load):
         (DEFAULTS + named("x") + named("y", "skipp = 1"), '#2: unknown key "skipp". Did you mean "skip"?'),
         (DEFAULTS + "skipp = 1\n" + named("x"), 'compare_defaults: unknown key "skipp". Did you mean "skip"?'),
         (DEFAULTS + 'name = "x"\n[[compare]]\n', "compare_defaults: each comparison has its own name"),
+        (DEFAULTS + 'continues = "y"\n' + named("x"), "each comparison has its own continues"),
+        ("compare = []" + DEFAULTS, "the list is empty"),
         (DEFAULTS + named("x", 'b = "../x.csv"'), "compare x.b.path:"),
         (DEFAULTS + named("x", 'continues = "y"'), 'continues applies only with a = "previous"'),
         (DEFAULTS + named("x", 'a = "previous"\ncontinues = true'), "give the comparison's former name"),

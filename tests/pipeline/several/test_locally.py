@@ -2,11 +2,13 @@
 
 import json
 import re
+import shutil
 from pathlib import Path
 
 import pytest
 
 from tests.support.pipelines import four_counts
+from tieout.pipeline.steps.compare import compare_request
 
 SHARED = '[compare_defaults]\na = "previous"\nb = "in/{date}/{name}.csv"\nkey = "id"\nfail_over = { in_a_only = 1 }\n'
 SINGLE = '[compare]\na = "previous"\nb = "in/{date}/orders.csv"\nkey = "id"\n'
@@ -99,6 +101,38 @@ def test_accept_does_not_cover_a_comparison_that_had_no_report(run):
     assert "- lines: " in run(3, BOTH, "--accept", lines="x")["cause"]
 
 
+def test_nor_any_when_none_had_a_report(run):
+    run(2, BOTH, orders="abc", lines="xyz")
+    assert run(3, BOTH)["error"] == "BadInput"
+    assert run(3, BOTH, "--accept", orders="a", lines="x")["error"] == "OverLimit"
+
+
+def after_comparing(monkeypatch, name, action):
+    def compare_then_act(request, **more):
+        summary = compare_request(request, **more)
+        if request.out.endswith(name):
+            action()
+        return summary
+
+    monkeypatch.setattr("tieout.pipeline.steps.compare.compare_request", compare_then_act)
+
+
+def test_files_of_two_deliveries_are_not_released_together(run, monkeypatch):
+    def send_again():
+        Path("in/2026-03-02/lines.csv").write_text("id\nz\n")
+        Path("_DONE").write_text("again")
+
+    Path("_DONE").touch()
+    after_comparing(monkeypatch, "orders", send_again)
+    stopped = run(2, BOTH + '[[check]]\npath = "_DONE"\nmax_checks = 1', orders="abc", lines="xy")
+    assert "_DONE: it changed after its check had passed" in stopped["cause"]
+
+
+def test_a_file_that_is_replaced_before_it_is_kept_leaves_nothing_published(run, monkeypatch):
+    after_comparing(monkeypatch, "lines", lambda: Path("in/2026-03-02/lines.csv").write_text("id\nz\n"))
+    assert (run(2, BOTH, orders="abc", lines="xy")["error"], published(2)) == ("BadInput", [])
+
+
 def test_an_older_day_is_held_as_a_whole(run):
     run(3, tables("orders"), orders="abc")
     assert run(2, BOTH, orders="ab", lines="xy")["status"] == "held"
@@ -146,3 +180,47 @@ class TestEditingTheFile:
         for day in (3, 4, 5):
             run(day, tables("orders", orders="keep = 2"), orders="abc")
         assert counts(run(6, BOTH, orders="abc", lines="xz"))["lines"] == (1, 1, 0, 1)
+
+    def test_even_under_another_name(self, run):
+        run(2, BOTH, orders="abc", lines="xy")
+        run(3, tables("orders"), orders="abc")
+        back = tables("orders", "items", items='b = "in/{date}/lines.csv"')
+        assert counts(run(4, back, orders="abc", lines="xz"))["items"] == (1, 1, 0, 1)
+
+    def test_an_old_name_that_is_used_again_does_not_bring_back_its_baseline_unasked(self, run):
+        run(2, tables("orders", "v2"), orders="abc", v2="abc")
+        run(3, tables("v2"), v2="abcd")
+        assert 'set continues = "v2"' in run(4, tables("orders"), orders="abc")["cause"]
+        assert counts(run(4, tables("orders", orders='continues = "v2"')))["orders"] == (1, 3, 0, 0)
+
+    def test_names_can_be_swapped(self, run):
+        run(2, BOTH, orders="abc", lines="xy")
+        sides = {"orders": 'b = "in/{date}/lines.csv"', "lines": 'b = "in/{date}/orders.csv"'}
+        assert "its baseline is in doubt" in run(3, tables(*sides, **sides), orders="abc", lines="xy")["cause"]
+        told = {
+            name: f'{sides[name]}\ncontinues = "{other}"' for name, other in zip(sides, reversed(sides), strict=True)
+        }
+        for day in (3, 4):
+            result = run(day, tables(*told, **told), orders="abc", lines="xy")
+            assert counts(result) == {"orders": (0, 2, 0, 0), "lines": (0, 3, 0, 0)}
+
+    def test_one_comparison_can_start_afresh(self, run):
+        run(2, BOTH, orders="abc", lines="xy")
+        afresh = tables("orders", "lines", lines="continues = false")
+        assert counts(run(3, afresh, orders="abc", lines="xy")) == {"orders": (0, 3, 0, 0), "lines": (0, 0, 0, 2)}
+        assert counts(run(4, afresh, orders="abc", lines="xy"))["lines"] == (0, 2, 0, 0)
+
+    def test_a_path_that_only_ends_alike_takes_no_baseline(self, run):
+        run(2, SINGLE, orders="abc")
+        Path("orders.csv").write_text("id\nz\n")
+        assert "its baseline is in doubt" in run(3, tables("orders", orders='b = "orders.csv"'))["cause"]
+
+    def test_a_home_that_has_moved_still_grows(self, run, tmp_path, tmp_path_factory, monkeypatch):
+        run(2, SINGLE, orders="abc")
+        monkeypatch.chdir(shutil.copytree(tmp_path, tmp_path_factory.mktemp("moved") / "home"))
+        assert counts(run(3, BOTH, orders="abc", lines="x"))["orders"] == (0, 3, 0, 0)
+
+    def test_a_failed_rerun_leaves_the_report_from_before_the_pipeline_grew(self, run):
+        report = Path(run(2, SINGLE, orders="abc")["report"]).read_text()
+        assert run(2, BOTH)["status"] == "failed"
+        assert Path("results/shop/report/run_date=2026-03-02/report.html").read_text() == report

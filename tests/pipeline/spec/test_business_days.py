@@ -94,6 +94,11 @@ def test_a_local_run_on_a_holiday_is_skipped_and_leaves_nothing(command):
     assert [path.name for path in Path().iterdir()] == ["p.toml"]
 
 
+def test_accept_on_a_day_off_is_not_taken_for_a_success(command):
+    done = command("run p.toml --date 2026-04-03 --accept", 'calendar = "GB-ENG"')
+    assert (done.status, "There is nothing to accept" in done.err) == (2, True)
+
+
 def test_the_day_is_that_of_the_pipelines_zone(command):
     keys = 'calendar = "JP"\ntimezone = "Asia/Tokyo"'
     assert "2026-03-07 is a Saturday" in command("run p.toml --at 2026-03-06T17:00:00Z", keys).out

@@ -71,7 +71,8 @@ def describe_failure(pipeline: str, ended: Mapping[str, Any]) -> Alert:
     execution, status, error = ended["executionArn"], ended["status"], ended.get("error")
     last = StepFunctions().last_state(execution)
     where = f' in "{last.name}"' if last else ""
-    if status == "FAILED" and error in _OWN_ERRORS and (last is None or last.own_call is not None):
+    in_users_step = last is not None and last.own_call is None and last.run.result.status == "released"
+    if status == "FAILED" and error in _OWN_ERRORS and not in_users_step:
         cause = own_message(ended.get("cause") or "")
     elif error == "States.Runtime" and last and last.run.turn.redrives is not None and not last.run.steps.done:
         # A downstream step fails like this, on purpose, when it is redriven without the turn being confirmed.

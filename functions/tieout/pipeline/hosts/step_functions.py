@@ -14,6 +14,7 @@ from pydantic import ValidationError
 
 from tieout.connectors.aws import explained, retrying
 from tieout.errors import SourceUnreachable
+from tieout.pipeline.spec.compare_table import UNNAMED
 from tieout.pipeline.state.run import Run
 
 if TYPE_CHECKING:
@@ -84,7 +85,9 @@ class StepFunctions:
             # Skip the first state (event 2): its input is whatever the caller sent, which could imitate a run.
             if state is None and (entered := event.get("stateEnteredEventDetails")) and event["id"] > 2:
                 with suppress(ValidationError):
-                    state = entered["name"], Run.model_validate_json(entered.get("input", "{}"))
+                    run = Run.model_validate_json(entered.get("input", "{}"))
+                    # Several comparisons run at once, so the last to move need not be the one that failed.
+                    state = (entered["name"], run) if run.comparison == UNNAMED else None
             if state and task:
                 return LastState(*state, _own_call(task))
         return None

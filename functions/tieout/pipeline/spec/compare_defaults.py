@@ -13,9 +13,9 @@ _TARGETS = ("path", "table", "query")
 
 def check_defaults(defaults: Mapping[str, Any]) -> None:
     """Raise ValueError for a key that does not belong, which would otherwise be blamed on every comparison."""
-    if "name" in defaults:
-        raise ValueError("compare_defaults: each comparison has its own name. Move it to a [[compare]] table.")
     for key in defaults:
+        if key in ("name", "continues"):
+            raise ValueError(f"compare_defaults: each comparison has its own {key}. Move it to a [[compare]] table.")
         if key not in CompareSpec.model_fields:
             raise ValueError(f'compare_defaults: unknown key "{key}".{did_you_mean(key, CompareSpec.model_fields)}')
 
@@ -28,6 +28,8 @@ def completed(table: Any, defaults: Mapping[str, Any]) -> Any:
     for side in (side for side in _SIDES if side in whole):
         keys = _side(defaults.get(side, {}), table.get(side, {}))
         whole[side] = _with_name(keys, str(table.get("name")))
+    if "keep" not in table and whole.get("a") != {"path": PREVIOUS}:
+        whole.pop("keep", None)
     return whole
 
 
@@ -46,6 +48,7 @@ def _side(shared: Any, own: Any) -> Any:
 def _merged(shared: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any]:
     """Tables are merged key by key, so that a limit of one comparison does not lift those that all have."""
     both = [key for key in own if isinstance(own[key], Mapping) and isinstance(shared.get(key), Mapping)]
+    both = [key for key in both if key != "widths"]  # It is one layout, in order, and not a set of settings.
     return {**shared, **own, **{key: _merged(shared[key], own[key]) for key in both}}
 
 

@@ -199,6 +199,8 @@ class PipelineSpec(Settings):
             if isinstance(tables, dict) and "name" in tables:
                 raise ValueError(f"compare: a comparison with a name is written {_SEVERAL}, with two brackets.")
             return values
+        if not tables:
+            raise ValueError("compare: the list is empty, so nothing would be compared. Fill it, or leave it out.")
         defaults = defaults if isinstance(defaults, dict) else {}
         check_defaults(defaults)
         whole = [completed(table, defaults) for table in tables]

@@ -59,7 +59,12 @@ def refuse_changes_since_checks(
     source: Connector = DEFAULT_SOURCE,
     secret: Secret | None = None,
 ) -> None:
-    """Raise BadInput if a check covered some of these files of a source, and its matches have changed since."""
+    """Raise BadInput if a check covered some of these files of a source, and its matches have changed since.
+
+    With several comparisons, so does a change to a marker: their files, taken in turn, could be of two deliveries.
+    """
+    sides = context.spec.sides.values() if context.spec.named_comparisons else ()
+    side_paths = [context.filled_in(side, run.time).path or "" for side in sides]
     for index, progress in enumerate(run.checks):
         check = context.check_at(index, run.time)
         checked = context.spec.source_of(check)
@@ -70,11 +75,16 @@ def refuse_changes_since_checks(
         ):
             continue
         path = check.path
-        covers = globs.matcher(f"{path}**" if path.endswith("/") else path)
-        if not any(covers(location) or location.startswith(path) for location in locations):
+        is_marker = bool(side_paths) and not _covers_any(path, side_paths)
+        if not is_marker and not _covers_any(path, locations):
             continue
         if progress.fingerprint not in current_fingerprints(path, source, secret or {}):
             raise BadInput(f"{path}: it changed after its check had passed. Start a new run, which checks it again.")
+
+
+def _covers_any(path: str, locations: Collection[str]) -> bool:
+    covers = globs.matcher(f"{path}**" if path.endswith("/") else path)
+    return any(covers(location) or location.startswith(path) for location in locations)
 
 
 def _rejected_request(context: Context, ledger: Ledger, run: Run) -> Request | None:

@@ -76,6 +76,8 @@ class Ledger(BaseModel):
     first_delivery_time: datetime | None = None
     first_delivery_times: dict[str, datetime] = {}
     """As `first_delivery_time`, for each named comparison."""
+    continued: dict[str, str | bool] = {}
+    """By label, the `continues` setting with which a comparison was last released, so that each is acted on once."""
     firings: dict[datetime, str] = {}
     """The execution that the schedule started for each recent time."""
     rejections: dict[datetime, str] = {}
@@ -134,10 +136,11 @@ class Ledger(BaseModel):
         return newest | {ids.delivery for last in self.releases[-1:] for ids in last.stored.values()}
 
     def hand_over(self, former: Mapping[str, str], staying: Collection[str]) -> None:
-        """Give each label the history of its `former` one, which loses it unless it is among those `staying`."""
+        """Replace each label's history with its `former` one's, which loses it unless it is among those `staying`."""
 
         def handed_over(by_label: Mapping[str, T]) -> dict[str, T]:
-            kept = {label: it for label, it in by_label.items() if label in staying or label not in former.values()}
+            gone = former.keys() | (set(former.values()) - set(staying))
+            kept = {label: it for label, it in by_label.items() if label not in gone}
             return kept | {label: by_label[old] for label, old in former.items() if old in by_label}
 
         self.releases = [release.with_stored(handed_over(release.stored)) for release in self.releases]

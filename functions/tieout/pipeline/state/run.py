@@ -129,6 +129,7 @@ class Plan(BaseModel):
     """The id under which b is stored. It is `Context.delivery_id` if b has yet to be copied."""
     continues: str | None = None
     """The label under which the ledger has this comparison's earlier deliveries, until this run is recorded."""
+    continues_setting: str | bool | None = None
 
 
 class Compared(BaseModel):

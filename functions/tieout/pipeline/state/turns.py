@@ -68,8 +68,10 @@ def add_release(context: Context, ledger: Ledger, run: Run) -> None:
     # Announced first: if the write then fails, the event is repeated rather than lost.
     context.host.announce(run)
     plans = {label: plan for label, plan in run.plans.items() if plan}
-    if former := {label: plan.continues for label, plan in plans.items() if plan.continues}:
+    if former := {label: plan.continues for label, plan in plans.items() if plan.continues is not None}:
         ledger.hand_over(former, staying=[label for label, plan in plans.items() if plan.delivery])
+    settings = ledger.continued | {label: plan.continues_setting for label, plan in plans.items()}
+    ledger.continued = {label: setting for label, setting in settings.items() if setting is not None}
     release = Release(
         scheduled_time=run.time, run_id=run.id, newest_seen=freshness.times_to_record(run, now), recorded=now
     )

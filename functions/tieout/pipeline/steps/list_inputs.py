@@ -30,10 +30,11 @@ def list_inputs(context: Context, run: Run) -> Run:
     plan: dict[str, Any] = {}
     rejected = ledger.rejected(run.time)
     # A comparison that did not finish in the rejected run has no report, so nobody can have accepted its changes.
-    enforce_limits = not run.accept or bool(rejected and context.label not in rejected)
+    is_unseen = context.label not in rejected and bool(rejected or context.spec.named_comparisons)
+    enforce_limits = not run.accept or is_unseen
     if compare.uses_previous:
         continues = former_name(context, ledger)
-        own = ledger.seen_by(continues or context.label)
+        own = ledger.seen_by(context.label if continues is None else continues)
         choice = choose_baseline(context, own, run)
         a, b = StoredSide(name=PREVIOUS), choice.b
         if choice.baseline:
@@ -42,7 +43,7 @@ def list_inputs(context: Context, run: Run) -> Run:
             resent_from = date_resent_from(context, own, run, b) if compare.on_unchanged == "fail" else None
         enforce_limits = enforce_limits and baseline is not None and not choice.repeat
         plan = {"held": choice.older and not run.release, "baseline": choice.baseline, "delivery": choice.delivery}
-        plan["continues"] = continues
+        plan |= {"continues": continues, "continues_setting": compare.continues}
     else:
         a, b = (pinned_side(context, ledger, run, name) for name in "ab")
 

@@ -6,6 +6,7 @@ from typing import NoReturn
 from tieout.connectors.locations import join
 from tieout.connectors.storage.transfer import OutOfTime
 from tieout.errors import OverLimit
+from tieout.pipeline.spec.compare_table import UNNAMED
 from tieout.pipeline.state.context import Context
 from tieout.pipeline.state.deliveries import store_delivery
 from tieout.pipeline.state.failures import KeptFailure
@@ -34,6 +35,8 @@ def publish(context: Context, run: Run) -> Run:
                 unreadable = max(0, it.summary.counts["error"] - it.request.unreadable_in_a)
                 key_names = [pair.b for pair in it.request.options.key]
                 store_delivery(it.context, run.id, it.request.b, key_names, unreadable)
+        # Only now, since storing a delivery fails if its file has been replaced.
+        for it in passed:
             publish_outputs(it.context, run, it.request, it.summary)
     except OutOfTime:
         return run
@@ -48,7 +51,7 @@ def publish(context: Context, run: Run) -> Run:
 def _reject(context: Context, run: Run, outcomes: Mapping[str, Finished | KeptFailure]) -> NoReturn:
     """Raise the run's error, after publishing why, and noting in the ledger which inputs somebody can now accept."""
     finished = {label: it for label, it in outcomes.items() if isinstance(it, Finished)}
-    if not any(has_accepted_results(context.narrowed_to(label), run) for label in outcomes):
+    if not any(has_accepted_results(context.narrowed_to(label), run) for label in {UNNAMED, *outcomes}):
         for it in finished.values():
             if it.summary.status == "rejected":
                 publish_summary(it.context, run, it.request, it.summary)

@@ -24,6 +24,8 @@ def start(context: Context, given: RunInput, *, execution: str, now: datetime, e
     is_dated = all(spec.is_dated(compare.b) for compare in spec.comparisons if compare.uses_previous)
     early = timedelta(days=1) if is_dated else _MARGIN
     day_off = spec.why_day_off(time)
+    if day_off and given.accept:
+        raise BadInput(f"There is nothing to accept: {day_off}. Give the date of the run that was rejected.")
     if spec.uses_previous and not day_off and time > now + early:
         raise BadInput(
             f"{time:%Y-%m-%d %H:%M} UTC is in the future, and releasing it would hold back every run until then. "
