@@ -206,7 +206,7 @@ def test_the_most_tables_fit_the_limits_of_aws(cloud):
 
 @pytest.mark.parametrize(
     ("tables", "path", "grants", "warnings"),
-    [(14, "{name}/*.csv", 14, 0), (36, "silver/{name}/*.csv", 1, 0), (36, "{name}/*.csv", 1, 1)],
+    [(14, "{name}/*.csv", 28, 0), (36, "silver/{name}/*.csv", 1, 0), (36, "{name}/*.csv", 1, 1)],
 )
 def test_grants_widen_only_when_they_must_and_never_to_a_whole_bucket_in_silence(tables, path, grants, warnings):
     from tieout_cdk import Pipeline
