@@ -142,7 +142,8 @@ class Audit:
                 f"{side.control.location}: one checksum cannot vouch for the {len(side.delivered):,} files of "
                 f"{side.name}. The control file needs a line for each, with its name, as sha256sum writes them."
             )
-        self._take(name, "control", side.name, side.delivered, text, promised)
+        subject = side.delivered[0].location if len(side.delivered) == 1 else side.name
+        self._take(name, "control", subject, side.delivered, text, promised)
 
     def _read_list(self, name: str, side: Side, lines: Sequence[tuple[int, str, Promised | None]]) -> None:
         assert side.control
