@@ -207,6 +207,14 @@ def test_each_part_is_held_to_its_own_lines():
         tieout.compare([], side, "id")
 
 
+def test_parts_with_their_columns_in_other_orders_and_folders():
+    for day, text in ((1, "id,amount\n1,5\n2,5\nTRL,10,2,3\n"), (2, "AMOUNT;id\n7;3\nTRL,7,2,3\n")):
+        Path(f"b/day={day}").mkdir(parents=True)
+        Path(f"b/day={day}/f.csv").write_text(text)
+    side = {"path": "b", "trailer": "TRL,{sum:amount},{sum:day},{sum:id}"}
+    assert [row["id"] for row in tieout.compare([], side, ["day", "id"]).in_b_only] == ["1", "2", "3"]
+
+
 @pytest.mark.parametrize(
     ("read", "message"),
     [

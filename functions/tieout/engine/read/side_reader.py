@@ -104,8 +104,9 @@ class SideReader:
         block_bytes = self._budget.block(len(self.shape.schema) if isinstance(self.shape, TableShape) else 1)
         variants = [key_variants(self.shape, path) for path in self.keys] if isinstance(self.shape, VariedShape) else []
 
-        def blocks_of(part: Part) -> Blocks:
-            reading = Reading(part.location, self.keys, block_bytes, self.side.read.last_lines, 1, self._item_fault)
+        def blocks_of(part: Part, more_keys: Sequence[FieldPath] = ()) -> Blocks:
+            keys = [*self.keys, *more_keys]
+            reading = Reading(part.location, keys, block_bytes, self.side.read.last_lines, 1, self._item_fault)
             if isinstance(self.shape, PickledShape) and not isinstance(part.shape, PickledShape):
                 yield from _as_rows(part, reading)
             elif isinstance(self.shape, VariedShape) and not isinstance(part.shape, VariedShape):
@@ -116,7 +117,7 @@ class SideReader:
                 yield from part.blocks(self.shape if isinstance(self.shape, TableShape) else part.shape, reading)
 
         def counted(part: Part) -> Blocks:
-            return adder.counted(blocks_of(part), part.location, self.shape) if adder else blocks_of(part)
+            return adder.counted(partial(blocks_of, part), part.location, self.shape) if adder else blocks_of(part)
 
         small = block_bytes // _SMALL_PARTS_IN_A_BLOCK if len(self.parts) > 1 else 0
         with closing(self.small_files.in_turn(self.parts)) as parts:

@@ -1,7 +1,7 @@
 """Counts a side's rows and adds up its columns, file by file, exactly and in decimal."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import replace
 from decimal import Decimal
@@ -19,7 +19,7 @@ from tieout.engine.column_rules.outlines import Outlines
 from tieout.formats.blocks import Block, Blocks
 from tieout.formats.columnar.column import CellColumn, Column
 from tieout.formats.columnar.fields import column_at
-from tieout.formats.columnar.shapes import Shape
+from tieout.formats.columnar.shapes import CsvShape, Shape
 from tieout.formats.columnar.typed_column import TypedColumn
 from tieout.formats.columnar.vectors import kept, text_array
 from tieout.formats.header_names import align_names
@@ -43,19 +43,23 @@ class Adder:
         self._notation = read.model_copy(update={"scale": {}, "date_format": None, "timezone": None}).notation
         self._options = options.model_copy(update={"trim": True})
 
-    def counted(self, blocks: Blocks, location: str, shape: Shape) -> Blocks:
-        """One file's blocks, each with its totals among its notes."""
-        names = align_names(self._fields, shape.declared_names())
+    def counted(self, blocks_of: Callable[[Sequence[FieldPath]], Blocks], location: str, shape: Shape) -> Blocks:
+        """One file's blocks, each with its totals among its notes. `blocks_of` takes more fields to read as keys."""
+        names, items = align_names(self._fields, shape.declared_names()), self._options.items
         paths = [FieldPath.parse(name, self._options.dot_notation) for name in names]
+        # A CSV reader has found the cells' ends already, so it cuts out a column far more cheaply than `column_at`.
+        as_keys = paths if isinstance(shape, CsvShape) and set(names) <= set(shape.names) else []
 
         def with_totals(read: Callable[[], Block]) -> Block:
             block = read()
-            columns = (column_at(shape, block.data, path, self._options.items) for path in paths)
+            own = len(block.keys) - len(as_keys) if len(block.data) else 0
+            columns = block.keys[own:] if as_keys else (column_at(shape, block.data, it, items) for it in paths)
             sums = dict(zip(self._fields, map(self.sum_of, columns), strict=True)) if len(block.data) else {}
             totals = FileTotals(len(block.data), sum(map(len, block.failed)), sums)
-            return replace(block, notes=Notes.total([block.notes, Notes(totals={location: totals})]))
+            notes = Notes.total([block.notes, Notes(totals={location: totals})])
+            return replace(block, keys=block.keys[:own] if as_keys else block.keys, notes=notes)
 
-        with closing(blocks):
+        with closing(blocks_of(as_keys)) as blocks:
             yield from (partial(with_totals, read) for read in blocks)
 
     def number_in(self, text: str) -> FieldSum:
