@@ -41,6 +41,7 @@ def test_summary_json_keeps_its_format(sides, tmp_path):
         "over_limit": [],
         "schema_changes": [],
         "dropped_lines": {"a": 0, "b": 0},
+        "control_totals": [],
         "examples": [{"key": "2", "field": "v", "a": "x", "b": "y"}],
         "run_id": None,
         "pipeline": None,
