@@ -176,6 +176,47 @@ def test_figures_are_in_the_sides_notation():
     assert "no number in the place" in str(refusal(text.format("0.30"), **read))
 
 
+@pytest.mark.parametrize(
+    ("read", "cells", "line"),
+    [
+        ({"thousands": ","}, ['"$4,000.25"', "(1.25)", "2.00-", "NULL"], "TRL,4,3,997.00"),
+        ({"thousands": ","}, ['"-4,000.25"'], 'TRL,1,"($4,000.25)"'),
+        ({"thousands": ","}, ["1"] * 1000, 'TRL,"1,000",1000'),
+        ({"thousands": ".", "decimal": ","}, ["1.750", '"0,5"', '"-2.000,00 €"'], 'TRL,3,"249,50-"'),
+        ({"thousands": " ", "decimal": ","}, ['"4\N{NO-BREAK SPACE}500,25"'], "TRL,1,4 500,25 €"),
+        ({"scale": {"amount": "-0.01"}}, ["150", "250"], "TRL,2,400"),
+        ({}, ["NULL"], "TRL,1,NULL"),
+    ],
+    ids=range(7),
+)
+def test_sums_follow_thousands_and_null_but_not_scale(read, cells, line):
+    rows = "id,amount\n" + "".join(f"{n},{cell}\n" for n, cell in enumerate(cells))
+    read |= {"trailer": LINES["trailer"], "null": "NULL"}
+    assert compare(f"{rows}{line}\n", **read).summary.rows["b"] == len(cells)
+    assert "promise" in refusal(f"{rows}9,7\n{line}\n", **read).args[0]
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+@pytest.mark.parametrize(
+    ("read", "rows"),
+    [
+        ({"columns": ["id", "amount"]}, ["1|2.50", "2|-1"]),
+        ({"widths": {"id": 3, "amount": 6}}, ["1    2.50", "2      -1"]),
+        ({"delimiter": "~|~"}, ["id~|~amount", "1~|~2.50", "2~|~-1"]),
+        ({"escape": "\\", "columns": ["id", "note", "amount"]}, ["1,a\\,b,2.50", "2,\\\\,-1"]),
+        ({"rename": {"amt": "amount"}}, ["id,amt", "1,2.50", "2,-1"]),
+        ({"rename": {"amt": "amount"}, "format": "jsonl"}, ['{"id":1,"amt":2.50}', '{"id":2,"amt":-1}']),
+    ],
+    ids=range(6),
+)
+def test_any_layout_may_lie_between_the_lines(read, rows, ending):
+    read = read | {"first_line": "H*", "trailer": "T{rows:4}{sum:amount:8}*"}
+    result = compare(ending.join(['H,"a~|~b\\', *rows, 'T0002 0001.50,"\\', "\x1a"]), **read)
+    assert ([str(row["id"]) for row in result.in_b_only], figures(result)[1][2]) == (["1", "2"], "1.50")
+    assert not [warning for warning in result.summary.warnings if "b.csv" in warning]
+    assert compare(ending.join(["H", "T000000000000", ""]), **read).summary.rows["b"] == 0
+
+
 def test_numbers_that_look_like_dates_are_added_up():
     text = "id,amount\n1,20260302\nTRL,1,20260302\n"
     assert compare(text, trailer=LINES["trailer"], date_format="%Y%m%d").summary.rows["b"] == 1

@@ -43,6 +43,15 @@ def test_a_mismatch_leaves_an_earlier_result_whole(compare, tmp_path, trailer, m
     assert {path: path.read_bytes() for path in before} == before
 
 
+@pytest.mark.parametrize(
+    ("read", "row"), [({"columns": ["k", "v"]}, '{0},"{0}.5"\n'), ({"widths": {"k": 3, "v": 5}}, "{0:3}{0:3}.5\n")]
+)
+def test_a_file_with_no_header(compare, read, row):
+    rows = "".join(map(row.format, range(100)))
+    summary = compare("b.csv", f'HDR,"x\n{rows}TRL,100,5000\n', **LINES, **read)
+    assert (summary.counts["same"], summary.differences, summary.warnings) == (100, 0, [])
+
+
 def test_a_control_file(compare, tmp_path):
     text, control = TEXTS["b.csv"], {"path": str(tmp_path / "b.ctl"), "holds": "{sha256} {rows}"}
     (tmp_path / "b.ctl").write_text(f"{hashlib.sha256(text.encode()).hexdigest()} 100")

@@ -22,7 +22,7 @@ from tieout.engine.read.promises.sums import Adder
 from tieout.engine.task import AnyMapper, Side
 from tieout.errors import BadInput
 from tieout.formats.options.promises import DIGESTS, Slot, no_lines_in, slots_in
-from tieout.formats.registry import FORMATS, detect_format
+from tieout.formats.registry import FORMATS, detect_compression, detect_format
 
 _SOURCES = {"first_line": "first line", "trailer": "trailer", "control": "control file"}
 _LONGEST_TEXT = 200
@@ -243,12 +243,18 @@ class Audit:
 
 
 def _delivered_as(side: Side) -> dict[str, str]:
-    """For each part's location, that of the delivered file which it is, or was unpacked from and is named after."""
-    delivered = {file.location for file in side.delivered}
+    """For each part's location, that of the delivered file which it is, or was unpacked from."""
+    # A part is named like `rows.zip/a.csv`, or as it was delivered, though perhaps without a last `.gz`.
+    delivered = {file.location: file.location for file in side.delivered}
+    for location in list(delivered):
+        name = location
+        while detect_compression(name):
+            name = name.rpartition(".")[0]
+            delivered.setdefault(name, location)
 
     def origin(location: str) -> str:
         starts = (location[:end] for end in range(len(location), 0, -1))
-        return next(start for start in starts if start in delivered)
+        return next(delivered[start] for start in starts if start in delivered)
 
     return {file.location: origin(file.location) for file in side.files}
 

@@ -2,15 +2,16 @@
 
 import re
 
+from tieout.comparison.values.amounts import MARKS
 from tieout.formats.options import ReadOptions
 from tieout.formats.options.promises import DIGESTS, Slot, parse_template
 
 Promised = list[tuple[Slot, str]]
 """Each placeholder of a template, with the text that stands in its place."""
 
-_SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
 _PADDING = "[ ]{0,100}"
-_CURRENCY = "[$\u00a2-\u00a5\u20a0-\u20bf]"
+_SIGN = "[+\N{MINUS SIGN}-]?"
+_CURRENCY = r"(?:[A-Z]{0,2}[$]|[£¤¥\u20a0-\u20c0])"
 
 
 class Matcher:
@@ -53,7 +54,7 @@ def _pattern_of(slot: Slot, before: str | Slot, after: str | Slot, read: ReadOpt
     if slot.width:
         return rf"([^\n]{{{slot.width}}})"
     # Unless it is quoted, a number cannot hold the mark that separates it from the next field.
-    marks = _SPACES if read.thousands in tuple(_SPACES) else read.thousands or ""
+    marks = MARKS.get(read.thousands or "", "")
     separates = isinstance(after, str) and after[:1] in tuple(marks)
     quoted, bare = _number(slot, marks, read.decimal), _number(slot, "" if separates else marks, read.decimal)
     either = f'"{quoted}"|' + r"(?<![\d.+-])" * follows_any_text + bare + r"(?!\d)"
@@ -69,4 +70,5 @@ def _number(slot: Slot, grouping_marks: str, decimal: str) -> str:
         return rf"\+?{whole}"
     point = f"[.{decimal}]"
     digits = rf"(?:{whole}(?:{point}\d{{0,100}})?|{point}\d{{1,100}})(?:[eE][+-]?\d{{1,3}})?"
-    return rf"\(?[+-]?(?:{_CURRENCY} ?[+-]?)?{digits}(?:[{_SPACES}]?{_CURRENCY})?[)+-]?"
+    space = f"[{MARKS[' ']}]?"
+    return rf"\(?{_SIGN}(?:{_CURRENCY}{space}\(?{_SIGN})?{digits}[)-]?(?:{space}{_CURRENCY}[)-]?)?"

@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 from tieout.comparison.notes import EXACT, FieldSum, FileTotals, Notes
 from tieout.comparison.options import CompareOptions
 from tieout.comparison.paths import FieldPath
+from tieout.comparison.values.spelling import Notation
 from tieout.engine.column_rules.comparable import ComparableColumn
 from tieout.engine.column_rules.outlines import Outlines
 from tieout.formats.blocks import Block, Blocks
@@ -40,7 +41,7 @@ class Adder:
         self.is_needed = any(slot.kind in ("rows", "sum") for slot in slots)
         self._fields = list(dict.fromkeys(slot.field for slot in slots if slot.kind == "sum"))
         # A sender adds up the values that it wrote, so nothing that changes a value applies.
-        self._notation = read.model_copy(update={"scale": {}, "date_format": None, "timezone": None}).notation
+        self._notation = Notation(read.decimal, thousands=read.thousands, null=read.notation.null)
         self._options = options.model_copy(update={"trim": True})
 
     def counted(self, blocks_of: Callable[[Sequence[FieldPath]], Blocks], location: str, shape: Shape) -> Blocks:
