@@ -15,10 +15,14 @@ import tieout
 from tieout import BadInput
 from tieout.comparison.options import CompareOptions
 from tieout.comparison.summary import Summary
+from tieout.engine.read.pinning import pin
 from tieout.engine.read.promises.sums import Adder
+from tieout.engine.read.side_reader import openers_of
+from tieout.formats.blocks import Reading
 from tieout.formats.columnar.column import CellColumn
 from tieout.formats.columnar.vectors import text_array
 from tieout.formats.options import ReadOptions
+from tieout.formats.parts import Opening
 
 ROWS = "id,amount\n1,4000.25\n2,500\n3,-0.05\n"
 WHOLE = f"HDR,20260302,bank\n{ROWS}TRL,3,4500.20\n"
@@ -220,6 +224,14 @@ def test_any_layout_may_lie_between_the_lines(read, rows, ending):
 def test_numbers_that_look_like_dates_are_added_up():
     text = "id,amount\n1,20260302\nTRL,1,20260302\n"
     assert compare(text, trailer=LINES["trailer"], date_format="%Y%m%d").summary.rows["b"] == 1
+
+
+def test_a_search_for_fields_does_not_see_the_lines_either():
+    Path("b.jsonl").write_text('{"day":2}\n{"id":1}\n{"rows":1}\n')
+    side = pin("b.jsonl", ReadOptions(first_line="*", trailer="*"))
+    part = openers_of(side, Opening(side.read, [], 1, 1000))[0]()
+    blocks = part.blocks(part.shape, Reading(part.location, (), 1000))
+    assert [row for read in blocks for row in part.shape.rows(read().data)] == [{"id": 1}]
 
 
 def test_json_lines_with_nested_and_absent_fields():

@@ -106,7 +106,7 @@ class SideReader:
 
         def blocks_of(part: Part, more_keys: Sequence[FieldPath] = ()) -> Blocks:
             keys = [*self.keys, *more_keys]
-            reading = Reading(part.location, keys, block_bytes, self.side.read.last_lines, 1, self._item_fault)
+            reading = Reading(part.location, keys, block_bytes, self.side.read.skip_last, 1, self._item_fault)
             if isinstance(self.shape, PickledShape) and not isinstance(part.shape, PickledShape):
                 yield from _as_rows(part, reading)
             elif isinstance(self.shape, VariedShape) and not isinstance(part.shape, VariedShape):
@@ -161,7 +161,8 @@ def _open(file: StoredFile, opening: Opening) -> Part | None:
 def _between_lines(
     blocks: Callable[[Shape, Reading], Blocks], promised: Sequence[str], shape: Shape, reading: Reading
 ) -> Blocks:
-    return blocks(shape, replace(reading, promised=promised))
+    ends_in_trailer = "trailer" in promised and reading.span is None  # A slice knows whether it is the last.
+    return blocks(shape, replace(reading, promised=promised, skip_last=1 if ends_in_trailer else reading.skip_last))
 
 
 def _empty_parts(side: Side, parts: Sequence[Part]) -> Iterator[str]:
