@@ -16,7 +16,7 @@ from tieout.connectors.abilities import StoredFile
 from tieout.connectors.locations import open_file
 from tieout.errors import BadInput
 from tieout.formats.options import ReadOptions
-from tieout.formats.registry import detect_compression
+from tieout.formats.registry import SIGNATURE_BYTES, detect_compression, refuse_misnamed_package
 
 CHUNK_BYTES = 1 << 20
 _LARGEST_BLANK = 300  # Room for a gzip header with a name in it. A larger file is not opened to see if it is blank.
@@ -80,11 +80,12 @@ def put_back(head: bytes, stream: io.RawIOBase) -> io.RawIOBase:
 def open_text(file: StoredFile, read: ReadOptions, concurrency: int = 1) -> io.RawIOBase:
     """The file's text with no byte order mark. UTF-8 passes unchecked: call `require_utf8` on whole records."""
     with closed_on_error(open_file(file, concurrency=concurrency)) as stored:
-        compression = _compression_of(stored)
+        compression = compression_of(stored)
         if (named := detect_compression(file.location)) and file.size and not compression:
             raise BadInput(f"{file.location}: the name says {named}, but the content is not. Rename or replace it.")
-        stream = Chunks(_decompress(stored, compression, file.location), stored) if compression else stored
-        head = read_up_to(stream, len(codecs.BOM_UTF8))
+        stream = Chunks(decompress(stored, compression, file.location), stored) if compression else stored
+        head = read_up_to(stream, SIGNATURE_BYTES)
+        refuse_misnamed_package(head, file.location)
         _refuse_contrary_mark(head, read.encoding, file.location)
         if read.encoding != "utf-8":
             stream = Chunks(_transcode(put_back(head, stream), read.encoding, file.location), stream)
@@ -103,7 +104,7 @@ def is_blank_text(file: StoredFile, read: ReadOptions) -> bool:
 def text_start(file: StoredFile, read: ReadOptions) -> int | None:
     """The offset in the stored file at which its text starts, or None if it is compressed or not UTF-8."""
     with open_file(file) as stored:
-        if read.encoding != "utf-8" or _compression_of(stored):
+        if read.encoding != "utf-8" or compression_of(stored):
             return None
         return len(codecs.BOM_UTF8) * (read_up_to(stored, len(codecs.BOM_UTF8)) == codecs.BOM_UTF8)
 
@@ -118,11 +119,11 @@ def open_seekable(file: StoredFile, concurrency: int = 1) -> io.RawIOBase:
     """A seekable stream of a binary file. One that was compressed as a whole is unpacked to a temporary file."""
     with closed_on_error(open_file(file, concurrency=concurrency)) as stored:
         # pandas users name files `.parquet.gzip` for the codec inside, so the content decides.
-        compression = detect_compression(file.location) and _compression_of(stored)
+        compression = detect_compression(file.location) and compression_of(stored)
         if not compression:
             return stored
         with stored, closed_on_error(tempfile.TemporaryFile(buffering=0)) as unpacked:
-            shutil.copyfileobj(Chunks(_decompress(stored, compression, file.location), stored), unpacked)
+            shutil.copyfileobj(Chunks(decompress(stored, compression, file.location), stored), unpacked)
             unpacked.seek(0)
             return unpacked
 
@@ -150,17 +151,17 @@ def _wrong_encoding(location: str, line: int, encoding: str) -> BadInput:
 def _refuse_contrary_mark(head: bytes, encoding: str, location: str) -> None:
     if encoding == "utf-8" and head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise BadInput(f'{location}: the text is marked as UTF-16, not UTF-8. Set this side\'s `encoding` to "utf-16".')
-    if encoding != "utf-8" and head == codecs.BOM_UTF8:
+    if encoding != "utf-8" and head.startswith(codecs.BOM_UTF8):
         raise BadInput(f"{location}: the text is marked as UTF-8, not {encoding}. Leave out this side's `encoding`.")
 
 
-def _compression_of(stored: io.RawIOBase) -> Compression | None:
+def compression_of(stored: io.RawIOBase) -> Compression | None:
     head = read_up_to(stored, 4)
     stored.seek(0)
     return next((compression for magic, compression in _MAGIC.items() if head.startswith(magic)), None)
 
 
-def _decompress(stored: io.RawIOBase, compression: Compression, location: str) -> Iterator[bytes]:
+def decompress(stored: io.RawIOBase, compression: Compression, location: str) -> Iterator[bytes]:
     try:
         with pa.CompressedInputStream(pa.PythonFile(stored, mode="r"), compression) as unpacked:
             yield from iter(partial(unpacked.read, CHUNK_BYTES), b"")

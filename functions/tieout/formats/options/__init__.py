@@ -37,6 +37,13 @@ class ReadOptions(PromiseOptions, NotationOptions, LayoutOptions):
             raise PydanticKnownError("literal_error", {"expected": format_choices("'")})
         return name
 
+    @field_validator("pgp_secret")
+    @classmethod
+    def _be_a_name(cls, name: str | None) -> str | None:
+        if name and ("PGP " in name or "\n" in name or name.lstrip().startswith('{"')):  # Messages quote the name.
+            raise ValueError('this takes the name of a secret, or "env:VARIABLE", and not the key itself.')
+        return name
+
 
 def idle_option_warnings(side_name: str, locations: Iterable[str], read: ReadOptions) -> Iterator[str]:
     """Warnings of read options that suit none of a side's files. They are no error, since one flag sets both sides'."""
