@@ -9,7 +9,7 @@ from tieout.connectors.registry import CONNECTORS, connector_class
 
 PINS = ROOT / "infra" / "tieout_cdk" / "pins"
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-NOT_CLIENTS = {"base", "compare", "calendar", "report"}
+NOT_CLIENTS = {"base", "compare", "calendar", "report", "pgp"}
 ONLY_FOR_THE_CLI = {"rich", "typer"}
 
 

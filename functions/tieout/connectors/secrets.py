@@ -29,7 +29,7 @@ def load_secret(name: str | None) -> Secret:
     """The secret of that name, or an empty one. It is never cached, so that a rotated password is seen at once."""
     if name is None:
         return _Secret(None, {})
-    text = _from_environment(name.removeprefix("env:")) if name.startswith("env:") else _from_secrets_manager(name)
+    text = secret_text(name)
     try:
         values = json.loads(text, strict=False)  # A pasted private key has real line breaks.
     except ValueError:
@@ -37,6 +37,11 @@ def load_secret(name: str | None) -> Secret:
     if not isinstance(values, dict):
         raise SourceMisconfigured(f'Secret {name} must hold a JSON object, like {{"user": "…", "password": "…"}}.')
     return _Secret(name, {key: str(value) for key, value in values.items() if value is not None})
+
+
+def secret_text(name: str) -> str | bytes:
+    """What a secret holds, as it was stored. `name` is its name or ARN in Secrets Manager, or "env:VARIABLE"."""
+    return _from_environment(name.removeprefix("env:")) if name.startswith("env:") else _from_secrets_manager(name)
 
 
 def blank_out(secret: Secret, text: str) -> str:

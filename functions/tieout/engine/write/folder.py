@@ -52,7 +52,7 @@ class OutputFolder:
         ours = [self._summary, self._report, *self.outputs.values(), *self._earlier_files]
         files = {_real(location) for location in ours if not location.endswith("/")}
         folders = tuple(_real(location) + "/" for location in ours if location.endswith("/"))
-        for file in side.files:
+        for file in side.delivered:
             if (real := _real(file.location)) in files or real.startswith(folders):
                 raise BadInput(f"{file.location} is an input, and the outputs would replace it. Use another folder.")
         here, input_folder = _real(self._location) + "/", _real(side.name) + "/"
@@ -63,7 +63,7 @@ class OutputFolder:
             )
         is_within = here.startswith(input_folder) and not here[len(input_folder) :].startswith(("_", "."))
         matches = globs.matcher(_real(side.name) + "/**" * side.name.endswith("/"), hidden=False)
-        if side.files and (is_within or any(map(matches, files))):
+        if side.delivered and (is_within or any(map(matches, files))):
             raise BadInput(
                 f"{self._location} is within the input {side.name}, so the next run would read the outputs as data. "
                 "Use another folder."

@@ -49,14 +49,14 @@ def remove_partial_files(folder: str, names: Collection[str] | None = None) -> N
 
 
 @contextmanager
-def temporary_folder() -> Iterator[str]:
-    """A folder for outputs that nobody asked to keep, removed afterwards. It first removes those of killed runs."""
+def temporary_folder(parent: str | None = None) -> Iterator[str]:
+    """A private folder, in TMPDIR or `parent`, that is removed afterwards. It first removes those of killed runs."""
     with ExitStack() as cleanup:
-        with explained("The temporary folder (TMPDIR)"):
-            for earlier in Path(tempfile.gettempdir()).glob(f"{_FOLDER_PREFIX}*"):
+        with explained(parent or "The temporary folder (TMPDIR)"):
+            for earlier in Path(parent or tempfile.gettempdir()).glob(f"{_FOLDER_PREFIX}*"):
                 if _TEMPORARY_FOLDER.fullmatch(earlier.name):
                     _remove_if_abandoned(earlier, _remove_folder)
-            while not _hold(folder := Path(tempfile.mkdtemp(prefix=_FOLDER_PREFIX)), cleanup):
+            while not _hold(folder := Path(tempfile.mkdtemp(prefix=_FOLDER_PREFIX, dir=parent)), cleanup):
                 pass
         cleanup.enter_context(_removed_afterwards(partial(_remove_folder, folder)))
         yield str(folder / "out")  # One level down, since a comparison locks its output folder too.

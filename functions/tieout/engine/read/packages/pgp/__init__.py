@@ -1,0 +1,1 @@
+"""Decrypting PGP messages and checking their signatures, which Sequoia does in a process of its own."""
