@@ -106,8 +106,9 @@ class ComparingStates:
         )
 
     def _on_spark(self) -> sfn.Chain:
-        job = SparkJob(self._scope, "SparkJob", self._spec.spark, self._hosting)
-        self._states.grants.to_compare(job.role)
+        extras = libraries_to_compare(self._spec, "spark").extras
+        job = SparkJob(self._scope, "SparkJob", self._spec.spark, self._hosting, extras)
+        self._states.grants.to_compare(job.role, "spark")
         task = tasks.GlueStartJobRun(
             **self._states.named("Compare on Spark"),
             glue_job_name=job.job_name,

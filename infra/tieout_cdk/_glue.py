@@ -1,5 +1,6 @@
 """The Glue job that runs comparisons on Spark."""
 
+from collections.abc import Collection
 from datetime import timedelta
 from math import ceil
 from pathlib import Path
@@ -26,7 +27,9 @@ _LONGEST_RUN_MINUTES = 7 * 24 * 60
 class SparkJob(Construct):
     """A Glue job with its role and logs. Start it with `--tieout_request LOCATION`, and grant `role` its paths."""
 
-    def __init__(self, scope: Construct, id: str, size: SparkSize, hosting: Hosting) -> None:
+    def __init__(
+        self, scope: Construct, id: str, size: SparkSize, hosting: Hosting, extras: Collection[str] = ()
+    ) -> None:
         super().__init__(scope, id)
         minutes = ceil(size.timeout / timedelta(minutes=1))
         if not 1 <= minutes <= _LONGEST_RUN_MINUTES:
@@ -34,7 +37,7 @@ class SparkJob(Construct):
 
         self.role = iam.Role(self, "Role", assumed_by=iam.ServicePrincipal("glue.amazonaws.com"))
         script = assets.Asset(self, "Script", path=str(Path(__file__).parent / "_code/glue_script.py"))
-        wheel = publish_wheel(self)
+        wheel = publish_wheel(self, extras)
         code = [f"{script.s3_bucket_name}/{script.s3_object_key}", f"{wheel.bucket_name}/{wheel.object_key}"]
         allow(self.role, ["s3:GetObject"], [f"arn:{Aws.PARTITION}:s3:::{path}" for path in code])
         log_prefix = self._log_groups(hosting.log_retention)

@@ -24,7 +24,7 @@ from tieout.pipeline.spec.paths import absolute
 from tieout_cdk._condensing import HOME_BUCKET, condensed
 from tieout_cdk._nag import allow
 from tieout_cdk._settings import SynthSettings, is_token
-from tieout_cdk._sides import is_iceberg_metadata, may_be_delta, stored_sides
+from tieout_cdk._sides import Engine, is_iceberg_metadata, may_be_delta, pgp_secrets, stored_sides
 
 _PATTERNS = "The wildcard stands for a run's date or id, or for what the pipeline's own pattern matches."
 
@@ -47,7 +47,7 @@ class Grants:
     def to_check(self, role: iam.IGrantable) -> None:
         probes = [permission for check in self._spec.check for permission in self._probe(check)]
         self._allow(role, probes)
-        self._read_secrets(role, map(self._spec.source_of, self._spec.check))
+        self._read_secrets(role, (self._spec.source_of(check).secret for check in self._spec.check))
         if any("s3:GetObject" in probe.actions for probe in probes):
             for key in self._keys:
                 key.grant_decrypt(role)
@@ -63,15 +63,16 @@ class Grants:
         # It confirms that the files are still those that the checks passed.
         checks = [check for check in self._spec.check if check.path and self._spec.source_of(check) in sources]
         self._allow(role, [probe for check in checks for probe in self._probe(check)])
-        self._read_secrets(role, sources)
+        self._read_secrets(role, (source.secret for source in sources))
         self._use_key(role)
         self._decrypt_others(role)
 
-    def to_compare(self, role: iam.IGrantable) -> None:
+    def to_compare(self, role: iam.IGrantable, engine: Engine = "arrow") -> None:
         inputs = [*self._inputs, *([self._folder("state", "deliveries/")] if self._spec.uses_previous else [])]
         # S3 denies a read of a file that has been deleted, and only a listing tells that from a real denial.
         self._allow(role, [*map(may_list, inputs), *map(may_read, inputs), *self._own("runs")])
         self._allow(role, self._read_catalog_tables())
+        self._read_secrets(role, pgp_secrets(self._spec, engine))
         self._use_key(role)
         self._decrypt_others(role)
 
@@ -120,8 +121,8 @@ class Grants:
                 raise BadInput(f"{self._settings.origin}: {name}: {error}") from None
         return permissions
 
-    def _read_secrets(self, role: iam.IGrantable, sources: Iterable[Connector]) -> None:
-        if secrets := {source.secret for source in sources if source.secret}:
+    def _read_secrets(self, role: iam.IGrantable, names: Iterable[str | None]) -> None:
+        if secrets := {name for name in names if name}:
             resources = [arn for secret in sorted(secrets) for arn in _secret_arns(secret)]
             self._allow(role, [Permission(("secretsmanager:GetSecretValue",), tuple(resources))])
 

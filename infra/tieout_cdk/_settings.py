@@ -22,10 +22,14 @@ class SynthSettings:
         self.origin = origin
         self._tokens: list[str] = []
         self.spec = PipelineSpec.parse(self._masked(with_node_parameters(settings, Path())), origin)
-        for name, source in self.spec.source.items():
-            if source.secret and source.secret.startswith("env:"):
+        secrets = [(f"source.{name}.secret", source.secret) for name, source in self.spec.source.items()]
+        for compare in self.spec.comparisons:
+            table = "compare" if self.spec.compare else f"compare.{compare.label}"
+            secrets += ((f"{table}.{name}.pgp_secret", side.pgp_secret) for name, side in compare.sides.items())
+        for place, secret in secrets:
+            if secret and secret.startswith("env:"):
                 raise BadInput(
-                    f'{origin}: source.{name}.secret: "{source.secret}" works only in local runs. '
+                    f'{origin}: {place}: "{secret}" works only in local runs. '
                     "To deploy, give the name or ARN of a Secrets Manager secret."
                 )
 

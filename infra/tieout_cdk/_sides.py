@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import Literal
 
 from tieout.connectors.abilities import ReadsRows
 from tieout.connectors.lakes.iceberg.by_path import ENDINGS
@@ -10,6 +11,8 @@ from tieout.engine.read.pinning import looks_like_folder
 from tieout.pipeline.spec import templates
 from tieout.pipeline.spec.compare_table import SideSpec
 from tieout.pipeline.spec.model import PipelineSpec
+
+Engine = Literal["arrow", "spark"]
 
 
 @dataclass(frozen=True)
@@ -68,8 +71,17 @@ def libraries_to_control(spec: PipelineSpec) -> Libraries:
     return Libraries(for_logs.arrow, for_logs.extras | for_overview | _for_calendar(spec))
 
 
-def libraries_to_compare(spec: PipelineSpec) -> Libraries:
-    return Libraries(arrow=True)
+def libraries_to_compare(spec: PipelineSpec, engine: Engine = "arrow") -> Libraries:
+    return Libraries(arrow=True, extras=frozenset(["pgp"] if pgp_secrets(spec, engine) else []))
+
+
+def pgp_secrets(spec: PipelineSpec, engine: Engine) -> set[str]:
+    """The secrets that comparisons on an engine open files with. A baseline is opened with that of its b.
+
+    So the option decides and not the path's ending, which a folder lacks, and which a baseline need not share.
+    """
+    sides = (side for it in spec.comparisons if it.engine in (engine, "auto") for side in it.user_sides)
+    return {side.pgp_secret for side in sides if side.pgp_secret}
 
 
 def _for_calendar(spec: PipelineSpec) -> frozenset[str]:

@@ -7,6 +7,7 @@ being up, and works in a subnet that reaches only S3.
 import base64
 import hashlib
 import tempfile
+from collections.abc import Collection
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
@@ -20,9 +21,10 @@ _GLUE = Target("3.11", "x86_64", interpreter=None)
 _TAG = "cp311-cp311-linux_x86_64"
 
 
-def publish_wheel(scope: Construct) -> FileAssetLocation:
+def publish_wheel(scope: Construct, extras: Collection[str] = ()) -> FileAssetLocation:
+    """`extras` names further files of pins, whose packages must need nothing that Glue has in another version."""
     stack = Stack.of(scope)
-    files = (_dependencies() if stack.bundling_required else {}) | package_files()
+    files = (_dependencies(extras) if stack.bundling_required else {}) | package_files()
     content_hash = digest(*files, *files.values())
     name = f"tieout_job_{content_hash[:32]}"
     with tempfile.TemporaryDirectory() as folder:
@@ -35,8 +37,8 @@ def publish_wheel(scope: Construct) -> FileAssetLocation:
     )
 
 
-def _dependencies() -> dict[str, bytes]:
-    with ZipFile(dependencies_zip(("spark/job",), _GLUE)) as archive:
+def _dependencies(extras: Collection[str]) -> dict[str, bytes]:
+    with ZipFile(dependencies_zip(("spark/job", *sorted(extras)), _GLUE)) as archive:
         # A wheel may have only its own .dist-info folder.
         return {path.replace(".dist-info/", ".info/"): archive.read(path) for path in archive.namelist()}
 
