@@ -75,7 +75,7 @@ def refuse_misnamed_package(head: bytes, location: str) -> None:
             'workbook, set format = "xlsx"',
             "pgp": "PGP data, but its name does not say so. Add .pgp to the name, and set `pgp_secret` (--pgp-secret)",
         }
-        raise BadInput(f"{location}: this holds {fix[layer]}.")
+        raise BadInput(f"{location}: this holds {fix[layer]}.") from None
 
 
 def format_of_name(location: str) -> str | None:

@@ -5,8 +5,8 @@ import re
 import stat
 import struct
 import zlib
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
@@ -20,6 +20,7 @@ from tieout.formats.registry import format_of_name, is_archive, is_package
 from tieout.formats.streams import CHUNK_BYTES
 
 _LARGEST_DIRECTORY = 8_000_000
+_LONGEST_END = 70_000
 _SPLIT_MARK_BYTES = 4
 _ENCRYPTED = 1
 # Python reads bzip2 and LZMA too, but with no bound on the memory that a few bytes of them may unpack to.
@@ -41,7 +42,8 @@ class Archive:
         self._name, self._reader = name, _BoundedReader(stored, name)
         with _explained(name):
             self._zip = ZipFile(self._reader)
-        self.entries = self._zip.infolist()
+            self.entries = self._zip.infolist()
+            self._check_the_end()
         # Readers go by the last directory in a file, so they would skip an archive that stands before this one.
         if not 0 <= min((it.header_offset for it in self.entries), default=self._zip.start_dir) <= _SPLIT_MARK_BYTES:
             raise BadInput(f"{name}: the ZIP archive is cut short, or is several joined together. Get a whole copy.")
@@ -60,6 +62,7 @@ class Archive:
             )
         for member in chosen:
             _refuse_unreadable(member.entry, f"{self._name}/{member.path}")
+        self._check_names(set(self.entries) - {it.entry for it in chosen})
         return chosen, list(self._passed_over(files, chosen, pattern))
 
     def chunks(self, member: Member) -> Iterator[bytes]:
@@ -75,6 +78,25 @@ class Archive:
     def position_in(self, member: Member) -> int:
         """About how many of its packed bytes have been read, for the member that is being read."""
         return self._reader.tell() - member.entry.header_offset
+
+    def _check_the_end(self) -> None:
+        """Raises BadZipFile unless the last record counts the entries that were found, and only padding follows it.
+
+        `ZipFile` checks neither, so one damaged length in the directory would drop members in silence.
+        """
+        self._reader.seek(max(0, self._reader.seek(0, io.SEEK_END) - _LONGEST_END))
+        before, _, end = self._reader.read().rpartition(b"PK\x05\x06")
+        count, _, _, comment_bytes = struct.unpack_from("<HIIH", end, 6)
+        if count == 0xFFFF:
+            (count,) = struct.unpack_from("<Q", before.rpartition(b"PK\x06\x06")[2], 28)
+        if count != len(self.entries) or end[18 + comment_bytes :].strip(b" \r\n\x00\x1a"):
+            raise BadZipFile
+
+    def _check_names(self, entries: Iterable[ZipInfo]) -> None:
+        """Opening an entry compares the two copies of its name. A damaged one might be why it is not read."""
+        for entry in sorted(entries, key=lambda it: it.header_offset):
+            with _explained(self._name), suppress(RuntimeError):  # It is encrypted, or has an unknown method.
+                self._zip.open(entry).close()
 
     def _nothing_to_read(self, paths: Sequence[str], pattern: str | None) -> BadInput:
         if not paths:

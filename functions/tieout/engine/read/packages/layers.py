@@ -25,7 +25,6 @@ from tieout.formats.registry import (
     is_archive,
     outer_layer,
     package_in,
-    refuse_misnamed_package,
 )
 from tieout.formats.streams import chunks_of, compression_of, decompress, read_up_to
 
@@ -163,14 +162,8 @@ class Unpacker:
         file, name = content.file, content.file.location
         if not content.layers:
             return content
-        format = detect_format(name, self._read)
-        if FORMATS[format].is_binary:  # Text is looked at when it is opened.
-            if not file.size:
-                raise _has_no_bytes(file)
-            with open_file(file) as stored:
-                head = read_up_to(stored, SIGNATURE_BYTES)
-            if (format, package_in(head)) != ("xlsx", "zip"):
-                refuse_misnamed_package(head, name)
+        if not file.size and FORMATS[detect_format(name, self._read)].is_binary:
+            raise _has_no_bytes(file)
         while detect_compression(name):
             name = outer_layer(name)[1]
         return replace(content, file=replace(file, location=name))

@@ -6,12 +6,21 @@ from dataclasses import replace
 
 from tieout.comparison.explain.column_checks import listed
 from tieout.comparison.options import CompareOptions
+from tieout.connectors.locations import open_file
 from tieout.engine.read.packages.layers import Content, Unpacker
 from tieout.engine.read.packages.pgp.keyring import Keyring
 from tieout.engine.read.packages.scratch import Scratch
 from tieout.engine.task import Side
 from tieout.errors import BadInput
-from tieout.formats.registry import is_package
+from tieout.formats.registry import (
+    FORMATS,
+    SIGNATURE_BYTES,
+    format_of_name,
+    is_package,
+    package_in,
+    refuse_misnamed_package,
+)
+from tieout.formats.streams import read_up_to
 
 _FOR_ONE_SIDE = "Leave it out, or set it for just the other side."
 
@@ -26,7 +35,27 @@ def unpacked(
     """
     with ExitStack() as cleanup:
         scratch = Scratch(cleanup, shared_folder=out if options.engine == "spark" else None)
-        yield [_unpacked(side, scratch, seconds_left) for side in sides]
+        sides = [_unpacked(side, scratch, seconds_left) for side in sides]
+        try:
+            yield sides
+        except BadInput as error:
+            _name_hidden_package(error, sides)
+            raise
+
+
+def _name_hidden_package(error: BadInput, sides: Sequence[Side]) -> None:
+    """Raises a clearer error if the binary file that could not be read is a package under another name.
+
+    Text is looked at as it is opened. Parquet is read from its end, and a look at its start would cost a request.
+    """
+    for side in sides:
+        for file in side.files:
+            format = side.read.format or format_of_name(file.location)
+            if format and FORMATS[format].is_binary and str(error).startswith(f"{file.location}: "):
+                with open_file(file) as stored:
+                    head = read_up_to(stored, SIGNATURE_BYTES)
+                if (format, package_in(head)) != ("xlsx", "zip"):
+                    refuse_misnamed_package(head, file.location)
 
 
 def _unpacked(side: Side, scratch: Scratch, seconds_left: Callable[[], float] | None) -> Side:

@@ -1,7 +1,7 @@
 """The outside of a PGP message: its armour, and the packets that say how and to whom it is encrypted.
 
-Sequoia would pass a message that is not encrypted at all, and would stop in silence after the first of two armoured
-ones. For what it cannot read, it says only "malformed".
+Sequoia would pass a message that is not encrypted at all, and would stop in silence after the first of two that
+have been joined. For what it cannot read, it says only "malformed".
 """
 
 import binascii
@@ -10,6 +10,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
+from itertools import chain
 
 from tieout.errors import BadInput
 from tieout.formats.streams import read_up_to
@@ -19,6 +20,7 @@ ANYONE = "0" * 16
 
 _HEAD_BYTES = 200_000
 _PIECE_BYTES = 1 << 16  # Small, since the share of a file that has been read is judged by it.
+_LONGEST_LENGTH = 5
 _BEGIN = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?=-----BEGIN PGP )")
 _ARMOUR = re.compile(rb"-----BEGIN PGP MESSAGE-----\s+(?:[^\r\n:]+:[^\r\n]*\s+)*([A-Za-z0-9+/\s]*)")
 _END = b"-----END PGP MESSAGE-----"
@@ -31,7 +33,7 @@ _REFUSALS = {
     _UNCHECKED: "it is encrypted with no integrity check, so a change would not show. Have it sent with one (MDC).",
     _GNUPG_OCB: "it is encrypted in GnuPG's own OCB mode, which is not OpenPGP's and is not read. GnuPG chooses that "
     "when your public key offers it. Run `gpg --edit-key KEY`, then `setpref AES256 AES SHA512 SHA256 ZLIB ZIP` and "
-    "`save`, and give the sender the key again. Or have them encrypt with `gpg --rfc4880`.",
+    "`save`, and have the file encrypted again, to a new export of your public key.",
 }
 
 
@@ -42,24 +44,48 @@ class Envelope:
         head = read_up_to(stored, _HEAD_BYTES)
         begin = _BEGIN.match(head)
         self._is_armoured, self._start = bool(begin), begin.end() if begin else 0
-        self.recipients = self._recipients(self._without_armour(head[self._start :]) if begin else head)
+        packets = self._without_armour(head[self._start :]) if begin else head
+        self.recipients, self._encrypted_at = self._read_head(packets)
 
     def pieces(self) -> Iterator[bytes]:
-        """The message from its start. Raises BadInput if its armour has no end, or if anything follows that."""
+        """The message from its start. Raises BadInput if it has no end, or if anything follows that."""
         self._stored.seek(self._start)
+        pieces = iter(partial(read_up_to, self._stored, _PIECE_BYTES), b"")
+        return self._to_the_last_line(pieces) if self._is_armoured else self._to_the_last_length(pieces)
+
+    def _to_the_last_line(self, pieces: Iterator[bytes]) -> Iterator[bytes]:
         seam, has_ended = b"", False
-        for piece in iter(partial(read_up_to, self._stored, _PIECE_BYTES), b""):
-            after = piece if has_ended else b""
-            if self._is_armoured and not has_ended:
+        for piece in pieces:
+            after = piece
+            if not has_ended:
                 _, end, after = (seam + piece).partition(_END)
                 seam, has_ended = piece[-len(_END) :], bool(end)
             if after.strip(b" \t\r\n\x00\x1a"):
-                raise BadInput(
-                    f"{self._name}: more follows the PGP message's end. Have each sent as a file of its own."
-                )
+                raise self._more_follows()
             yield piece
-        if self._is_armoured and not has_ended:
+        if not has_ended:
             raise damaged(self._name)
+
+    def _to_the_last_length(self, pieces: Iterator[bytes]) -> Iterator[bytes]:
+        """Follows the lengths of the encrypted packet, which comes in stretches that each start with their own."""
+        window, offset, at, has_more = b"", 0, self._encrypted_at + 1, True
+        for piece in chain(pieces, [b""]):
+            window, offset = window[-_LONGEST_LENGTH:] + piece, offset + len(piece)
+            while has_more and at + (_LONGEST_LENGTH if piece else 1) <= offset:
+                width, length, has_more = _length_in(memoryview(window)[at - offset :])
+                at += width + length
+            if not has_more and at < offset:
+                raise self._more_follows()
+            if piece:
+                yield piece
+        if has_more or at > offset:
+            raise damaged(self._name)
+
+    def _more_follows(self) -> BadInput:
+        return BadInput(
+            f"{self._name}: more follows the PGP message's end, so it has been changed or joined to another. "
+            "Have each message sent as a file of its own, in binary mode."
+        )
 
     def _without_armour(self, head: bytes) -> bytes:
         if head.startswith(b"-----BEGIN PGP SIGNED MESSAGE"):
@@ -69,8 +95,8 @@ class Envelope:
         letters = b"".join(armour[1].split())
         return binascii.a2b_base64(letters[: len(letters) // 4 * 4])
 
-    def _recipients(self, packets: bytes) -> list[str]:
-        """The ids of the keys that the message is encrypted to."""
+    def _read_head(self, packets: bytes) -> tuple[list[str], int]:
+        """The ids of the keys that the message is encrypted to, and where its encrypted packet starts."""
         recipients, at, has_password = [], 0, False
         with suppress(IndexError):
             while packets[at] & 0x80:
@@ -85,7 +111,7 @@ class Envelope:
                         "Have it encrypted to your public key."
                     )
                 elif tag == _ENCRYPTED and recipients:
-                    return recipients
+                    return recipients, at
                 elif tag in _REFUSALS and bool(recipients) == (tag in (_UNCHECKED, _GNUPG_OCB)):
                     raise BadInput(f"{self._name}: {_REFUSALS[tag]}")
                 elif tag != _MARKER:
@@ -103,16 +129,23 @@ def damaged(name: str, other_cause: str = "") -> BadInput:
 
 
 def _packet_at(data: bytes, at: int) -> tuple[int, int, int]:
-    """A packet's tag, and its body's start and length, by section 4.2 of RFC 9580. A streamed length is not told."""
-    first, second = data[at], data[at + 1]
-    if not first & 0x40:
-        width = (1, 2, 4, 0)[first & 3]
-        return first >> 2 & 0xF, at + 1 + width, int.from_bytes(data[at + 1 : at + 1 + width])
-    if second == 255:
-        return first & 0x3F, at + 6, int.from_bytes(data[at + 2 : at + 6])
-    if 192 <= second < 224:
-        return first & 0x3F, at + 3, ((second - 192) << 8) + data[at + 2] + 192
-    return first & 0x3F, at + 2, second
+    """A packet's tag, and its body's start and length, by section 4.2 of RFC 9580."""
+    if data[at] & 0x40:
+        width, length, _ = _length_in(memoryview(data)[at + 1 :])
+        return data[at] & 0x3F, at + 1 + width, length
+    width = (1, 2, 4, 0)[data[at] & 3]
+    return data[at] >> 2 & 0xF, at + 1 + width, int.from_bytes(data[at + 1 : at + 1 + width])
+
+
+def _length_in(data: memoryview) -> tuple[int, int, bool]:
+    """The bytes that a length takes, that length, and whether another stretch follows this one."""
+    if data[0] == 255:
+        return 5, int.from_bytes(data[1:5]), False
+    if data[0] >= 224:
+        return 1, 1 << (data[0] & 31), True
+    if data[0] >= 192:
+        return 2, ((data[0] - 192) << 8) + int.from_bytes(data[1:2]) + 192, False
+    return 1, data[0], False
 
 
 def _key_id(recipient: bytes) -> str:

@@ -36,7 +36,11 @@ class Keyring:
         failures = []
         for key in (*named, *guessed):
             pieces = envelope.pieces()
-            answer = yield from process.decrypt(pieces, key, verify)
+            try:
+                answer = yield from process.decrypt(pieces, key, verify)
+            except BaseException:
+                self.close()  # Its answer, still to come, must not be taken for another message's.
+                raise
             if not answer["fault"]:
                 deque(pieces, maxlen=0)  # What follows the message is checked too.
                 return
@@ -57,6 +61,7 @@ class Keyring:
     def close(self) -> None:
         if self._process:
             self._process.close()
+            self._process = None
 
     def _secret_for(self, location: str) -> PgpSecret:
         if self.name is None:
@@ -95,8 +100,9 @@ class Keyring:
                 )
             case "unusable":
                 cause = (
-                    f"it is encrypted to key {key}, which has expired, is revoked, is too weak or is not for "
-                    f"encryption. Renew it with `gpg --quick-set-expire`, and export it into {secret} again."
+                    f"it is encrypted to key {key}, which has expired, is revoked, or is of a kind that is not read, "
+                    f"like ElGamal. Renew it with `gpg --quick-set-expire` and export it into {secret} again, or have "
+                    "the file encrypted to a new RSA or Curve25519 key."
                 )
             case "signature" if not signed_by:
                 cause = f"it is not signed, and {secret} has a `signer_key`. Have it signed as it is encrypted."

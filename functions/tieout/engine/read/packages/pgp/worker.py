@@ -54,7 +54,7 @@ class _Sequoia:
         paths, decryptor = (f"{_DESCRIPTORS}/{source}", f"{_DESCRIPTORS}/{target}"), self._decryptor(key)
         try:
             result = self._library.decrypt_file(*paths, decryptor, signers if verify else None, policy=self._policy)
-        except RuntimeError as error:  # Its text may quote the content, so none of it is passed on.
+        except BaseException as error:  # Damage comes as several kinds, and as a panic. Their texts may quote rows.
             causes = {"No key to decrypt": "key", "Signature verification": "signature", "Malformed Message": "unknown"}
             cause = next((cause for start, cause in causes.items() if str(error).startswith(start)), "damage")
             return {"fault": cause, "signed_by": signed_by}
@@ -64,14 +64,15 @@ class _Sequoia:
         return list(self._library.packet.PacketPile.from_bytes(bytes(key)))
 
     def _alone(self, key: Any) -> Iterator[tuple[str, Any]]:
-        """By id, the primary key alone and with each subkey, since the library tries only one of a key's subkeys."""
+        """By id, a key for each of this one's secret parts, since the library tries only the first that a key has."""
         groups: list[list[Any]] = []
         for packet in self._packets(key):
             if packet.key_id:
                 groups.append([])
             groups[-1].append(packet)
+        public_primary = [self._packets(key.extract_certificate())[0], *groups[0][1:]]
         for group in groups:
-            packets = group if group is groups[0] else [*groups[0], *group]
+            packets = group if group is groups[0] else [*public_primary, *group]
             yield group[0].key_id.upper(), self._library.Tsk.from_packets(packets, self._policy)
 
     def _unlock(self, key: str) -> Any:
