@@ -16,6 +16,7 @@ from aws_cdk.aws_lambda import Architecture, Runtime
 
 from tests.servers.programs import free_ports
 from tests.support.bundles import HERE, bundle, processors, unzipped_size
+from tests.support.packages import KeyPair, packed
 from tests.support.tools import folder_for_bundles, lambda_python, output_of
 from tieout.connectors.abilities import ReadsRows
 from tieout.connectors.registry import CONNECTORS, connector_class
@@ -153,6 +154,20 @@ def test_the_control_and_alert_functions_load_from_bytecode_in_the_smallest_bund
 
 def test_the_compare_bundle_fits_on_the_default_processor():
     archive = bundle(compare=True)
+    assert processors(archive) == {"arm64"}
+    assert unzipped_size(archive) < LAMBDA_LIMIT
+
+
+def test_the_compare_bundle_with_pgp_fits_and_decrypts(run_in, tmp_path):
+    ours = KeyPair()
+    (tmp_path / "b.zip.pgp").write_bytes(packed("b.zip.pgp", "id\n1\n", ours))
+    code = f"""
+import os, tieout
+os.environ["KEY"] = {ours.private!r}
+print(tieout.compare([], dict(path="b.zip.pgp", pgp_secret="env:KEY"), "id").in_b_only)
+"""
+    assert run_in(bundle(compare=True, extras=["pgp"], architecture=HERE), tmp_path, code) == "[{'id': '1'}]\n"
+    archive = bundle(compare=True, extras=["pgp"])
     assert processors(archive) == {"arm64"}
     assert unzipped_size(archive) < LAMBDA_LIMIT
 

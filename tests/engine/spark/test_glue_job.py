@@ -10,6 +10,7 @@ from aws_cdk import aws_lambda as lambda_
 
 from emulator.template import synthesize
 from tests.engine.spark.real_spark import BIN, TWO_EXECUTORS, environment
+from tests.support.packages import KeyPair, packed
 from tieout_cdk import Pipeline
 
 pytestmark = pytest.mark.servers
@@ -73,3 +74,21 @@ def test_deliveries_are_compared_with_their_baseline_and_failures_keep_their_nam
     failed = deliver(3, {80: "1,surplus"})
     assert failed.error == "BadInput"
     assert "2026-03-03.csv, line 82" in failed.message
+
+
+def test_the_jobs_wheel_decrypts(cloud, tmp_path, monkeypatch):
+    monkeypatch.setattr("tieout_cdk._hosting.function_code", lambda *_, **__: lambda_.Code.from_inline("pass"))
+    stack, ours = Stack(App(outdir=str(tmp_path / "cdk.out")), "Large"), KeyPair()
+    b = {"path": "new.zip.pgp", "pgp_secret": "large/pgp"}
+    Pipeline(stack, "prices", compare={"a": "old.csv", "b": b, "key": "sku", "engine": "spark"})
+    job = cloud.deploy(synthesize(stack)).one("AWS::Glue::Job")
+    glue = Glue(job.properties, tmp_path / "cdk.out", tmp_path)
+    glue.master = TWO_EXECUTORS
+    cloud.downstream(job.name, glue)
+    cloud.client("secretsmanager").create_secret(Name="large/pgp", SecretString=ours.private)
+    rows = "sku,price\n" + "".join(f"{sku},1\n" for sku in range(100))
+    cloud.put("old.csv", rows)
+    cloud.put("new.zip.pgp", packed("new.zip.pgp", rows, ours))
+
+    assert cloud.run().output["counts"]["same"] == 100
+    assert [key for key in cloud.keys("runs/") if "_unpacked" in key] == []
