@@ -30,7 +30,7 @@ def load(result, database="books.db", read=lambda location: Path(location).read_
         for name, comparison in result["comparisons"].items():
             for output, statement in (("in_a_only", DELETE), ("different", UPSERT), ("in_b_only", UPSERT)):
                 lines = read(comparison["outputs"][output]).decode().splitlines()
-                books.executemany(statement[name], csv.DictReader(lines, delimiter="|"))
+                books.executemany(statement[name], csv.DictReader(lines))
 
 
 if __name__ == "__main__":

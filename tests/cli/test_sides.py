@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.sqlite_files import save_prices
+from tieout.cli.compare import HEADINGS
 
 
 @pytest.fixture(autouse=True)
@@ -148,3 +149,24 @@ def test_a_long_fetch_shows_on_a_terminal_and_ctrl_c_leaves_no_half_copy():
             run.wait()  # Before the terminal is closed, which would fail its last writes.
     assert run.returncode == 130
     assert list(Path("runs").rglob("*.partial")) == []
+
+
+def test_lists_and_tables_are_written_with_commas_and_may_be_repeated(tieout):
+    Path("fixed.txt").write_text("a 100\nb 200\n")
+    flags = "--widths b=code:2 --widths b=cents:3 --rename b=code:sku,cents:price --scale b=price:0.01 --format b=csv"
+    assert tieout(f"compare shop.db fixed.txt --table prices --key sku {flags}").status == 0
+
+
+@pytest.mark.parametrize("flags", ["--rename amount", "--widths a:1,a:2", "--scale :5", "--control f.md5"])
+def test_a_malformed_flag_is_refused_with_an_example(tieout, flags):
+    done = tieout(f"compare export.txt export.txt --key sku {flags}")
+    assert (done.status, f"like {flags.split()[0]} b=" in done.err) == (2, True)
+
+
+def test_the_help_starts_with_the_common_flags_and_has_every_heading(tieout):
+    lines = tieout("compare --help").out.splitlines()
+    assert [line[:-1] for line in lines if line[:1].isalpha() and line.endswith(":")] == [
+        "Arguments",
+        *HEADINGS.values(),
+    ]
+    assert lines[lines.index("Common options:") + 1].split()[0] == "--key"
