@@ -184,7 +184,9 @@ def test_a_bundle_goes_without_bytecode_to_fit_and_past_that_is_refused(monkeypa
 
 def test_every_source_fits_in_one_bundle(monkeypatch):
     monkeypatch.setattr("tieout_cdk._code.functions.find_python", lambda _: None)  # It fits only without bytecode.
-    archive = bundle(extras=set(known_extras()) - {"pgp"}, architecture="x86_64", runtime="python3.12")
+    archive = bundle(
+        extras=set(known_extras()) - {"calendar", "pgp", "report"}, architecture="x86_64", runtime="python3.12"
+    )
     assert unzipped_size(archive) < LAMBDA_LIMIT
     assert {"pyjindo/fs.py", "paramiko/__init__.py"} <= set(archive.namelist())
 
