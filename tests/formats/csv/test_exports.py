@@ -121,6 +121,7 @@ def test_a_refusal_names_the_option_or_the_cause(compare, text, read, message):
         ("skuv   \n1  x   \n", WIDTHS, "the first row holds the names in `widths`"),
         ("1,x\n2,y\n", COLUMNS | {"header_row": 1}, "line 1: `header_row` drops this line, which looks like a row"),
         ("1|x\n2|C:\\dir\n", DUMP, "line 2: `escape` stands before a letter or digit"),
+        ('1,"a\\nb"\n2,C:\\new\n', COLUMNS | {"escape": "\\"}, "line 2: a cell with no quotes has an `escape`"),
         ('sku§v\n1§"big\n2§ok\n3§12"\n', {"delimiter": "§"}, "line 2: a quoted cell holds lines that look like"),
     ],
 )

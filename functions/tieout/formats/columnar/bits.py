@@ -124,6 +124,22 @@ def are_set(bits: Bits, places: Indices) -> Mask:
     return found
 
 
+def copy_of(data: Bytes) -> Bytes:
+    """A copy in Arrow's pool, which reuses its memory. Fresh pages from numpy cost more than the copying does."""
+    copy = np.frombuffer(pa.allocate_buffer(len(data)), np.uint8)
+    copy[:] = data
+    return copy
+
+
+def add_at(data: Bytes, bits: Bits, amount: int) -> None:
+    """Adds to the marked bytes, modulo 256. With many of them, this is quicker than listing their places."""
+    for start in range(0, len(data), PIECE_BYTES):
+        piece = data[start : start + PIECE_BYTES]
+        steps = mask_of(bits[start // 64 : (start + PIECE_BYTES) // 64], len(piece)).view(np.uint8)
+        steps *= np.uint8(amount % 256)
+        piece += steps
+
+
 def without_bytes(data: Bytes, unwanted: Bits) -> Bytes:
     if not unwanted.any():
         return data

@@ -35,7 +35,14 @@ from tieout.formats.csv.cells import (
     with_standard_quotes,
 )
 from tieout.formats.csv.dialect import Dialect
-from tieout.formats.csv.doubts import ESCAPED_QUOTE, STRAY_QUOTE, SWALLOWED_ROWS, repeated_headers, swallowing_rows
+from tieout.formats.csv.doubts import (
+    ESCAPED_QUOTE,
+    STRAY_QUOTE,
+    SWALLOWED_ROWS,
+    UNQUOTED_ESCAPE,
+    repeated_headers,
+    swallowing_rows,
+)
 from tieout.formats.csv.layout import CsvLayout, open_csv
 from tieout.formats.csv.records import ChunkText, record_offsets
 from tieout.formats.dropped_lines import Line, trailer_notes
@@ -153,6 +160,8 @@ def _block(chunk: Chunk, layout: CsvLayout, shape: CsvShape, reading: Reading) -
 
 def _add_doubts(notes: Notes, text: ChunkText, strays: Indices, layout: CsvLayout, width: int, location: str) -> None:
     chunk, doubts = text.own, dict(text.rewritten.doubts)
+    if not layout.quote_is_assumed:
+        doubts.pop(UNQUOTED_ESCAPE, None)
     if not layout.escape and len(strays):
         after_backslashes = strays[text.data[strays - 2] == ord("\\")]
         doubts[ESCAPED_QUOTE] = text.own_offsets[np.searchsorted(text.records.offsets, after_backslashes, "right") - 1]

@@ -11,14 +11,15 @@ import pyarrow as pa
 
 from tieout.formats.columnar.bits import (
     Bits,
+    add_at,
     are_set,
     bits_at,
     bits_of,
     bits_where,
+    copy_of,
     count_before,
     escaped_by,
     is_one_of,
-    mask_of,
     moved_down,
     moved_up,
     places_of,
@@ -26,7 +27,7 @@ from tieout.formats.columnar.bits import (
 )
 from tieout.formats.columnar.vectors import Bytes, Indices, Mask, byte_set, from_spans, joined, spans, text_array
 from tieout.formats.csv.cells import LINE_FEED, RETURN, STANDARD_QUOTE, inside_quotes
-from tieout.formats.csv.doubts import NEEDLESS_ESCAPE, STRAY_QUOTE, TEXT_LIKE_NULL
+from tieout.formats.csv.doubts import NEEDLESS_ESCAPE, STRAY_QUOTE, TEXT_LIKE_NULL, UNQUOTED_ESCAPE
 from tieout.formats.csv.rewriting import Rewritten
 from tieout.formats.text_chunks import Chunk
 
@@ -105,12 +106,10 @@ class Dialect:
         if not (len(escapes) or self.is_long or awkward.any()):
             return Rewritten(chunk.data, doubts=doubts)
 
-        step = (ord(self.new_delimiter) - self.delimiter.encode()[-1]) % 256
-        data = (
-            chunk.data + mask_of(delimiters, len(plain)).view(np.uint8) * np.uint8(step) if step else chunk.data.copy()
-        )
-        letters = chunk.data[escapes + 1]
-        doubts[NEEDLESS_ESCAPE] = escapes[byte_set(_NEVER_ESCAPED.translate(None, self.delimiter.encode()))[letters]]
+        data, letters = copy_of(chunk.data), chunk.data[escapes + 1]
+        if self.is_long:
+            add_at(data, delimiters, ord(self.new_delimiter) - self.delimiter.encode()[-1])
+        doubts |= self._odd_escapes(escapes, letters, bare)
         data[escapes + 1] = letters = _MEANINGS[letters]
         data[escapes[letters == quote]] = quote  # Which makes it a doubled one.
         dropped = bounds.spare | bits_at(escapes[letters != quote], len(bare))
@@ -156,7 +155,10 @@ class Dialect:
     def _with_short_delimiters(self, plain: Bytes) -> Bytes:
         if not self.is_long:
             return plain
-        short: Bytes = (plain + (plain == 0)) * mask_of(~self._delimiter_ends(plain), len(plain))
+        short = copy_of(plain)
+        if not short.all():
+            short[short == 0] = ord(_FILLER)
+        add_at(short, self._delimiter_ends(plain), -self.delimiter.encode()[-1])
         return short
 
     def _bounds(self, plain: Bytes, delimiters: Bits, bare: Bits) -> tuple[_CellBounds, Bits]:
@@ -172,6 +174,14 @@ class Dialect:
             returns = bits_where(plain, is_one_of(bytes([RETURN])))[0] & moved_down(feeds)
             line_ends, awkward = returns | feeds & ~moved_up(returns, first=False), awkward & ~returns
         return _CellBounds(firsts | line_ends, delimiters | feeds, spare), awkward & ~(delimiters | spare)
+
+    def _odd_escapes(self, escapes: Indices, letters: Bytes, bare: Bits) -> dict[str, Indices]:
+        """The escapes that may be plain text. `letters` are the bytes after them."""
+        doubts = {NEEDLESS_ESCAPE: escapes[byte_set(_NEVER_ESCAPED.translate(None, self.delimiter.encode()))[letters]]}
+        if self.quote:
+            as_in_paths = escapes[byte_set("".join([*ESCAPED_LETTERS, self.escape]).encode())[letters]]
+            doubts[UNQUOTED_ESCAPE] = as_in_paths[are_set(bare, as_in_paths)]
+        return doubts
 
     def _without_nulls(self, data: Bytes, escapes: Indices, bounds: _CellBounds) -> tuple[Indices, dict[str, Indices]]:
         """The escapes, less those in cells that hold nothing else but an N. Such cells stay as they are spelled.
@@ -198,7 +208,7 @@ class Dialect:
 def _blanked(data: Bytes, escapes: Indices) -> Bytes:
     """The text with a byte of no meaning in place of each escape, and of the byte after it."""
     if len(escapes):
-        data = data.copy()
+        data = copy_of(data)
         data[escapes] = data[escapes + 1] = ord(_FILLER)
     return data
 

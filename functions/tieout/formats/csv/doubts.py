@@ -22,9 +22,12 @@ ESCAPED_QUOTE = (
     "If backslashes escape quotes in this file, as Spark and MySQL write them, set escape = '\\'."
 )
 NEEDLESS_ESCAPE = (
-    "`escape` stands before a letter or digit that needs none, and is dropped. If it is plain text there, as in the "
-    "cells that Spark writes without quotes, the value is misread. Have the file written with every cell quoted, "
-    "or leave out `escape`."
+    "`escape` stands before a letter or digit that needs none, and is dropped. If it is plain text there, the value "
+    "is misread. Leave out `escape`, or have the file written with every one of those doubled."
+)
+UNQUOTED_ESCAPE = (
+    "a cell with no quotes has an `escape` in it. If that is plain text there, as Spark writes it, the value is "
+    """misread: have every cell quoted. If none ever is, set quote = "none". Or set quote = '"' to confirm."""
 )
 TEXT_LIKE_NULL = (
     "a cell holds the text that dumps write for null, in escaped form. It keeps its escapes, so that it is never "

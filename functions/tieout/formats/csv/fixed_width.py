@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tieout.comparison.values.display import count_of
-from tieout.formats.columnar.bits import bits_where, count_before, places_of
+from tieout.formats.columnar.bits import bits_where, copy_of, count_before, is_one_of, places_of
 from tieout.formats.columnar.vectors import TEXT, Bytes, from_spans, joined, spans, take, text_array
 from tieout.formats.csv.cells import RETURN, STANDARD_QUOTE, csv_cells
 from tieout.formats.csv.rewriting import Rewritten
@@ -30,7 +30,7 @@ class FixedWidths:
         return None
 
     def rewritten(self, chunk: Chunk) -> Rewritten:
-        data, width = chunk.data.copy(), len(self.widths)
+        data, width = copy_of(chunk.data), len(self.widths)
         starts, ends = np.append(0, chunk.breaks[:-1] + 1), chunk.breaks - (data[chunk.breaks - 1] == RETURN)
         data[ends] = data[chunk.breaks] = ord(" ")  # A line's end becomes padding of its last cell.
         continuations = None
@@ -45,9 +45,12 @@ class FixedWidths:
         misfits = np.flatnonzero(ends - starts != sum(self.widths))
         cell_starts[misfits] = np.minimum(cell_starts[misfits], ends[misfits, None])
         if continuations is not None:
-            bounds[:-1] += np.searchsorted(continuations - np.arange(len(continuations)), bounds[:-1], "right")
+            next_cells = np.searchsorted(bounds[:-1], continuations - np.arange(len(continuations)))
+            bounds[:-1] += np.cumsum(np.bincount(next_cells, minlength=len(bounds))[:-1])
 
-        cells = csv_cells(pc.ascii_trim(from_spans(data, bounds), " "), self.new_delimiter)
+        cells = pc.ascii_trim(from_spans(data, bounds), " ")
+        if bits_where(data, is_one_of(b'",\r'))[0].any():
+            cells = csv_cells(cells, self.new_delimiter)
         rows = pa.LargeListArray.from_arrays(np.arange(0, len(bounds), width), cells)
         lines = joined(pc.binary_join(rows, pa.scalar(self.new_delimiter, TEXT)), "\n")
         sizes, codes = np.unique((ends - starts)[misfits], return_inverse=True)
