@@ -3,6 +3,11 @@
 from dataclasses import dataclass
 
 NAMES = ["k", "v", "w"]
+AWKWARD = [
+    *("plain", 'a "b", c', '"quoted"', '"', "a|b~|~c", "a\tb", "two\nlines", "two\r\nlines", "ends in\r", "\n"),
+    *("C:\\new\\table", "ends in\\", '\\"', "\\.", "N", " padded ", "Zoë 😀", "\b\f\v\x1a", "it's", ""),
+]
+"""Texts for a real program to export."""
 _PIECES = [*"aNn0 ,;|~§é😀\t\n\r\0\\\"'^", "~|~", "||", "\r\n", "word"]
 _LETTERS = {"\n": "n", "\r": "r", "\t": "t", "\0": "0"}
 

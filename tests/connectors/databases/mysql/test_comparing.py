@@ -15,6 +15,7 @@ from typer.testing import CliRunner
 import tieout
 from tests.connectors.databases.mysql.shop import READER
 from tests.servers.postgres import Postgres
+from tests.support.layouts import AWKWARD
 from tieout.cli import app
 from tieout.connectors.databases.mysql.protocol import PreparedStatement
 
@@ -26,6 +27,7 @@ ROW = (
     f"1, true, true, 4.5, {WIDE}, 0.1, '2026-03-02', '2026-03-02 10:00:00.12', '2026-03-02 23:30:00', '09:30:00', "
     """'Zoë 😀', '{"b": [1, 2.5], "a": null}'"""
 )
+BATCH = {"escape": "\\", "quote": "none", "null": "NULL"}
 NULLS = "2" + ", null" * 12
 
 
@@ -94,36 +96,58 @@ def test_it_equals_the_same_rows_in_sqlite(orders, tmp_path):
 
 
 def test_it_equals_the_client_s_export(orders, tmp_path):
-    orders.run(
-        "delete from orders where id = 2",
-        "insert into orders values (3, -5, 0, 0, 0, 1e30, '2026-00-00', 0, 0, '-838:59:59', '', '[]', '')",
-    )
-    assert differences(orders, export(orders, tmp_path / "orders.tsv", "--binary-as-hex")) == {"flag": 2}
+    orders.run("insert into orders values (3, -5, 0, 0, 0, 1e30, '2026-00-00', 0, 0, '-838:59:59', '', '[]', '')")
+    exported = {"path": export(orders, tmp_path / "orders.tsv", "--binary-as-hex"), **BATCH}
+    assert differences(orders, exported, skip="flag") == {}
 
 
 def test_what_an_export_spells_in_its_own_way_differs(orders, tmp_path):
-    orders.run("update orders set ratio = 1.2345678, name = 'a\\tb', data = 'x' where id = 1")
-    exported = export(orders, tmp_path / "orders.tsv", "--binary-as-hex")
-    nulls = dict.fromkeys(NAMES.split(", ")[1:], 1)
-    assert differences(orders, exported) == nulls | {"flag": 2, "ratio": 2, "name": 2}
+    orders.run("update orders set ratio = 1.2345678 where id = 1")
+    exported = {"path": export(orders, tmp_path / "orders.tsv", "--binary-as-hex"), **BATCH}
+    assert differences(orders, exported) == {"flag": 1, "ratio": 1}
 
 
-def test_it_equals_the_server_s_export_when_that_is_spelled_as_the_manual_says(orders):
+def with_awkward_texts(orders):
+    """Puts each text in the middle of a row and at its end. Returns the columns of a query that an outfile can hold."""
+    orders.run("alter table orders add last varchar(20)")
+    with orders.connection.cursor() as cursor:
+        rows = [(number, text, text) for number, text in enumerate([*AWKWARD, "a\0b"], 3)]
+        cursor.executemany("insert into orders (id, name, last) values (%s, %s, %s)", rows)
+    spelled = {"flag": "flag + 0", "data": "concat('0x', hex(data))"}
+    return {name: spelled.get(name, name) for name in [*NAMES.split(", "), "last"]}
+
+
+def test_awkward_texts_equal_the_client_s_export(orders, tmp_path):
+    with_awkward_texts(orders)
+    exported = {"path": export(orders, tmp_path / "orders.tsv", "--binary-as-hex"), **BATCH}
+    assert differences(orders, exported, skip="flag") == {}
+
+
+@pytest.mark.parametrize(
+    ("fields", "read"),
+    [
+        ("", {"quote": "none"}),
+        ("""fields terminated by ',' optionally enclosed by '"'""", {}),
+        (r"""fields terminated by ',' enclosed by '"' lines terminated by '\r\n'""", {}),
+        ("fields terminated by '~|~'", {"quote": "none", "delimiter": "~|~"}),
+    ],
+)
+def test_it_equals_the_server_s_export(orders, fields, read):
+    file, cells = orders.server.folder / f"{orders.name}.txt", with_awkward_texts(orders)
+    orders.run(f"select {', '.join(cells.values())} from orders into outfile '{file}' character set utf8mb4 {fields}")
+    exported = {"path": file, "columns": list(cells), "escape": "\\", "null": "\\N", **read}
+    summary = tieout.compare(orders.side(table="orders"), exported, key="id").summary
+    assert (summary.counts["same"], summary.differences, summary.warnings) == (len(AWKWARD) + 3, 0, [])
+
+
+def test_an_export_with_cloud_sql_s_escape_is_refused_by_name(orders):
     file = orders.server.folder / f"{orders.name}.csv"
-    spelled = {
-        "flag": "flag + 0",
-        "data": "concat('0x', hex(data))",
-        **{name: f"""replace({name}, '"', '""')""" for name in ("name", "doc")},
-    }
-    names = NAMES.split(", ")
-    cells = ", ".join(f"ifnull({spelled.get(name, name)}, '')" for name in names)
     orders.run(
-        r"""update orders set name = '"a",b\n\\' where id = 1""",
-        f"select {cells} from orders into outfile '{file}' character set utf8mb4 "
-        """fields terminated by ',' optionally enclosed by '"' escaped by ''""",
+        f"select id, name, doc from orders into outfile '{file}' character set utf8mb4 "
+        """fields terminated by ',' optionally enclosed by '"' escaped by '"'"""
     )
-    file.write_bytes(f"{','.join(names)}\n".encode() + file.read_bytes())
-    assert differences(orders, file) == {}
+    with pytest.raises(tieout.BadInput, match=r"line 2: .*Cloud SQL"):
+        differences(orders, {"path": file, "columns": ["id", "name", "doc"]})
 
 
 def test_a_pipeline_finds_what_changed_since_last_night(orders, tmp_path):
