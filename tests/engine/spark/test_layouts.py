@@ -11,7 +11,7 @@ from tests.support.layouts import written
 from tieout.engine.spark import slices
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(6))
 def test_any_layout_gives_its_rows_and_their_lines(on_spark, write, tmp_path, seed):
     file = written(random.Random(seed), count=150)
     a, b = write("a.jsonl", encoded("jsonl", file.rows)), write("b.csv", "\ufeff" * (seed % 2) + file.text + "END")

@@ -104,6 +104,7 @@ def test_a_dropped_line_is_shown_as_the_file_has_it(compare, tmp_path):
         ("1  x   \n2222y    \n", WIDTHS, "line 2: 9 characters where `widths` add up to 7"),
         ("1  é  \n", WIDTHS, "line 1: 6 characters .* not bytes"),
         ("sku,v\n1,x,\n2,y,\n3,z,z\n", {}, "line 4: 3 cells where the first rows have 2 and a delimiter after"),
+        ('sku,v\n1,x,""\n', {}, "line 2: 3 cells where the header has 2"),
         ("sku,v\n1,x,\n2,y\n", {}, "line 2: 3 cells where the header has 2"),
     ],
 )
@@ -118,6 +119,7 @@ def test_a_refusal_names_the_option_or_the_cause(compare, text, read, message):
         ('sku,v\n1,x\n2,"a \\"b\\" c"\n', {}, "line 3: a quoted cell has a backslash before a quote"),
         ("sku||v\n1||x\n", {}, "separated by '||', set `delimiter`"),
         ("SKU,V\n1,x\n", COLUMNS, "the first row holds the names in `columns`"),
+        ("Prices,,\n1,x,y\n", {"columns": ["sku", "v", "w"]}, "as a title does, and is read as a row"),
         ("skuv   \n1  x   \n", WIDTHS, "the first row holds the names in `widths`"),
         ("1,x\n2,y\n", COLUMNS | {"header_row": 1}, "line 1: `header_row` drops this line, which looks like a row"),
         ("1|x\n2|C:\\dir\n", DUMP, "line 2: `escape` stands before a letter or digit"),

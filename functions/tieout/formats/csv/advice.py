@@ -16,6 +16,9 @@ _CLOUD_SQL_ADVICE = (
     'If this is an export of Google Cloud SQL for MySQL, the cause is that it writes null as "N, with a lone quote. '
     "Export it with a backslash as the escape character, and set escape = '\\' and null = '\\N'."
 )
+_HEADERLESS_ADVICE = (
+    "Check `columns` and `delimiter`, or set `widths` if it is fixed-width, or `header_row` for titles."
+)
 _PUNCTUATION = re.compile(r"""[^\w\s"']+""")
 _LONGEST_LOOKED_AT = 10_000
 
@@ -31,7 +34,7 @@ def row_advice(delimiter: str, quote: str, escape: str, names_are_given: bool, r
         return QUOTE_ADVICE
     if any(delimiter + mark in delimiter + record for mark in "'\""):
         return "If this file's cells are quoted, set its `quote` to that character."
-    return "Check `columns` and `delimiter`, or set `widths` for a fixed-width file." if names_are_given else ""
+    return _HEADERLESS_ADVICE if names_are_given else ""
 
 
 def unclosed_advice(delimiter: str, quote: str, escape: str, record: Bytes) -> str:

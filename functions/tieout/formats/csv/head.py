@@ -79,7 +79,8 @@ def rows_end_in_delimiter(head: bytes, start: int, delimiter: str, width: int, r
     """
 
     def has_one(row: HeadRecord) -> bool:
-        return len(row.cells) == width + 1 and not row.cells[-1]
+        is_last = head[row.start : row.end].rstrip(b"\r\n").endswith(delimiter.encode())
+        return len(row.cells) == width + 1 and not row.cells[-1] and is_last
 
     sample = first_rows(head, start, delimiter, read)
     if not (first := next(sample, None)) or not has_one(first):

@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Sequence
+from itertools import islice
 
 from tieout.errors import BadInput
 from tieout.formats.csv.fixed_width import FixedWidths
 from tieout.formats.csv.head import LINE, first_rows
 from tieout.formats.header_names import are_alike, fold, missing_keys, new_names, no_key_column
 from tieout.formats.options import ReadOptions
+
+_ROWS_COMPARED = 10
 
 
 def require_keys_among_given(location: str, read: ReadOptions, keys: Sequence[str]) -> None:
@@ -35,15 +38,21 @@ def fitting_delimiter(head: bytes, start: int, delimiters: Sequence[str], locati
 def doubts_about_first_row(
     head: bytes, line_above: re.Match[bytes] | None, delimiter: str, location: str, read: ReadOptions
 ) -> tuple[str, ...]:
-    """A warning if the first row looks like a header, or if the line that `header_row` drops looks like a row."""
-    first = _first_cells(head, line_above.end() if line_above else 0, delimiter, read)
+    """A warning if the first row looks like a header or a title, or the line that `header_row` drops like a row."""
+    first, *others = _first_cells(head, line_above.end() if line_above else 0, delimiter, read)
     names = {fold(name) for name in (*read.given_names, *read.rename.values())}
     if 2 * sum(fold(cell) in names for cell in first) > len(first):
         return (
             f"{location}: the first row holds the names in `{_option(read)}`, and is read as a row. "
             "If it is a header, set `header_row` to its line.",
         )
-    if line_above and read.header_row and are_alike(_first_cells(head, line_above.start(), delimiter, read), [first]):
+    if others and _filled(first) == 1 and min(map(_filled, others)) > 2:
+        return (
+            f"{location}: the first row fills just one cell, as a title does, and is read as a row. "
+            "If it is a title, set `header_row` to the last line above the rows.",
+        )
+    dropped = _first_cells(head, line_above.start(), delimiter, read)[0] if line_above and read.header_row else []
+    if are_alike(dropped, [first]):
         return (
             f"{location}, line {read.header_row}: `header_row` drops this line, which looks like a row. "
             "If the file has no header, leave that option out.",
@@ -51,11 +60,17 @@ def doubts_about_first_row(
     return ()
 
 
-def _first_cells(head: bytes, start: int, delimiter: str, read: ReadOptions) -> list[str]:
-    if not read.widths:
-        return next((row.cells for row in first_rows(head, start, delimiter, read)), [])
-    line = next((it[0] for it in LINE.finditer(head, start) if it[0].strip()), b"")
-    return FixedWidths(tuple(read.widths.values())).cells_of(line.decode(errors="replace").rstrip("\r\n"))
+def _first_cells(head: bytes, start: int, delimiter: str, read: ReadOptions) -> list[list[str]]:
+    """The cells of the first few rows from `start` on. With no row, a list of no cells."""
+    rows = (row.cells for row in first_rows(head, start, delimiter, read))
+    if read.widths:
+        lines = (it[0].decode(errors="replace").rstrip("\r\n") for it in LINE.finditer(head, start) if it[0].strip())
+        rows = (FixedWidths(tuple(read.widths.values())).cells_of(line) for line in lines)
+    return list(islice(rows, _ROWS_COMPARED)) or [[]]
+
+
+def _filled(cells: Sequence[str]) -> int:
+    return sum(map(bool, cells))
 
 
 def _option(read: ReadOptions) -> str:

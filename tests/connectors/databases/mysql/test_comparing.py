@@ -28,6 +28,7 @@ ROW = (
     """'Zoë 😀', '{"b": [1, 2.5], "a": null}'"""
 )
 BATCH = {"escape": "\\", "quote": "none", "null": "NULL"}
+BINARY = ["flag", "data"]  # The client writes a null there as 0x.
 NULLS = "2" + ", null" * 12
 
 
@@ -98,11 +99,11 @@ def test_it_equals_the_same_rows_in_sqlite(orders, tmp_path):
 def test_it_equals_the_client_s_export(orders, tmp_path):
     orders.run("insert into orders values (3, -5, 0, 0, 0, 1e30, '2026-00-00', 0, 0, '-838:59:59', '', '[]', '')")
     exported = {"path": export(orders, tmp_path / "orders.tsv", "--binary-as-hex"), **BATCH}
-    assert differences(orders, exported, skip="flag") == {}
+    assert differences(orders, exported, skip=BINARY) == {}
 
 
 def test_what_an_export_spells_in_its_own_way_differs(orders, tmp_path):
-    orders.run("update orders set ratio = 1.2345678 where id = 1")
+    orders.run("update orders set ratio = 1.2345678 where id = 1", "delete from orders where id = 2")
     exported = {"path": export(orders, tmp_path / "orders.tsv", "--binary-as-hex"), **BATCH}
     assert differences(orders, exported) == {"flag": 1, "ratio": 1}
 
@@ -120,7 +121,7 @@ def with_awkward_texts(orders):
 def test_awkward_texts_equal_the_client_s_export(orders, tmp_path):
     with_awkward_texts(orders)
     exported = {"path": export(orders, tmp_path / "orders.tsv", "--binary-as-hex"), **BATCH}
-    assert differences(orders, exported, skip="flag") == {}
+    assert differences(orders, exported, skip=BINARY) == {}
 
 
 @pytest.mark.parametrize(
@@ -138,6 +139,13 @@ def test_it_equals_the_server_s_export(orders, fields, read):
     exported = {"path": file, "columns": list(cells), "escape": "\\", "null": "\\N", **read}
     summary = tieout.compare(orders.side(table="orders"), exported, key="id").summary
     assert (summary.counts["same"], summary.differences, summary.warnings) == (len(AWKWARD) + 3, 0, [])
+
+
+def test_a_bare_line_break_in_an_export_with_crlf_fails_its_row(orders):
+    file = orders.server.folder / f"{orders.name}.tsv"
+    orders.run(rf"select id, 'a\nb', 1 from orders into outfile '{file}' lines terminated by '\r\n'")
+    with pytest.raises(tieout.BadInput, match="line 1: 2 cells where `columns` names 3"):
+        differences(orders, {"path": file, "columns": ["id", "name", "n"], "escape": "\\", "quote": "none"})
 
 
 def test_an_export_with_cloud_sql_s_escape_is_refused_by_name(orders):

@@ -3,6 +3,7 @@
 import pytest
 
 import tieout
+from tests.connectors.databases.postgres.reading import side
 from tests.support.layouts import AWKWARD
 
 pytestmark = pytest.mark.servers
@@ -21,8 +22,7 @@ def compare(server, tmp_path):
             connection.cursor().executemany("insert into t values (%s, %s, %s, 4.50, now(), %s)", rows)
         server.run("insert into t values (0); grant select on t to public")
         server.psql(rf"\copy t to '{tmp_path}/t.txt' {options}")
-        table = {"source": server.source, "table": "t"}
-        return tieout.compare(table, {"path": tmp_path / "t.txt", **read}, key="id").summary
+        return tieout.compare(side(server, table="t"), {"path": tmp_path / "t.txt", **read}, key="id").summary
 
     return run
 
@@ -42,7 +42,7 @@ def test_awkward_texts_and_nulls(compare, options, read):
     assert (summary.counts["same"], summary.differences, summary.warnings) == (len(AWKWARD) + 1, 0, [])
 
 
-def test_the_text_of_a_null_is_not_one(compare, server):
+def test_the_text_of_a_null_is_not_one(compare):
     summary = compare(["\\N"], "", TEXT)
     assert (summary.counts["same"], summary.fields) == (1, {"name": 1, "last": 1})
     assert any("the text that dumps write for null" in it for it in summary.warnings)
