@@ -21,6 +21,7 @@ from tieout.comparison.values.temporal import as_nanos
 Key = tuple[Any, ...]
 SideName = Literal["a", "b"]
 SIDES: tuple[SideName, SideName] = ("a", "b")
+EVERY_COLUMN = "*"
 
 _NOT_ORDINARY_TEXT = frozenset('0123456789+-.,{["\\ \t\r\ntTfFnNiIxX')
 """The characters that can start a number, a boolean, a date, binary data or JSON."""
@@ -28,11 +29,17 @@ _READERS = (spelling.read_number, spelling.read_boolean, spelling.read_moment, e
 
 
 class Keys:
-    def __init__(self, options: CompareOptions, a: Notation, b: Notation) -> None:
+    def __init__(self, options: CompareOptions, a: Notation, b: Notation, columns: Sequence[FieldPath] = ()) -> None:
+        self.columns = columns
+        """What `key = "*"` stands for, once the sides are open. Until then, such a key has no fields."""
+        self.is_whole_row = options.key_names == [EVERY_COLUMN] != [path.name for path in columns]
+        """If so, a field that a row lacks is a value like any other."""
         self.paths = {
             "a": tuple(FieldPath.parse(pair.a, options.dot_notation) for pair in options.key),
             "b": tuple(FieldPath.parse(pair.b, options.dot_notation) for pair in options.key),
         }
+        if self.is_whole_row:
+            self.paths = dict.fromkeys(SIDES, tuple(columns))
         self._options = options
         self._notations = {
             side: [notation.of_field(path.name) for path in self.paths[side]]
@@ -50,7 +57,8 @@ class Keys:
     def of(self, row: Row, side: SideName) -> Key | None:
         """A row's key, or None if the row lacks a key field and so matches nothing."""
         values = self.values(row, side)
-        return None if any(value is MISSING for value in values) else self.from_values(values, side)
+        is_lacking = not self.is_whole_row and any(value is MISSING for value in values)
+        return None if is_lacking else self.from_values(values, side)
 
     def from_values(self, values: Iterable[Any], side: SideName) -> Key:
         return tuple(map(self._equality.read, values, self._notations[side]))

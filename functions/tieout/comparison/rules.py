@@ -1,5 +1,6 @@
 """The rules of one comparison, applied to rows. Every faster path in an engine must agree with these."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -16,12 +17,18 @@ from tieout.comparison.values.spelling import STANDARD, Notation, read_structure
 
 
 class Rules:
-    def __init__(self, options: CompareOptions, a: Notation = STANDARD, b: Notation = STANDARD) -> None:
+    def __init__(
+        self,
+        options: CompareOptions,
+        a: Notation = STANDARD,
+        b: Notation = STANDARD,
+        key_columns: Sequence[FieldPath] = (),
+    ) -> None:
         if a.timezone or b.timezone:  # Without a zone, a `date_format` reads midnight as a date.
             a, b = (replace(it, timezone=it.timezone or "UTC") if it.format_has_clock else it for it in (a, b))
         self.options = options
         self.notations = (a, b)
-        self.keys = Keys(options, a, b)
+        self.keys = Keys(options, a, b, key_columns)
         self.resolve = Resolver(options)
         self._equality = Equality(options.trim, options.ignore_case, bool(a.timezone or b.timezone))
         self.same_text_is_equal = a == b
@@ -29,7 +36,9 @@ class Rules:
         self.leaves_json_alone = not any(it.may_change_json for it in (a, b))
         self._of_fields: dict[tuple[Notation, Notation], Rules] = {}
 
-        self.left_out = options.paths(*options.skip, *options.key_names)
+        self.left_out = list(
+            dict.fromkeys([*options.paths(*options.skip), *self.keys.paths["a"], *self.keys.paths["b"]])
+        )
         self._left_out_names = frozenset(path.name for path in self.left_out)
         self.left_out_inside = [path for path in self.left_out if path.is_nested]
         self.only = options.paths(*options.only)
@@ -39,6 +48,10 @@ class Rules:
         self.nested_fields = frozenset(path.steps[0] for path in self.nested_paths)
         """Top-level fields that an option reaches into. Only `differences` can judge these."""
 
+    def matching_on(self, columns: Sequence[FieldPath]) -> "Rules":
+        """These rules with the columns that `key = "*"` stands for. Any other key stays as it is."""
+        return Rules(self.options, *self.notations, columns) if self.keys.is_whole_row else self
+
     def of_field(self, name: str, name_in_b: str | None = None) -> "Rules":
         """The rules for one field's values, in which a side's notation has that field's `scale`."""
         a, b = self.notations
@@ -46,7 +59,7 @@ class Rules:
             return self
         notations = a.of_field(name), b.of_field(name_in_b or name)
         if notations not in self._of_fields:
-            self._of_fields[notations] = Rules(self.options, *notations)
+            self._of_fields[notations] = Rules(self.options, *notations, self.keys.columns)
         return self._of_fields[notations]
 
     def of_key_fields(self) -> list["Rules"]:

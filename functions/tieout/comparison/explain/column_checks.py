@@ -19,7 +19,7 @@ def schema_changes(a: Columns, b: Columns, options: CompareOptions) -> list[Sche
     of_keys = (change_of_kind(a, b, (pair.a,), (pair.b,)) for pair in options.key)
     rules = Rules(options)
     checked = (change for path, change in changes_between(a, b) if rules.is_checked_at(path, any_index=ITEMS))
-    return [*filter(None, of_keys), *checked]
+    return list(dict.fromkeys([*filter(None, of_keys), *checked]))
 
 
 def schema_warnings(changes: Sequence[SchemaChange]) -> Iterator[str]:

@@ -114,9 +114,9 @@ def span_in(value: Any) -> int | None:
 class Respelled(Cell):
     """A number or a date that its side's notation has turned into the standard spelling."""
 
-    original: str
+    original = ""
     """What it was. Where that could be another value on the other side, this is the standard spelling again."""
-    currency: str
+    currency = ""
 
     @classmethod
     def of(cls, standard: str, original: str | None = None, currency: str = "") -> "Respelled":

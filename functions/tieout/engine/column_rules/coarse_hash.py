@@ -36,11 +36,12 @@ def field_hashes(column: Column, rules: Rules, side: SideName, loose: bool) -> H
     """With `loose`, text hashes like the value that it spells, so "007" like 7. Without, it is only text."""
     if is_varied(column):
         return each_variant(partial(field_hashes, rules=rules, side=side, loose=loose), column)
-    if isinstance(column, JsonColumn) and flags(pc.ascii_is_decimal(column.array)).all():
+    notation = rules.notations[SIDES.index(side)]
+    if isinstance(column, JsonColumn) and not notation.factor and flags(pc.ascii_is_decimal(column.array)).all():
         numbers = Numbers.of_texts(Outlines(column.array))  # The commonest key in JSON needs none of the steps below.
         if numbers.known.all():
             return numbers.hashes()
-    values = ComparableColumn(column, rules.notations[SIDES.index(side)], rules.options)
+    values = ComparableColumn(column, notation, rules.options)
     found = _Hashed(len(column))
     found.add(values.missing | values.null, np.zeros(len(column), np.uint64))
     if values.number.any():

@@ -18,12 +18,19 @@ from tieout.formats.columnar.hashes import Hashes, combined
 from tieout.formats.columnar.marks import has_marks, mark_of
 from tieout.formats.columnar.shapes import CsvShape, JsonShape, Shape, TableShape
 from tieout.formats.columnar.typed_column import TypedColumn
+from tieout.formats.columnar.vectors import Mask
 
 
 def coarse_hashes(columns: Sequence[Column], rules: Rules, side: SideName) -> Hashes:
     """Key hashes that are the same in every process, whatever types either side has. Spark deals rows by these."""
     fields = zip(columns, rules.of_key_fields(), strict=True)
     return combined([field_hashes(column, own, side, loose=True) for column, own in fields])
+
+
+def has_key(columns: Sequence[Column], rules: Rules) -> Mask:
+    """Marks the rows that have all their key fields. The others match nothing."""
+    whole: Mask = np.logical_and.reduce([column.present() for column in columns]) | rules.keys.is_whole_row
+    return whole
 
 
 class KeyHasher:

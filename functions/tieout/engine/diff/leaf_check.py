@@ -24,8 +24,8 @@ class LeafCheck:
 
     def __init__(self, rules: Rules) -> None:
         options = rules.options.model_copy(update={"fuzzy": False})
-        unscaled = (replace(notation, scales=frozenset()) for notation in rules.notations)
-        self._strict, self._notated = Rules(options), Rules(options, *unscaled)
+        a, b = (replace(notation, scales=frozenset()) for notation in rules.notations)
+        self._strict, self._notated = Rules(options), Rules(options, a, b)
         self._equality = Equality(options.trim, options.ignore_case)
         self.has_notation = not all(notation.is_standard for notation in rules.notations)
 
