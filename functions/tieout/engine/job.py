@@ -9,6 +9,7 @@ from typing import Literal
 from tieout.comparison.columns import Columns
 from tieout.comparison.explain.column_checks import refuse_empty_only, schema_changes
 from tieout.comparison.explain.findings import findings, refuse_duplicates
+from tieout.comparison.explain.notation_checks import refuse_idle_scales
 from tieout.comparison.explain.tolerance_checks import refuse_misfit_tolerances
 from tieout.comparison.options import CompareOptions, OutputFormat
 from tieout.comparison.summary import OUTPUTS, ControlTotal, FileVersion, Summary, TableVersion, Tally
@@ -150,6 +151,7 @@ def _check_all_rows(task: Task, tally: Tally) -> list[str]:
     refuse_duplicates(tally, task.options, names)
     refuse_empty_only(tally, task.options)
     refuse_misfit_tolerances(tally, task.rules(), names)
+    refuse_idle_scales(tally, task.rules(), names)
     return check_trailers(tally, {"a": task.a, "b": task.b})
 
 

@@ -11,6 +11,7 @@ from tieout.comparison.explain.column_checks import named_paths, schema_changes
 from tieout.comparison.paths import FieldPath
 from tieout.comparison.tolerance import Measure, measure_of
 from tieout.comparison.values.kinds import is_blank
+from tieout.engine.column_rules.comparable import ComparableColumn
 from tieout.engine.column_rules.date_formats import date_format_of
 from tieout.engine.column_rules.outlines import Outlines
 from tieout.engine.column_rules.text_rules import trimmed
@@ -78,9 +79,11 @@ def names_found(
 
 
 def measures_found(workspace: Workspace, side: LoadedSide, index: int) -> dict[str, set[Measure]]:
-    """What each field with a tolerance holds in side A (`index` 0) or B (1), up to the first value that suits it."""
+    """What each field with a tolerance or scale holds in side A (`index` 0) or B, up to the first value that suits."""
     rules, found = workspace.rules, dict[str, set[Measure]]()
-    for name, tolerance in rules.tolerances.items():
+    sought: dict[str, Measure] = {name: tolerance.measure for name, tolerance in rules.tolerances.items()}
+    sought |= {name: "numbers" for name, _ in rules.notations[index].scales}
+    for name, suited in sought.items():
         found[name] = set()
         for column in _batches_of_field(workspace, side, FieldPath.parse(name, rules.options.dot_notation)):
             for measure, mask in _candidates(workspace, column, index).items():
@@ -89,7 +92,7 @@ def measures_found(workspace: Workspace, side: LoadedSide, index: int) -> dict[s
                         found[name].add(measure_of(read))
                         if measure == "other" or measure in found[name]:
                             break
-            if tolerance.measure in found[name]:
+            if suited in found[name]:
                 break
     return found
 
@@ -109,7 +112,9 @@ def _candidates(workspace: Workspace, column: Column, index: int) -> dict[Measur
     times = outlines.matching(MAY_BE_A_TIME)
     if date_format := workspace.rules.notations[index].date_format:
         times |= date_format_of(date_format).may_read(outlines)
-    return {"numbers": outlines.matching(_MAY_BE_A_NUMBER), "times": times, "other": outlines.lengths > 0}
+    read = ComparableColumn(column, workspace.rules.notations[index], workspace.rules.options)
+    numbers = outlines.matching(_MAY_BE_A_NUMBER) | (read.respelled > read.dated)
+    return {"numbers": numbers, "times": times, "other": (outlines.lengths > 0) > read.blank}
 
 
 def _values(column: Column, rows: Indices) -> Iterator[Any]:

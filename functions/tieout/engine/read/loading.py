@@ -6,13 +6,12 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
 
-import numpy as np
 import pyarrow as pa
 
 from tieout.comparison.keys import SideName
 from tieout.comparison.notes import Notes
 from tieout.comparison.values.kinds import Row
-from tieout.engine.column_rules.key_hash import KeyHasher
+from tieout.engine.column_rules.key_hash import KeyHasher, has_key
 from tieout.engine.read.side_reader import SideReader
 from tieout.engine.read.trailer_keys import with_keys
 from tieout.engine.runtime.spill import Kept, KeptInFile, Shelf
@@ -82,7 +81,7 @@ class _SideLoader:
         self._surveyed = has_columns and reader.shape.fixed_schema() is None and reader.side.survey is None
         self._row_shelf, self._key_shelf = Shelf(workspace.spill), Shelf(workspace.spill)
         self._paths = workspace.rules.keys.paths[side]
-        self._unseen = set(self._paths)
+        self._unseen = set() if workspace.rules.keys.is_whole_row else set(self._paths)
 
     def load(self, given_up: threading.Event) -> LoadedSide:
         workspace = self._workspace
@@ -122,7 +121,10 @@ class _SideLoader:
         if loaded.rows:
             present = [column.present() for column in block.keys]
             self._unseen.difference_update([path for path, it in zip(self._paths, present, strict=True) if it.any()])
-            arrays = [pa.array(self._hasher(block.keys, self._side)), pa.array(np.logical_and.reduce(present))]
+            arrays = [
+                pa.array(self._hasher(block.keys, self._side)),
+                pa.array(has_key(block.keys, self._workspace.rules)),
+            ]
             arrays += [column.array for column in block.keys]
             names = ["hash", "whole", *map(str, range(len(block.keys)))]
             loaded.keys.append(self._key_shelf.keep(pa.RecordBatch.from_arrays(arrays, names)))

@@ -1,6 +1,6 @@
 """Opens both sides together, to settle which of their names mean one column, and which folders become columns."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from functools import partial
 
@@ -8,6 +8,7 @@ from tieout.comparison.explain.column_checks import listed, named_paths, refuse_
 from tieout.comparison.paths import FieldPath
 from tieout.comparison.rules import Rules
 from tieout.engine.read.side_reader import SideReader
+from tieout.engine.read.whole_row_keys import Mapper, key_on_whole_rows
 from tieout.engine.runtime.budget import Budget
 from tieout.engine.runtime.workers import Workers
 from tieout.engine.task import Task
@@ -17,9 +18,6 @@ from tieout.formats.folder_columns import with_folder_columns
 from tieout.formats.header_names import align_names, fold
 from tieout.formats.parts import Part
 from tieout.formats.streams import CHUNK_BYTES
-
-Mapper = Callable[[Callable[[Part], list[str]], Sequence[Part]], Iterable[list[str]]]
-"""Like `map`: runs a function on each of some parts, here or on a cluster."""
 
 
 def open_sides(
@@ -53,6 +51,8 @@ def open_sides(
     if b.header_names():
         b.align([*named, *a_names])
     refuse_undeclared_only(a.columns, b.columns, task.options)
+    if rules.keys.is_whole_row:
+        key_on_whole_rows(a, b, rules, mapper)
     return a, b
 
 

@@ -14,7 +14,7 @@ from tieout.comparison.notes import Notes
 from tieout.comparison.options import MAX_SAMPLES
 from tieout.comparison.rules import Rules
 from tieout.comparison.summary import Tally
-from tieout.engine.column_rules.key_hash import coarse_hashes
+from tieout.engine.column_rules.key_hash import coarse_hashes, has_key
 from tieout.engine.read.side_reader import SideReader
 from tieout.engine.read.trailer_keys import key_columns, with_keys
 from tieout.engine.runtime.shuffle import combined
@@ -121,8 +121,7 @@ class Scatter:
     def _buckets_of(self, keys: Sequence[Column], side: SideName, own_bucket: int) -> Indices:
         # Mixed once more, since the engine partitions a bucket's keys by the same hashes.
         buckets = mixed(~coarse_hashes(keys, self.rules, side)) % np.uint64(self.buckets)
-        has_key = np.logical_and.reduce([column.present() for column in keys])
-        return np.where(has_key, buckets.astype(np.int64), own_bucket)
+        return np.where(has_key(keys, self.rules), buckets.astype(np.int64), own_bucket)
 
     def _dealt_notes(self, notes: Notes, side: SideName, own_bucket: int) -> Iterator[tuple[int, _Content]]:
         """Sends each line that `skip_last` dropped to the bucket of its key, to be looked up among those rows."""

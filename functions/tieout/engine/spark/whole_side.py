@@ -24,11 +24,11 @@ class _Seen:
 
 def survey_of(reader: SideReader, side: SideName, rules: Rules, cluster: Cluster, form: OutputFormat) -> Survey | None:
     """A survey of the side if the outputs need columns and it declares none. Refuses a key that no row has."""
-    paths = rules.keys.paths[side]
+    paths = () if rules.keys.is_whole_row else rules.keys.paths[side]
     surveyed = form not in ("json", "jsonl") and reader.shape.fixed_schema() is None
     look = partial(_look, reader, rules, form if surveyed else None)
     slices = range(len(reader.parts))
-    if not slices or (not surveyed and len(look(0, most_blocks=1).keys) == len(paths)):
+    if not slices or (not surveyed and len(look(0, most_blocks=1).keys) >= len(paths)):
         return None
     seen = cluster.map(look, slices)
     filled = [part for part, some in zip(reader.parts, seen, strict=True) if some.has_rows]
