@@ -10,6 +10,7 @@ from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from fractions import Fraction
 from uuid import UUID
+from zoneinfo import ZoneInfo
 
 OUTPUTS = ("in_a_only", "same", "different", "in_b_only")
 DURATIONS = {"1h": timedelta(hours=1), "1d": timedelta(days=1)}
@@ -33,6 +34,24 @@ class Json:
     """A database's JSON document."""
 
     text: str
+
+
+@dataclass(frozen=True)
+class Meant:
+    """Text that a side's read options have given a value: a Fraction, or an instant."""
+
+    value: object
+    currency: str = ""
+    written: str | None = None
+    """The text, if that still equals it."""
+
+
+@dataclass(frozen=True)
+class Unclear:
+    """What has no one value under a zone or a scale, and so equals only itself."""
+
+    what: object
+    under: object
 
 
 class Refused(Exception):
@@ -215,6 +234,51 @@ def at(value, steps):
     return value
 
 
+def spelled_amount(text, thousands):
+    """For the decimal point, and the few currencies that the tests use."""
+    currencies = re.findall("[$€£]", text)
+    bare = re.sub(" ?[$€£] ?", "", text)
+    negative = re.fullmatch(r"\((.*)\)|-(.*)|(.*)-", bare)
+    whole, point, fraction = (negative[negative.lastindex] if negative else bare).partition(".")
+    first, *groups = whole.split(thousands)
+    sizes = [len(it) for it in groups]
+    in_threes = set(sizes) == {3} and len(first) <= 3
+    in_lakhs = thousands == "," and set(sizes[:-1]) == {2} and sizes[-1] == 3 and len(first) <= 2
+    digits = [first, *groups, *([fraction] if point else [])]
+    if len(currencies) > 1 or not all(map(str.isdigit, digits)) or spelled_number(text) is not None:
+        return None
+    if groups and (first[0] == "0" or not (in_threes or in_lakhs)):
+        return None
+    number = Fraction(whole.replace(thousands, "") + point + fraction)
+    has_two_readings = re.fullmatch(r"\D*\d{1,3}[.,]\d{3}\D*", text)
+    return Meant(-number if negative else number, "".join(currencies), None if has_two_readings else text)
+
+
+def meant(value, name, null=(), thousands=None, timezone=None, scale=None):
+    """A top-level value as its side's read options mean it."""
+    is_text, factor = kind(value) == "text", exact((scale or {}).get(name, 0))
+    if is_text and value in null:
+        return Untyped("")
+    amount = spelled_amount(value, thousands) if is_text and thousands else None
+    if factor and kind(value) == "number":
+        product = exact(value) * factor
+        return Decimal(product.numerator) / product.denominator
+    if factor and is_text and re.search(r"\d", value):
+        number = amount.value if amount else spelled_number(value)
+        return (
+            Unclear(str(value), factor) if number is None else Meant(number * factor, amount.currency if amount else "")
+        )
+    moment = spelled_moment(value) if is_text else value
+    if timezone and isinstance(moment, datetime) and not moment.tzinfo:
+        zone = ZoneInfo(timezone)
+        near = (instant(moment) + timedelta(minutes=it) for it in range(-14 * 60, 14 * 60 + 1, 30))
+        instants = [it for it in near if it.astimezone(zone).replace(tzinfo=None) == moment]
+        if len(instants) != 1:
+            return Unclear(moment, timezone)
+        return Meant(instants[0]) if is_text else instants[0]
+    return amount or value
+
+
 @dataclass
 class Definition:
     key: list
@@ -229,11 +293,18 @@ class Definition:
     tolerance: dict = field(default_factory=dict)
     trim: bool = False
     ignore_case: bool = False
+    reads: tuple = ({}, {})
+    """Each side's `null`, `thousands`, `timezone` and `scale`."""
 
     def split(self, a, b):
         names = {side: [pair[side] if isinstance(pair, dict) else pair for pair in self.key] for side in "ab"}
-        a_keys, b_keys = self.keys(a, names["a"]), self.keys(b, names["b"])
-        self.refuse_misfit_tolerances([*a, *b], [*self.skip, *names["a"], *names["b"]])
+        if self.key == ["*"]:
+            names = dict.fromkeys("ab", self.whole_row(a, b))
+        a_keys, b_keys = (
+            self.keys([self.read(row, n) for row in rows], names["ab"[n]]) for n, rows in enumerate((a, b))
+        )
+        read = [self.read(row, side) for side, rows in enumerate((a, b)) for row in rows]
+        self.refuse_misfit_tolerances(read, [*self.skip, *names["a"], *names["b"]])
         expected, paired = Expected(), set()
         for side, keys in (("a", a_keys), ("b", b_keys)):
             repeats = (any(self.match(key, earlier) for earlier in keys[:n]) for n, key in enumerate(keys))
@@ -252,20 +323,35 @@ class Definition:
         expected.rows["in_b_only"] = [row for n, row in enumerate(b) if n not in paired]
         return expected
 
+    def read(self, row, side):
+        read = self.reads[side]
+        return {name: meant(self.trimmed(it), name, **read) for name, it in row.items()} if read else row
+
+    def whole_row(self, *sides):
+        shared = set.intersection(*({name for row in rows for name in row} for rows in sides if rows))
+        return sorted(shared.intersection(self.only or shared) - {*self.skip, *self.tolerance})
+
+    def unlike(self, x, y):
+        if len({it.currency for it in (x, y) if isinstance(it, Meant)} - {""}) > 1:
+            return True
+        values = (
+            it.value if isinstance(it, Meant) else spelled_moment(it) if kind(it) == "text" else it for it in (x, y)
+        )
+        return any(read.get("timezone") for read in self.reads) and set(map(type, values)) == {date, datetime}
+
     def steps(self, name, row):
         steps = tuple(re.sub(r"\[(\d+)\]", r".\1", name).split("."))
         return (name,) if name in row or not self.dot_notation or "" in steps else steps
 
     def keys(self, rows, names):
         keys = [[at(row, self.steps(name, row)) for name in names] for row in rows]
-        if any(all(value is ABSENT for value in column) for column in zip(*keys, strict=True)):
+        if self.key != ["*"] and any(all(value is ABSENT for value in column) for column in zip(*keys, strict=True)):
             raise Refused("to match on")
         return keys
 
     def match(self, x, y):
-        return all(
-            p is not ABSENT and q is not ABSENT and self.equal(p, q, self.fuzzy) for p, q in zip(x, y, strict=True)
-        )
+        lacks_a_field = self.key != ["*"] and any(value is ABSENT for value in (*x, *y))
+        return not lacks_a_field and all(self.equal(p, q, self.fuzzy) for p, q in zip(x, y, strict=True))
 
     def fold(self, text):
         text = text.strip() if self.trim else str(text)
@@ -276,6 +362,12 @@ class Definition:
 
     def equal(self, x, y, fuzzy):
         x, y = self.trimmed(x), self.trimmed(y)
+        if self.unlike(x, y):
+            return False
+        for ours, theirs in ((x, y), (y, x)):
+            if isinstance(ours, Meant):
+                as_written = kind(theirs) == "text" and ours.written and self.fold(ours.written) == self.fold(theirs)
+                return bool(as_written) or ours.value in (self.number_in(theirs), self.moment_in(theirs))
         if identical(x, y, self.fold):
             return True
         if isinstance(x, Json) or isinstance(y, Json):
@@ -285,10 +377,12 @@ class Definition:
         return (fuzzy or Untyped in (type(x), type(y))) and (stands_for(x, y, self.fold) or stands_for(y, x, self.fold))
 
     def number_in(self, it):
+        if isinstance(it, Meant):
+            return it.value if isinstance(it.value, Fraction) else None
         return spelled_number(self.trimmed(it)) if kind(it) == "text" else exact(it) if kind(it) == "number" else None
 
     def moment_in(self, it):
-        moment = spelled_moment(self.trimmed(it)) if kind(it) == "text" else it
+        moment = spelled_moment(self.trimmed(it)) if kind(it) == "text" else it.value if isinstance(it, Meant) else it
         return instant(moment) if isinstance(moment, date) else None
 
     def refuse_misfit_tolerances(self, rows, left_out):
@@ -302,6 +396,8 @@ class Definition:
                 raise Refused("the tolerance for")
 
     def tolerated(self, limit, *values):
+        if self.unlike(*map(self.trimmed, values)):
+            return False
         if limit in DURATIONS:
             x, y = map(self.moment_in, values)
             return bool(x and y) and abs(x - y) <= DURATIONS[limit]
@@ -313,13 +409,14 @@ class Definition:
 
     def changed_fields(self, a, b, left_out):
         a, b = self.opened(a, b), self.opened(b, a)
+        two_csv_files = all(any(isinstance(value, Untyped) for value in row.values()) for row in (a, b))
+        a, b = self.read(a, 0), self.read(b, 1)
         left_out = left_out + [
             name
             for name, limit in self.tolerance.items()
             if self.tolerated(limit, at(a, self.steps(name, a)), at(b, self.steps(name, b)))
         ]
         ignored = [{self.steps(name, row) for name in left_out} for row in (a, b)]
-        two_csv_files = all(any(isinstance(value, Untyped) for value in row.values()) for row in (a, b))
 
         def gone(value, path, side):
             if any(path[:length] in ignored[side] for length in range(1, len(path) + 1)):
