@@ -3,6 +3,9 @@
 from dataclasses import dataclass, field, replace
 
 ROWS = 3_000_000
+WIDTHS = {"id": 9, "email": 25, "name": 13, "status": 8, "country": 3, "balance": 10, "orders": 4, "score": 7}
+WIDTHS |= {"verified": 6, "signup": 11, "updated_at": 20, "note": 25}
+"""The columns of the datasets, and their widths in a fixed-width file."""
 
 
 @dataclass(frozen=True)
@@ -116,6 +119,40 @@ CASES = [
         },
     ),
     *_SHAPES,
+]
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """B as a vendor sends it. Its time is judged against that of the clean CSV file, with the same A."""
+
+    name: str
+    b: str
+    """A dataset of `datasets.py`."""
+    flags: tuple[str, ...] = ()
+    clean: str = "b.csv"
+    """The same values, needing no option."""
+    side: str = "a"
+    key: tuple[str, ...] = ("id",)
+
+    def cases(self, form: str) -> tuple[Case, Case]:
+        """The clean case and this one, at a million rows, against an A of this format."""
+        clean = Case("clean", f"{self.side}.{form}", self.clean, scale=1 / 3)
+        return clean, replace(clean, name=f"read-{self.name}-{form}", b=self.b, flags=self.flags, key=self.key)
+
+
+DELIVERIES = [
+    Delivery("null", "b_null_words.csv", ("--null", "b=\\N"), clean="b_nulls.csv", side="a_nulls"),
+    Delivery("thousands", "b_grouped.csv", ("--thousands", "b=,")),
+    Delivery("timezone", "b_in_tokyo.csv", ("--timezone", "b=Asia/Tokyo")),
+    Delivery("scale", "b_in_cents.csv", ("--scale", "b=balance:0.01")),
+    Delivery("whole-rows", "b.csv", key=("*",)),
+    Delivery("no-header", "b_no_header.csv", ("--columns", f"b={','.join(WIDTHS)}")),
+    Delivery("fixed-width", "b_fixed.csv", ("--widths", "b=" + ",".join(f"{it}:{WIDTHS[it]}" for it in WIDTHS))),
+    Delivery("escape", "b_escaped.csv", ("--escape", "b=\\")),
+    Delivery("long-delimiter", "b_long_delimiter.csv", ("--delimiter", "b=~|~")),
+    Delivery("rename", "b_renamed.csv", ("--rename", "b=amt:balance")),
+    Delivery("trailer", "b_trailer.csv", ("--trailer", "b=TRL,{rows},{sum:balance}")),
 ]
 MAIN = {case.name: case for case in CASES if case.all_peers}
 FREQUENT_KEY = replace(MAIN["csv"], name="frequent-key", key=("country",))

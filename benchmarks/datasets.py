@@ -5,9 +5,13 @@ B is A shuffled, with 1% of the rows deleted, 1% added and 2% changed. A dataset
 
 import shutil
 import sys
+from collections.abc import Callable
+from decimal import Decimal
 from pathlib import Path
 
 import duckdb
+
+from benchmarks.cases import WIDTHS
 
 FORMATS = {".csv": "csv", ".parquet": "parquet", ".jsonl": "json"}
 
@@ -50,6 +54,12 @@ _VARIANTS = {
     "by_time": "* replace (timestamp '2020-01-01' + to_seconds(id) as id)",
     "by_uuid": "* replace (md5(id::varchar)::uuid as id)",
     "day_first": "* replace (strftime(updated_at, '%d/%m/%Y %H:%M:%S') as updated_at)",
+    "nulls": "* replace (if(id % 3 = 0, null, orders) as orders, if(id % 5 = 0, null, note) as note)",
+    "null_words": r"* replace (if(id % 3 = 0, '\N', orders::varchar) as orders, if(id % 5 = 0, '\N', note) as note)",
+    "grouped": "* replace ('$' || format('{:,.2f}', balance::double) as balance)",
+    "in_tokyo": "* replace (updated_at + interval 9 hours as updated_at)",
+    "in_cents": "* replace ((balance * 100)::bigint as balance)",
+    "renamed": "* rename (balance as amt)",
     "recounted": "* replace (orders + 1 as orders)",
     "deep": _DEEP.format(f"'email': email, {_GEO}"),
     "deep_reordered": _DEEP.format(f"{_GEO}, 'email': email"),
@@ -62,10 +72,31 @@ _PARTS = {
 }
 
 
+def _fixed(line: str) -> str:
+    return "".join(map(str.ljust, line.split(","), WIDTHS.values()))
+
+
+def _trailer(rows: list[str]) -> str:
+    place = list(WIDTHS).index("balance")
+    return f"TRL,{len(rows)},{sum(Decimal(row.split(',')[place]) for row in rows)}"
+
+
+_LAYOUTS: dict[str, Callable[[list[str]], list[str]]] = {
+    "no_header": lambda lines: lines[1:],
+    "fixed": lambda lines: list(map(_fixed, lines[1:])),
+    "escaped": lambda lines: [line.replace("@", "\\@") for line in lines],
+    "long_delimiter": lambda lines: [line.replace(",", "~|~") for line in lines],
+    "trailer": lambda lines: [*lines, _trailer(lines[1:])],
+}
+"""Datasets that are the clean CSV file with its lines rewritten."""
+
+
 def write(rows: int, path: Path) -> None:
     side, _, variant = path.stem.partition("_")
     variants = (
-        _VARIANTS | dict.fromkeys(_PARTS, "*") | {"nested": _NESTED.format("updated_at" if side == "a" else _LATER)}
+        _VARIANTS
+        | dict.fromkeys([*_PARTS, *_LAYOUTS], "*")
+        | {"nested": _NESTED.format("updated_at" if side == "a" else _LATER)}
     )
     if side == "a":
         numbers, people = f"from range({rows}) t(i)", _PEOPLE
@@ -87,6 +118,8 @@ def write(rows: int, path: Path) -> None:
         partial.mkdir()
     for file, query in files.items():
         db.sql(f"copy ({query}) to '{file}' (format {FORMATS[path.suffix]})")
+    if variant in _LAYOUTS:
+        partial.write_text("\n".join([*_LAYOUTS[variant](partial.read_text().splitlines()), ""]))
     partial.replace(path)
 
 

@@ -1,6 +1,7 @@
 """Times tieout beside its peers, and prints a line for each row. The exit status is 1 if a target is missed."""
 
 import argparse
+import json
 import sys
 from collections.abc import Callable
 from fnmatch import fnmatch
@@ -8,10 +9,11 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks import network, qsv
-from benchmarks.cases import CASES, FREQUENT_KEY, MAIN, ROWS, SMALL, Case
+from benchmarks.cases import CASES, DELIVERIES, FREQUENT_KEY, MAIN, ROWS, SMALL, Case
 from benchmarks.measure import PEERS_PYTHON, Bench
 
 _GROWTH, _MOST_SLOWDOWN = 10, 12
+_MOST_OF_CLEAN = 1.5
 
 Verdict = tuple[str, bool | None]
 """What was measured, and whether it met its target, if it has one."""
@@ -32,6 +34,21 @@ def against_peers(case: Case, bench: Bench) -> Verdict:
     ratios = {tool: ours.seconds / result.seconds for tool, result in results.items()}
     peers = " | ".join(f"{ratios[tool]:.2f} of {tool} ({result})" for tool, result in results.items())
     return f"{ours} | {peers} | target {case.most:.2f} of DuckDB", ratios["DuckDB"] <= case.most
+
+
+def against_clean(clean: Case, case: Case, bench: Bench) -> Verdict:
+    inputs = {it.name: bench.inputs(it) for it in (clean, case)}
+    commands = {it.name: bench.tieout(it, inputs[it.name]) for it in (clean, case)}
+    counting = {clean.name: _as_whole_rows} if case.key == ("*",) else None
+    usual, ours = bench.measure(commands, [path for paths in inputs.values() for path in paths], counting).values()
+    ratio = ours.seconds / usual.seconds
+    return f"{ours} | {ratio:.2f} of the clean file ({usual}) | target {_MOST_OF_CLEAN}", ratio <= _MOST_OF_CLEAN
+
+
+def _as_whole_rows(printed: bytes) -> dict[str, int]:
+    """The counts that `key = "*"` must give, under which a changed row is one deleted and one added."""
+    counts = json.loads(printed)["counts"]
+    return counts | {"different": 0} | {it: counts[it] + counts["different"] for it in ("in_a_only", "in_b_only")}
 
 
 def in_fixed_memory(case: Case, megabytes: int, scale: float, bench: Bench) -> Verdict:
@@ -67,6 +84,10 @@ def start_up(bench: Bench) -> Verdict:
 
 ROWS_OF_THE_TABLE: dict[str, Callable[[Bench], Verdict]] = {
     **{case.name: partial(against_peers, case) for case in CASES},
+    **{
+        case.name: partial(against_clean, clean, case)
+        for clean, case in (it.cases(form) for form in ("parquet", "csv") for it in DELIVERIES)
+    },
     **{f"memory-256MB-{name}": partial(in_fixed_memory, MAIN[name], 256, 1 / 3) for name in ("csv", "parquet")},
     **{
         f"memory-1GB-{case.name}": partial(in_fixed_memory, case, 1000, 1)
