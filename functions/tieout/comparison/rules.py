@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from decimal import Decimal
 from typing import Any
 
 from tieout.comparison.equality import SCALARS, Equality
@@ -34,7 +35,7 @@ class Rules:
         self.same_text_is_equal = a == b
         """False if the sides have different notations, so that one text can have two meanings."""
         self.leaves_json_alone = not any(it.may_change_json for it in (a, b))
-        self._of_fields: dict[tuple[Notation, Notation], Rules] = {}
+        self._of_fields: dict[tuple[Decimal | None, Decimal | None], Rules] = {}
 
         self.left_out = list(
             dict.fromkeys([*options.paths(*options.skip), *self.keys.paths["a"], *self.keys.paths["b"]])
@@ -57,10 +58,12 @@ class Rules:
         a, b = self.notations
         if not (a.scales or b.scales):
             return self
-        notations = a.of_field(name), b.of_field(name_in_b or name)
-        if notations not in self._of_fields:
-            self._of_fields[notations] = Rules(self.options, *notations, self.keys.columns)
-        return self._of_fields[notations]
+        factors = dict(a.scales).get(name), dict(b.scales).get(name_in_b or name)
+        if factors not in self._of_fields:
+            self._of_fields[factors] = Rules(
+                self.options, a.of_field(name), b.of_field(name_in_b or name), self.keys.columns
+            )
+        return self._of_fields[factors]
 
     def of_key_fields(self) -> list["Rules"]:
         """`of_field` for each field of the key."""

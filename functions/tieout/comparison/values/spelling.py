@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time
 from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context, Decimal, InvalidOperation
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 from tieout.comparison.values.amounts import read_amount
@@ -100,6 +100,8 @@ def moment_in(value: Any) -> int | None:
 
 def day_meets_instant(x: Any, y: Any) -> bool:
     """Whether one value is or spells a date, and the other a timestamp."""
+    if isinstance(x, str) and isinstance(y, str) and (":" in x) == (":" in y):
+        return False
     kinds = {kind_of(read_moment(it) if isinstance(it, str) else it) for it in (x, y)}
     return kinds == {Kind.DATE, Kind.TIMESTAMP}
 
@@ -154,7 +156,7 @@ class Notation:
     def of_field(self, name: str) -> "Notation":
         return replace(self, scales=frozenset(), factor=dict(self.scales).get(name)) if self.scales else self
 
-    @property
+    @cached_property
     def is_standard(self) -> bool:
         return self.decimal == "." and not (self.date_format or self.thousands or self.null or self.converts)
 
@@ -209,8 +211,8 @@ class Notation:
         read = self._in_standard_spelling(text)
         if self.factor:
             return _scaled(read, self.factor)
-        if self.timezone and _is_local_time(read):
-            instant = _instant(as_nanos(read_moment(read) or Timestamp(0)), self.timezone)
+        if self.timezone and (local := _local_time_in(read)):
+            instant = _instant(as_nanos(local), self.timezone)
             return instant if isinstance(instant, Foreign) else Respelled.of(str(instant))
         return read
 
@@ -245,9 +247,9 @@ def _scaled(text: str, factor: Decimal) -> str:
     return Respelled.of(f"{product:e}", currency=currency_of(text))
 
 
-def _is_local_time(text: str) -> bool:
+def _local_time_in(text: str) -> date | FarDate | Timestamp | None:
     match = None if isinstance(text, Foreign) else _MOMENT.fullmatch(text)
-    return bool(match and match[4] and not match[6] and read_moment(text))
+    return read_moment(text) if match and match[4] and not match[6] else None
 
 
 def _instant(local: int, zone: str) -> Timestamp | Foreign:

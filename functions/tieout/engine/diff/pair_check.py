@@ -22,9 +22,14 @@ class PairCheck:
         self._rules, self._a, self._b = rules, a, b
         self._nested_names = {name for path in rules.nested_paths for name in (path.name, path.steps[0])}
         self._inner, self._leaves = InnerRules.of(rules), LeafCheck(rules)
+        names = [*a.declared_names(), *b.declared_names()]
+        is_declared = not (a.fixed_schema() is None or b.fixed_schema() is None or rules.options.items)
+        self._is_all_key = is_declared and not any(map(self._matters, names))
 
     def __call__(self, a: pa.RecordBatch, b: pa.RecordBatch) -> tuple[Mask, Counter[str]]:
         """Where row i of `a` differs from row i of `b`, and how many pairs differ in each field."""
+        if self._is_all_key:
+            return np.zeros(len(a), np.bool_), Counter()
         if not self._rules.same_text_is_equal:
             return self._by_fields(a, b)
         differs = ~same_text(self._a, a, self._b, b)
