@@ -52,9 +52,6 @@ from tieout.formats.parts import Opening, Part, TextSeams
 from tieout.formats.streams import open_span, require_utf8
 from tieout.formats.text_chunks import Chunk, Quoting, rereader, text_chunks
 
-_REWRITING_COST = 4
-"""About how many times more memory a chunk can take when it is rewritten, if it has little but escapes or cells."""
-
 
 def csv_part(file: StoredFile, opening: Opening) -> Part | None:
     layout, stream = open_csv(file, opening.read, opening.keys)
@@ -94,7 +91,7 @@ def csv_blocks(stream: io.RawIOBase, layout: CsvLayout, shape: CsvShape, reading
     quoting: Quoting = partial(inside_quotes, delimiter=layout.delimiter, quote=layout.quote)
     if layout.rewriter:
         quoting = layout.rewriter.within_cells
-        reading = replace(reading, block_bytes=-(-reading.block_bytes // _REWRITING_COST))
+        reading = replace(reading, block_bytes=-(-reading.block_bytes // layout.weight))
 
     def count(chunk: Chunk) -> int:
         return len(_filled(chunk.data, record_offsets(chunk.breaks, chunk.inside), layout, shape))

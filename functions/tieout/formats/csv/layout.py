@@ -36,6 +36,7 @@ from tieout.formats.registry import detect_format
 from tieout.formats.streams import Chunks, chunks_of, closed_on_error, open_text, put_back, read_up_to, require_utf8
 
 _DELIMITERS = ",;\t|"
+_WEIGHED_BYTES, _BYTES_OF_A_PLACE = 100_000, 8
 _SEARCHED_PAST_THE_LIMIT = 3 * MAX_HEAD_BYTES
 _SEP_LINE = re.compile(rb'"?sep=(.)"?[,;\t|]*(?:\r{0,2}\n|\r|\Z)', re.IGNORECASE)
 
@@ -66,6 +67,8 @@ class CsvLayout:
     names_are_given: bool = False
     """`columns` come from an option, and not from a header."""
     has_header: bool = True
+    weight: int = 1
+    """About how many times more memory the first rows take to rewrite than usual ones, so blocks must be smaller."""
 
     @property
     def rewriter(self) -> Dialect | FixedWidths | None:
@@ -261,7 +264,18 @@ def _with_form_of_rows(layout: CsvLayout, head: bytes, read: ReadOptions) -> Csv
         escape=dialect.escape,
         keeps_returns=by_feeds and not dialect.quote and (not returns or pairs < feeds),
         ends_in_delimiter=not read.widths and rows_end_in_delimiter(head, start, delimiter, len(layout.columns), read),
+        weight=_weight(head[start : start + _WEIGHED_BYTES], dialect, layout.widths),
     )
+
+
+def _weight(rows: bytes, dialect: Dialect, widths: Sequence[int]) -> int:
+    """Each cell and each escape has its place in several arrays, which outweigh the text where they are dense."""
+    if widths:
+        return 1 + _BYTES_OF_A_PLACE * len(widths) // sum(widths)
+    if not dialect.escape and not dialect.is_long:
+        return 1
+    marks = sum(rows.count(it.encode()) for it in (dialect.delimiter, dialect.escape) if it)
+    return 1 + _BYTES_OF_A_PLACE * marks // max(len(rows), 1)
 
 
 def _titles(text: bytes, location: str) -> Iterator[tuple[Place, str]]:
