@@ -207,7 +207,7 @@ def test_sums_follow_thousands_and_null_but_not_scale(read, cells, line):
         ({"columns": ["id", "amount"]}, ["1|2.50", "2|-1"]),
         ({"widths": {"id": 3, "amount": 6}}, ["1    2.50", "2      -1"]),
         ({"delimiter": "~|~"}, ["id~|~amount", "1~|~2.50", "2~|~-1"]),
-        ({"escape": "\\", "columns": ["id", "note", "amount"]}, ["1,a\\,b,2.50", "2,\\\\,-1"]),
+        ({"escape": "\\", "quote": "none", "columns": ["id", "note", "amount"]}, ["1,a\\,b,2.50", "2,\\\\,-1"]),
         ({"rename": {"amt": "amount"}}, ["id,amt", "1,2.50", "2,-1"]),
         ({"rename": {"amt": "amount"}, "format": "jsonl"}, ['{"id":1,"amt":2.50}', '{"id":2,"amt":-1}']),
     ],
