@@ -79,6 +79,7 @@ def compare(
     header_row: Annotated[Texts, option("[SIDE=]N", "Default: the first row that holds the key names.")] = None,
     columns: Annotated[Texts, option("[SIDE=]NAMES", "The names for a file with no header, like id,name.")] = None,
     widths: Annotated[Texts, option("[SIDE=]NAME:N,…", "The columns of a fixed-width file, like id:6,name:20.")] = None,
+    ragged: Annotated[Texts, option("[SIDE=]BOOL", "Its lines may be shorter, with trailing spaces trimmed.")] = None,
     skip_last: Annotated[Texts, option("[SIDE=]N", "Drop this many trailer lines.")] = None,
     sheet: Annotated[Texts, option("[SIDE=]NAME", "The sheet of a workbook.")] = None,
     rename: Annotated[Texts, option("[SIDE=]OLD:NEW,…", "Give columns new names as they are read.")] = None,

@@ -101,6 +101,8 @@ def test_a_dropped_line_is_shown_as_the_file_has_it(compare, tmp_path):
         ("1,x\n", {"columns": ["id", "v"]}, 'no column "sku" to match on. Check the names in `columns`'),
         ("1,x\n", COLUMNS | {"header_row": 2}, "`header_row` is 2"),
         ("1  x   \n2  y\n", WIDTHS, "line 2: 4 characters where `widths` add up to 7"),
+        ("1  x\n2222y    \n", WIDTHS | {"ragged": True}, "line 2: 9 characters where `widths` add up to 7"),
+        ("1  x\n2  y\n", WIDTHS, "If trailing spaces were trimmed, set `ragged`"),
         ("1  x   \n2222y    \n", WIDTHS, "line 2: 9 characters where `widths` add up to 7"),
         ("1  é  \n", WIDTHS, "line 1: 6 characters .* not bytes"),
         ("sku,v\n1,x,\n2,y,\n3,z,z\n", {}, "line 4: 3 cells where the first rows have 2 and a delimiter after"),
@@ -186,3 +188,15 @@ def test_a_pipeline_keeps_yesterday_s_layout(write, tmp_path):
         assert done.exit_code == 0, done.output
     counts = json.loads(done.stdout)["counts"]
     assert (counts["same"], counts["different"]) == (1, 1)
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_ragged_lines_are_read_as_if_padded(tmp_path, line_end):
+    (tmp_path / "b.txt").write_bytes(line_end.join(["1  x", "", "é", "3   é,z", "44", "5  y"]).encode())
+    rows = [{"sku": sku, "v": v} for sku, v in (("1", "x"), ("é", ""), ("3", "é,z"), ("44", ""), ("5", "y"))]
+    assert tieout.compare([], {"path": tmp_path / "b.txt", "ragged": True} | WIDTHS, "sku").in_b_only == rows
+
+
+def test_a_short_line_that_skip_last_drops_from_a_ragged_file_may_be_a_row(compare):
+    summary = compare(CLEAN, "1  x\n2  y z\n3  w\n", WIDTHS | {"ragged": True, "skip_last": 1}).summary
+    assert any("skip_last" in warning for warning in summary.warnings)

@@ -114,6 +114,7 @@ class PathWithOptions(TypedDict, total=False):
     columns: Sequence[str] | None
     """The names of the columns, for a file with no header."""
     widths: Mapping[str, int] | None
+    ragged: bool
     """For a fixed-width file with no header, each column's name and its width in characters."""
     rename: Mapping[str, str]
     """New names for columns, like `{"amt": "amount"}`. Other options and the outputs use the new ones."""

@@ -8,7 +8,7 @@ CSV = FileFormat(
     "csv",
     extensions=("csv", "psv", "txt"),
     open=lazily("tieout.formats.csv.blocks", "csv_part"),
-    options=("encoding", "delimiter", "quote", "escape", "header_row", "columns", "widths"),
+    options=("encoding", "delimiter", "quote", "escape", "header_row", "columns", "widths", "ragged"),
     written_as="csv",
     encoder=lazily("tieout.formats.csv.encoder", "CsvEncoder"),
 )

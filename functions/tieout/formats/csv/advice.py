@@ -48,6 +48,7 @@ def unclosed_advice(delimiter: str, quote: str, escape: str, record: Bytes) -> s
 def width_advice(_: str) -> str:
     return (
         "`widths` count characters, not bytes, and must cover each whole line with its padding. "
+        "If trailing spaces were trimmed, set `ragged` to true. "
         "If the first line is a header, set `header_row`."
     )
 

@@ -189,7 +189,7 @@ def _last_lines(text: ChunkText, rows: Indices, layout: CsvLayout, shape: CsvSha
         spare = len(cells) - len(shape.names) - layout.ends_in_delimiter
         own = text.own_texts(np.array([row]))[0].as_py()
         if layout.widths:
-            spare = len(own) - sum(layout.widths)
+            spare = 0 if layout.ragged and len(own) < sum(layout.widths) else len(own) - sum(layout.widths)
         may_be_cut = text.own.is_unended and stop == len(text.data) and spare < 0
         likeness = Likeness.FULL if not spare else Likeness.PART if may_be_cut else Likeness.NONE
         place = Place(location, int(text.lines_of(np.array([row]))[0]))

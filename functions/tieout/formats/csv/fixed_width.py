@@ -20,6 +20,8 @@ class FixedWidths:
     """A line of any other length than their sum is no row: nothing shows which of its cells is out of place."""
 
     widths: tuple[int, ...]
+    ragged: bool = False
+    """Whether a shorter line is a row after all, whose trailing spaces were trimmed."""
     new_delimiter = ","
     new_quote = STANDARD_QUOTE
 
@@ -44,6 +46,9 @@ class FixedWidths:
         np.add(starts[:, None], np.cumsum([0, *self.widths[:-1]]), out=cell_starts)
         misfits = np.flatnonzero(ends - starts != sum(self.widths))
         cell_starts[misfits] = np.minimum(cell_starts[misfits], ends[misfits, None])
+        if self.ragged:
+            lengths = (ends - starts)[misfits]
+            misfits = misfits[(lengths == 0) | (lengths > sum(self.widths))]
         if continuations is not None:
             next_cells = np.searchsorted(bounds[:-1], continuations - np.arange(len(continuations)))
             bounds[:-1] += np.cumsum(np.bincount(next_cells, minlength=len(bounds))[:-1])

@@ -61,6 +61,7 @@ class CsvLayout:
     keeps_returns: bool = False
     """A CR before a line's LF is part of the last cell."""
     widths: tuple[int, ...] = ()
+    ragged: bool = False
     """Those of a fixed-width file, whose `delimiter` is the space that it is padded with."""
     ends_in_delimiter: bool = False
     """Each row has a delimiter after its last cell too."""
@@ -74,7 +75,7 @@ class CsvLayout:
     def rewriter(self) -> Dialect | FixedWidths | None:
         """What turns the rows into ordinary CSV, unless they are that."""
         if self.widths:
-            return FixedWidths(self.widths)
+            return FixedWidths(self.widths, self.ragged)
         dialect = Dialect(self.delimiter, self.quote, self.escape, self.keeps_returns)
         return dialect if self.escape or dialect.is_long else None
 
@@ -239,6 +240,7 @@ def _without_header(
         warnings=doubts_about_first_row(head, above[-1] if above else None, delimiter, location, read),
         titles=title_notes(_titles(head[:start], location)),
         widths=tuple((read.widths or {}).values()),
+        ragged=read.ragged,
         names_are_given=True,
         has_header=read.header_row is not None,
     )

@@ -25,6 +25,7 @@ class LayoutOptions(Settings):
     header_row: PositiveInt | None = None
     columns: Annotated[tuple[FieldName, ...], Field(min_length=1, max_length=MAX_COLUMNS)] | None = None
     widths: Annotated[dict[FieldName, PositiveInt], Field(min_length=1, max_length=MAX_COLUMNS)] | None = None
+    ragged: bool = False
     skip_last: NonNegativeInt = 0
     sheet: str | None = None
     rename: dict[FieldName, FieldName] = {}
@@ -105,6 +106,8 @@ class LayoutOptions(Settings):
 
     @model_validator(mode="after")
     def _describe_one_layout(self) -> Self:
+        if self.ragged and not self.widths:
+            raise ValueError("`ragged` is for a fixed-width file. Set `widths`, or leave it out.")
         for option in ("columns", "delimiter", "quote", "escape") if self.widths else ():
             if getattr(self, option) is not None:
                 raise ValueError(
