@@ -113,3 +113,18 @@ def test_a_column_named_with_a_star_is_still_a_key(write):
 def test_copies_can_be_refused():
     with pytest.raises(tieout.BadInput, match="1 row repeats"):
         counts([OX, OX], [OX], on_duplicate="fail")
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "read"),
+    [
+        ("b.csv", "ox,4\nant,6\n", {"columns": ["name", "legs"]}),
+        ("b.txt", "ox 4\nant6\n", {"widths": {"name": 3, "legs": 1}}),
+        ("b.csv", "Animals\nname,n\nox,4\nant,6\n", {"header_row": 2, "rename": {"n": "legs"}}),
+        ("b.csv", "name,legs\nox,4\nant,6\nEND\n", {"skip_last": 1}),
+        ("b.csv", "HDR\nname,legs\nox,4\nant,6\nTRL,2\n", {"first_line": "HDR", "trailer": "TRL,{rows}"}),
+        ("b.jsonl", '{"name":"ox","n":4}\n{"name":"ant","n":6}\nEND\n', {"trailer": "END", "rename": {"n": "legs"}}),
+    ],
+)
+def test_other_read_options_come_first(name, text, read, write):
+    assert counts([ANT, OX], {"path": write(name, text), **read}) == (0, 2, 0, 0)
