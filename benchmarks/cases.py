@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field, replace
 
+from benchmarks.packing import KEY_VARIABLE
+
 ROWS = 3_000_000
 WIDTHS = {"id": 9, "email": 25, "name": 13, "status": 8, "country": 3, "balance": 10, "orders": 4, "score": 7}
 WIDTHS |= {"verified": 6, "signup": 11, "updated_at": 20, "note": 25}
@@ -153,6 +155,8 @@ DELIVERIES = [
     Delivery("long-delimiter", "b_long_delimiter.csv", ("--delimiter", "b=~|~")),
     Delivery("rename", "b_renamed.csv", ("--rename", "b=amt:balance")),
     Delivery("trailer", "b_trailer.csv", ("--trailer", "b=TRL,{rows},{sum:balance}")),
+    Delivery("zip", "b.csv.zip"),
+    Delivery("pgp", "b.csv.pgp", ("--pgp-secret", f"b=env:{KEY_VARIABLE}")),
 ]
 MAIN = {case.name: case for case in CASES if case.all_peers}
 FREQUENT_KEY = replace(MAIN["csv"], name="frequent-key", key=("country",))

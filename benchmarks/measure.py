@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks.cases import Case
+from benchmarks.packing import PACKAGES, pack
 
 PEERS_PYTHON = ".tools/bench/peers/bin/python"
 OUTPUTS = ("in_a_only", "same", "different", "in_b_only")
@@ -44,13 +45,16 @@ class Bench:
         return self.data / "out"
 
     def inputs(self, case: Case, rows: int | None = None) -> list[Path]:
-        """Made on first use, and kept."""
+        """Made on first use, and kept. A package is made each time, from the file that it holds."""
         rows = rows or round(self.rows * case.scale)
         paths = [self.data / str(rows) / name for name in (case.a, case.b)]
         for path in paths:
-            if not path.exists():
-                path.parent.mkdir(parents=True, exist_ok=True)
-                subprocess.run([PEERS_PYTHON, "-m", "benchmarks.datasets", str(rows), path], check=True)
+            plain = path.with_suffix("") if path.suffix in PACKAGES else path
+            if not plain.exists():
+                plain.parent.mkdir(parents=True, exist_ok=True)
+                subprocess.run([PEERS_PYTHON, "-m", "benchmarks.datasets", str(rows), plain], check=True)
+            if plain != path:
+                pack(plain, path)
         return paths
 
     def tieout(self, case: Case, inputs: Command, *flags: str, out: str | None = None) -> Command:
