@@ -11,12 +11,13 @@ from tests.support.spelled import spelled_case
 
 pytestmark = pytest.mark.slow
 
-SEEDS = range(int(os.environ.get("TIEOUT_SEEDS", 3)))
+SEEDS = range(int(os.environ.get("TIEOUT_SEEDS", 8)))
 
 
+@pytest.mark.parametrize("seeds", [SEEDS[1:2], pytest.param(SEEDS, marks=pytest.mark.long)], ids=["one", "all"])
 @pytest.mark.parametrize("formats", [*product(("csv", "jsonl", "parquet"), repeat=2)], ids="-".join)
-def test_spelled_files_follow_the_definition(formats, tmp_path, tiny_budgets):
-    for seed in SEEDS:
+def test_spelled_files_follow_the_definition(formats, seeds, tmp_path, tiny_budgets):
+    for seed in seeds:
         case = spelled_case(seed, formats, tmp_path)
         print(f"seed {seed}: {case.sides} {case.options}")
         expected, memory = case.expected(), None if seed % 3 else tiny_budgets[2]

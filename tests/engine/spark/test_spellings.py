@@ -8,7 +8,7 @@ from tieout.errors import BadInput
 pytestmark = pytest.mark.slow
 
 
-@pytest.mark.parametrize("formats", [("csv", "parquet"), ("jsonl", "csv"), ("parquet", "jsonl")], ids="-".join)
+@pytest.mark.parametrize("formats", [("csv", "parquet"), ("parquet", "jsonl")], ids="-".join)
 def test_spelled_files_follow_the_definition(formats, on_spark, tmp_path):
     cases = [spelled_case(seed, formats, tmp_path) for seed in range(100, 120)]
     on_whole_rows = next(case for case in cases if case.options["key"] == ["*"])

@@ -54,4 +54,4 @@ def _names_in(reader: SideReader, items: bool, part: Part) -> list[str]:
     for block in reader.share([part]).checked_blocks("continue"):
         if len(block.data):
             found.add(columns_in(reader.shape, block.data, items))
-    return [name for (name,) in found.kinds if isinstance(name, str)]
+    return [name for (name,) in found.kinds]
