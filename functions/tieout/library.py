@@ -102,6 +102,7 @@ def compare(
             notation in a dict, like `{"rows": frame, "rename": {"amt": "amount"}}`.
         b: What you have now, in any of those forms.
         key: The fields that identify a row, like `"id"` or `["sku", {"a": "dept", "b": "department"}]`.
+            With `"*"`, whole rows are matched.
         out: A folder for the four outputs, report.html and summary.json. With it, memory stays bounded, and an
             output is read back only if you ask for its rows. Without it, nothing is written.
         parameters: A Compare Datasets node's JSON, as a path or a dict. Other arguments win over it.
