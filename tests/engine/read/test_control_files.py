@@ -5,6 +5,7 @@ import hashlib
 import os
 import subprocess
 import threading
+from contextlib import nullcontext
 from decimal import Decimal
 from pathlib import Path
 
@@ -181,3 +182,28 @@ def test_a_pipe_is_verified():
     threading.Thread(target=Path("pipe.csv").write_bytes, args=(ROWS,), daemon=True).start()
     with pytest.raises(BadInput, match="promises 3 rows, but it has 2"):
         compare("pipe.csv", "{md5} {rows}", text=f"{MD5} 3")
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "fault"),
+    [
+        ("in/", "eu/f.csv,2\nus/f.csv,2\n", "line 2 of .* a part is missing"),
+        ("in/*/f.csv", "out\\us\\f.csv,2\nout\\eu\\f.csv,2\n", "line 1 of .* a part is missing"),
+        ("in/eu/*.csv", "f.csv,2\ng.csv,ERROR\n", "line 2 of .* a part is missing"),
+        ("in/eu/*.csv", "e.csv,\nf.csv,2\n", "line 1 of .* a part is missing"),
+        ("in/eu/f.csv", "other.csv,2\nf.csv,FAILED\n", "does not match"),
+        ("in/eu/f.csv", "us/f.csv,2\neu/f.csv,9\n", "promises 9 rows"),
+        ("in/eu/f.csv", "us/f.csv,9\n/their/eu/f.csv,2\n", None),
+        ("in/eu/f.csv", "old/f.csv,9\n./f.csv,2\n", None),
+    ],
+)
+def test_no_line_of_a_list_is_credited_to_another_file_or_passed_over(path, text, fault):
+    Path("in/eu").mkdir()
+    Path("in/f.csv").rename("in/eu/f.csv")
+    with pytest.raises(BadInput, match=fault) if fault else nullcontext():
+        assert compare(path, "*,{rows}", text=text).rows["b"] == 2
+
+
+def test_a_control_file_inside_an_archive_is_not_called_missing():
+    with pytest.raises(BadInput, match="inside an archive is not read"):
+        compare("in/f.csv", "{rows}", control="in/f.zip/f.ctl")

@@ -357,3 +357,20 @@ def test_the_command_shows_the_figures(tieout):
     broken = tieout(line)
     assert (broken.status, broken.out) == (2, "")
     assert "  promised  4,500.21\n  found     4,500.20\n\nBadInput: b.csv: the trailer promises" in broken.err
+
+
+@pytest.mark.parametrize(
+    ("template", "false", "true"),
+    [
+        ("*{rows}", "Total rows: 1,003", "Total rows: 3"),
+        ("*{rows}", "Total rows: 1 003", "TRL 20260302 3"),
+        ("Rows: {rows}*", "Rows: 3,000 records", "Rows: 3, all sent"),
+        ("Rows: {rows}*", "Rows: 3'000", "Rows: 3 20260302"),
+        ("*{sum:amount}", "Total: 1,4500.20", "Total: 4500.20"),
+        ("T;{sum:id}*", "T;6,75", "T;6;75"),
+    ],
+)
+def test_an_asterisk_takes_no_part_of_a_figure(template, false, true):
+    assert compare(f"{ROWS}{true}\n", trailer=template).summary.rows["b"] == 3
+    with pytest.raises(BadInput, match="does not match"):
+        compare(f"{ROWS}{false}\n", trailer=template)

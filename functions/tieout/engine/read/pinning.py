@@ -51,6 +51,8 @@ def pin_control(read: ReadOptions, access: FileAccess | None = None) -> StoredFi
     path = read.control.path
     if found := (access or access_to(path)).stat(path):
         return found
+    if any(map(is_package, path.split("/")[:-1])):
+        raise BadInput(f"{path}: a control file inside an archive is not read. Have it delivered beside the archive.")
     raise BadInput(
         f"{path}: this control file is missing, so the delivery cannot be verified. "
         "Check its path. If it can come after the data, have a check wait for it."

@@ -174,3 +174,8 @@ def test_the_outputs_may_not_replace_an_archive_or_lie_in_its_folder(write):
     write("out/same/rows.zip", zipped({"a.csv": ONE}))
     with pytest.raises(BadInput, match=r"rows\.zip is an input"):
         tieout.compare("in/", "out/same/rows.zip", "id", out="out", engine="spark")
+
+
+def test_a_member_that_differs_from_the_pattern_only_in_case_is_warned_of(read):
+    result = read("rows.zip", zipped({"a.csv": ONE, "B.CSV": TWO}), member="*.csv")
+    assert "leaves out B.CSV" in str(warnings_of(result))

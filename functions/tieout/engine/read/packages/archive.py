@@ -113,10 +113,11 @@ class Archive:
         if hidden := [it for it in others if covers(it) and (format_of_name(it) in formats or is_package(it))]:
             yield f'{self._name}: names that start with "_" are not read, which leaves out {listed(hidden)}.'
         if pattern and globs.has_wildcards(pattern):
-            nearly = globs.matcher(f"**/{pattern}"), globs.matcher(f"**/{pattern}.*")
-            near = [it for it in others if not covers(it) and (nearly[0](it) or (nearly[1](it) and _is_packed(it)))]
-            if near:
-                yield f'{self._name}: `member` = "{pattern}" leaves out {listed(near)}, in another folder or packing.'
+            nearly = globs.matcher(f"**/{pattern.lower()}"), globs.matcher(f"**/{pattern.lower()}.*")
+            left = {it: it.lower() for it in others if not covers(it)}
+            if near := [it for it, lower in left.items() if nearly[0](lower) or (nearly[1](lower) and _is_packed(it))]:
+                where = "in another folder, case or packing"
+                yield f'{self._name}: `member` = "{pattern}" leaves out {listed(near)}, {where}.'
 
 
 class _BoundedReader(io.BufferedReader):

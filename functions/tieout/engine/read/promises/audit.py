@@ -16,7 +16,7 @@ from tieout.comparison.summary import ControlTotal
 from tieout.comparison.values.display import count_of
 from tieout.connectors.abilities import StoredFile
 from tieout.engine.read.promises.evidence import Look, control_text, evidence_of
-from tieout.engine.read.promises.listing import file_namer, is_about_side, is_one_file
+from tieout.engine.read.promises.listing import files_named, holds_a_file_name, is_about_side, is_one_file
 from tieout.engine.read.promises.matching import Matcher, Promised
 from tieout.engine.read.promises.sums import Adder
 from tieout.engine.task import AnyMapper, Side
@@ -133,7 +133,9 @@ class Audit:
         matching = [(line, promised) for _, line, promised in lines if promised is not None]
         has_digest = any(slot.kind in DIGESTS for slot in matcher.slots)
         is_of_each_file = has_digest and (len(side.delivered) > 1 or (len(lines) > 1 and not is_one_file(side)))
-        if matching and matcher.slots and (len(matching) > 1 or is_of_each_file):
+        # A list's other lines may be broken, so one that matches and has a file's name is enough.
+        is_list = len(matching) > 1 or (len(lines) > 1 and any(holds_a_file_name(line) for line, _ in matching))
+        if matching and matcher.slots and (is_list or is_of_each_file):
             self._read_list(name, side, lines)
             return
         text, promised = matching[0] if matching else (text, matcher.match(text) if text else None)
@@ -147,11 +149,12 @@ class Audit:
 
     def _read_list(self, name: str, side: Side, lines: Sequence[tuple[int, str, Promised | None]]) -> None:
         assert side.control
-        named_in, unlisted = file_namer(side.delivered), dict.fromkeys(side.delivered)
-        for number, line, promised in lines:
-            if promised is None and (number == 1 or line.startswith("#")):  # A heading or a comment.
+        unlisted, files = dict.fromkeys(side.delivered), files_named([line for _, line, _ in lines], side.delivered)
+        for (number, line, promised), file in zip(lines, files, strict=True):
+            is_heading = number == 1 and not file and not holds_a_file_name(line)
+            if promised is None and (is_heading or line.startswith("#")):
                 continue
-            if file := named_in(line):
+            if file:
                 self._take(name, "control", file.location, [file], line, promised)
                 unlisted.pop(file, None)
             elif is_about_side(line, side):

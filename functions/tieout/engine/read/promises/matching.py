@@ -12,6 +12,10 @@ Promised = list[tuple[Slot, str]]
 _PADDING = "[ ]{0,100}"
 _SIGN = "[+\N{MINUS SIGN}-]?"
 _CURRENCY = r"(?:[A-Z]{0,2}[$]|[£¤¥\u20a0-\u20c0])"
+# A `*` must not take the 1 of 1,002, or the 75 of 30,75.
+_SPACES = f"[{MARKS[' ']}]"
+_STARTS_WHOLE = rf"(?<![\d.+-])(?<!\d[,'’])(?!(?<=\d{_SPACES})\d{{3}}(?!\d))"
+_ENDS_WHOLE = rf"(?![.,'’]\d)(?!{_SPACES}\d{{3}}(?!\d))"
 
 
 class Matcher:
@@ -57,7 +61,8 @@ def _pattern_of(slot: Slot, before: str | Slot, after: str | Slot, read: ReadOpt
     marks = MARKS.get(read.thousands or "", "")
     separates = isinstance(after, str) and after[:1] in tuple(marks)
     quoted, bare = _number(slot, marks, read.decimal), _number(slot, "" if separates else marks, read.decimal)
-    either = f'"{quoted}"|' + r"(?<![\d.+-])" * follows_any_text + bare + r"(?!\d)"
+    precedes_any_text = isinstance(after, Slot) and after.text == "*"
+    either = f'"{quoted}"|{_STARTS_WHOLE * follows_any_text}{bare}(?!\\d){_ENDS_WHOLE * precedes_any_text}'
     if slot.kind == "sum" and not follows_any_text and not isinstance(after, Slot):
         either += "".join(f"|{re.escape(word)}" for word in (*read.null, '""', ""))  # SQL's sum of no rows.
     return f"{_PADDING}({either}){_PADDING}"
