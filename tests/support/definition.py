@@ -239,7 +239,7 @@ def spelled_amount(text, thousands):
     currencies = re.findall("[$€£]", text)
     bare = re.sub(" ?[$€£] ?", "", text)
     negative = re.fullmatch(r"\((.*)\)|-(.*)|(.*)-", bare)
-    whole, point, fraction = (negative[negative.lastindex] if negative else bare).partition(".")
+    whole, point, fraction = (negative[negative.lastindex] if negative else bare.removesuffix("+")).partition(".")
     first, *groups = whole.split(thousands)
     sizes = [len(it) for it in groups]
     in_threes = set(sizes) == {3} and len(first) <= 3

@@ -1,4 +1,4 @@
-"""Reads amounts as accountants write them: with grouped digits, a currency sign, brackets or a minus at the end."""
+"""Reads amounts as accountants write them: with grouped digits, a currency sign, brackets or a sign at the end."""
 
 import re
 from functools import cache
@@ -11,7 +11,8 @@ _MINUS = "\u2212"
 _SPACE = f"[{MARKS[' ']}]"
 # The cent sign is left out, since 5¢ is not 5.
 _CURRENCY = "[A-Za-z]{0,2}[$]|[£¤¥֏؋৳฿៛\u20a0-\u20c0﷼＄￡￥￦]"
-_SIGNS = {("", ""): "", ("+", ""): "", ("-", ""): "-", (_MINUS, ""): "-", ("", "-"): "-", ("(", ")"): "-"}
+_SIGNS = {("", ""): "", ("+", ""): "", ("-", ""): "-", (_MINUS, ""): "-", ("(", ")"): "-"}
+_SIGNS |= {("", "+"): "", ("", "-"): "-"}
 _ONE_MARK = re.compile(r"[0-9]{1,3}[.,][0-9]{3}")
 
 
@@ -38,7 +39,7 @@ def amount_pattern(thousands: str, decimal: str) -> str:
     return (
         f"({opening})(?:({_CURRENCY}){_SPACE}*({opening}))?"
         f"((?:({grouped})|[0-9]+)(?:{fraction})?|{fraction})"
-        f"([-)]?)(?:{_SPACE}?({_CURRENCY})([-)]?))?"
+        f"([-+)]?)(?:{_SPACE}?({_CURRENCY})([-+)]?))?"
     )
 
 

@@ -17,6 +17,7 @@ from tieout.formats.columnar.vectors import Mask, byte_set, first_bytes, flags, 
 _MARKS_AN_AMOUNT = b"$)\xc2\xd6\xd8\xe0\xe1\xe2\xef"
 """The first bytes of currency signs and of the Unicode minus, and a bracket."""
 _AMBIGUOUS_AMOUNT = r"^\D*\d{1,3}[.,]\d{3}\D*$"
+_SIGNS = byte_set(b"+-")
 _STARTS_A_YEAR = byte_set(b"0123456789+-")
 
 
@@ -54,7 +55,7 @@ def _as_numbers(outlines: Outlines, a: Notation, b: Notation) -> Mask:
     if a.decimal != b.decimal or any(it.thousands in (",", ".") and outlines.holds(it.thousands) for it in (a, b)):
         found = may_group_thousands(outlines.texts)
     if a.thousands or b.thousands:
-        marked = outlines.data.take(outlines.offsets[1:] - 1, mode="clip") == ord("-")
+        marked = _SIGNS[outlines.data.take(outlines.offsets[1:] - 1, mode="clip")]
         marked[holding(outlines.texts, _MARKS_AN_AMOUNT if outlines.data.max() > 0x7F else b"$)")] = True
         if len(rows := np.flatnonzero(marked)):
             found[rows] |= matching(take(outlines.texts, rows), _AMBIGUOUS_AMOUNT)
