@@ -52,6 +52,8 @@ def conversions(a: Field, b: Field, agreeing: list[Any]) -> Iterator[Remedy]:
     for ours, theirs in ((b, a), (a, b)):
         if not any(map(number_in, read)):
             yield from _scales(ours, theirs)
+    # Moving either side may close the gap, and the first to do so is named. A side that has its zone comes last.
+    for ours, theirs in sorted(((b, a), (a, b)), key=lambda it: it[0].notation.timezone not in (None, "UTC")):
         if not any(map(moment_in, read)):
             yield from _zones(ours, theirs)
 
