@@ -59,7 +59,9 @@ def _hasher(rules: Rules, shapes: Sequence[Shape], paths: Sequence[FieldPath]) -
     has_csv = in_folders or any(isinstance(shape, CsvShape) for shape in shapes)
     fuzzy = rules.options.fuzzy
     if all(is_text(kind) or kind == pa.uuid() or mark_of(kind) == "dated" for kind in types):
-        return partial(field_hashes, rules=rules, loose=(fuzzy and has_csv) or not standard)
+        # `null` only makes text empty, which hashes alike either way.
+        respells = any(it.converts or not it.spelling.is_standard for it in rules.notations)
+        return partial(field_hashes, rules=rules, loose=(fuzzy and has_csv) or respells)
     outer = [_type_of(shape, path.steps[0]) for shape, path in zip(shapes, paths, strict=True)]
     marked = any(map(has_marks, (*types, *outer)))
     return partial(field_hashes, rules=rules, loose=fuzzy or has_cells or marked or not standard)

@@ -9,6 +9,7 @@ import numpy as np
 from tieout.comparison.keys import Key, Keys, SideName
 from tieout.errors import TooLarge
 from tieout.formats.columnar.column import Column
+from tieout.formats.columnar.shapes import Shape, batch_of
 from tieout.formats.columnar.vectors import Indices
 
 MAX_PAIRS = 200_000_000
@@ -24,9 +25,17 @@ class KeyRows:
     positions: Indices
     """Each row's position in its side, ascending."""
     columns: list[Column]
+    record_shape: Shape | None = None
+    """Set if the one column holds whole records of this shape, which match only if they are identical."""
 
     def keys(self, rows: Indices, keys: Keys) -> list[Key]:
-        fields = (column.take(rows).values() for column in self.columns)
+        if not len(rows):
+            return []
+        columns = [column.take(rows) for column in self.columns]
+        if self.record_shape:
+            by_name = self.record_shape.columns(batch_of(columns[0].array)) or {}
+            columns = [by_name[path.name] for path in keys.paths[self.side]]
+        fields = (column.values() for column in columns)
         return [keys.from_values(values, self.side) for values in zip(*fields, strict=True)]
 
 
@@ -53,7 +62,7 @@ class Matches:
 
     def add_duplicates(self, rows: KeyRows, repeats: Indices, keys: Keys) -> None:
         first = np.sort(repeats)[:_MOST_EXAMPLES]
-        examples = list(zip(rows.positions[first].tolist(), rows.keys(first, keys), strict=True)) if len(first) else []
+        examples = list(zip(rows.positions[first].tolist(), rows.keys(first, keys), strict=True))
         with self._lock:
             self.duplicates[rows.side] += len(repeats)
             found = sorted(self._examples[rows.side] + examples, key=lambda example: example[0])

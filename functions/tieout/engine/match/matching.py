@@ -97,8 +97,9 @@ class Matching:
     def _rows(self, batch: pa.RecordBatch | None, index: int) -> KeyRows:
         if batch is None:
             return KeyRows(SIDES[index], np.zeros(0, np.int64), [])
-        columns = [kind(batch[str(field)]) for field, kind in enumerate(self._sides[index].key_types)]
-        return KeyRows(SIDES[index], batch["position"].to_numpy(), columns)
+        side = self._sides[index]
+        columns = [kind(batch[str(field)]) for field, kind in enumerate(side.key_types)]
+        return KeyRows(SIDES[index], batch["position"].to_numpy(), columns, side.shape if side.by_records else None)
 
 
 def _bucket_numbers(batch: pa.RecordBatch, level: int, count: int) -> Indices:

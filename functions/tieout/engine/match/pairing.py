@@ -121,6 +121,8 @@ def _match(ours: _Groups, theirs: _Groups, shared: Indices, rules: Rules) -> Mas
     match = np.ones(len(shared), np.bool_)
     if len(shared):
         a_rows, b_rows = ours.first(shared), theirs.first(shared)
+        if ours.rows.record_shape:
+            return ours.rows.columns[0].take(a_rows).identical(theirs.rows.columns[0].take(b_rows))
         for own, x, y in zip(rules.of_key_fields(), ours.rows.columns, theirs.rows.columns, strict=True):
             match &= ~ValueCheck(own, partial(equal, own.keys)).differs(x.take(a_rows), y.take(b_rows))
     return match

@@ -1,7 +1,7 @@
 """Reads each side once, and keeps its rows and their keys for the later phases."""
 
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
@@ -12,6 +12,7 @@ from tieout.comparison.keys import SideName
 from tieout.comparison.notes import Notes
 from tieout.comparison.values.kinds import Row
 from tieout.engine.column_rules.key_hash import KeyHasher, has_key
+from tieout.engine.read.record_keys import record_key, records_are_keys
 from tieout.engine.read.side_reader import SideReader
 from tieout.engine.read.trailer_keys import with_keys
 from tieout.engine.runtime.spill import Kept, KeptInFile, Shelf
@@ -19,6 +20,7 @@ from tieout.engine.runtime.workspace import Workspace
 from tieout.errors import BadInput, did_you_mean
 from tieout.formats.blocks import Block
 from tieout.formats.columnar.column import Column
+from tieout.formats.columnar.hashes import Hashes, long_text_hashes
 from tieout.formats.columnar.shapes import Shape, batch_of
 from tieout.formats.columnar.surveying.survey import Survey
 from tieout.stopping import Threads
@@ -33,6 +35,8 @@ class LoadedSide:
     keys: list[Kept] = field(default_factory=list)
     """A batch for each block, with each row's "hash", whether its key is "whole", and the key's fields."""
     key_types: list[type[Column]] = field(default_factory=list)
+    by_records: bool = False
+    """Whether each row's `record_key` takes the place of the key's fields."""
     rows: int = 0
     size: int = 0
     failed_rows: int = 0
@@ -60,7 +64,9 @@ def _load_both(workspace: Workspace, a: SideReader, b: SideReader) -> tuple[Load
     """At once where possible, since cutting blocks, unpacking and downloading each take one thread."""
     hasher = KeyHasher(workspace.rules, a.shape, b.shape)
     given_up = threading.Event()
-    load_a, load_b = _SideLoader(workspace, a, "a", hasher).load, _SideLoader(workspace, b, "b", hasher).load
+    by_records = records_are_keys(workspace, a.shape, b.shape)
+    load_a = _SideLoader(workspace, a, "a", hasher, by_records=by_records).load
+    load_b = _SideLoader(workspace, b, "b", hasher, by_records=by_records).load
     workspace.clock.begin("reading", a.stored_bytes + b.stored_bytes)
     # B is read on a second thread, unless it is a caller's table, which may work only on the caller's thread.
     if workspace.budget.workers == 1 or b.side.table is not None:
@@ -74,7 +80,13 @@ def _load_both(workspace: Workspace, a: SideReader, b: SideReader) -> tuple[Load
 
 
 class _SideLoader:
-    def __init__(self, workspace: Workspace, reader: SideReader, side: SideName, hasher: KeyHasher) -> None:
+    def __init__(
+        self, workspace: Workspace, reader: SideReader, side: SideName, hasher: KeyHasher, *, by_records: bool
+    ) -> None:
+        if by_records:  # No cell needs cutting out.
+            reader = reader.share(reader.parts)
+            reader.keys = ()
+        self._by_records = by_records
         self._workspace, self._reader, self._side, self._hasher = workspace, reader, side, hasher
         # Outputs other than JSON need a header or schema. Where the side has none, a survey of its rows gives one.
         has_columns = workspace.task.output_format not in ("json", "jsonl")
@@ -85,7 +97,7 @@ class _SideLoader:
 
     def load(self, given_up: threading.Event) -> LoadedSide:
         workspace = self._workspace
-        total = LoadedSide(self._reader.shape, survey=self._reader.side.survey or Survey())
+        total = LoadedSide(self._reader.shape, by_records=self._by_records, survey=self._reader.side.survey or Survey())
         adder = workspace.task.audit.adder_for(self._side) if workspace.task.audit else None
         with closing(self._reader.blocks(adder)) as blocks:
             for loaded, bytes_read in workspace.workers.run(partial(self._load_block, read) for read in blocks):
@@ -119,21 +131,24 @@ class _SideLoader:
         for failed in block.failed if on_error == "port" else ():
             loaded.failures += (self._row_shelf.keep(batch_of(lines)) for lines in failed.records(self._side))
         if loaded.rows:
-            present = [column.present() for column in block.keys]
-            self._unseen.difference_update([path for path, it in zip(self._paths, present, strict=True) if it.any()])
-            arrays = [
-                pa.array(self._hasher(block.keys, self._side)),
-                pa.array(has_key(block.keys, self._workspace.rules)),
-            ]
-            arrays += [column.array for column in block.keys]
-            names = ["hash", "whole", *map(str, range(len(block.keys)))]
+            keys, hashes = self._hashed_keys(block)
+            arrays = [pa.array(hashes), pa.array(has_key(keys, self._workspace.rules)), *(it.array for it in keys)]
+            names = ["hash", "whole", *map(str, range(len(keys)))]
             loaded.keys.append(self._key_shelf.keep(pa.RecordBatch.from_arrays(arrays, names)))
-            loaded.key_types = [type(column) for column in block.keys]
+            loaded.key_types = [type(column) for column in keys]
             shelf, again = self._row_shelf, block.read_again
             loaded.blocks.append(KeptInFile(block.data, again, shelf) if again else shelf.keep(block.data))
             if self._surveyed:
                 loaded.survey.add_batch(loaded.shape, block.data, self._workspace.task.output_format == "parquet")
         return loaded, block.stored_bytes
+
+    def _hashed_keys(self, block: Block) -> tuple[Sequence[Column], Hashes]:
+        if self._by_records:
+            records = record_key(self._reader.shape, block.data)
+            return [records], long_text_hashes(records.array)
+        present = [column.present() for column in block.keys]
+        self._unseen.difference_update([path for path, it in zip(self._paths, present, strict=True) if it.any()])
+        return block.keys, self._hasher(block.keys, self._side)
 
 
 def _paths_in(survey: Survey, prefix: str = "") -> list[str]:

@@ -8,13 +8,14 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from tieout.formats.columnar.bits import words_at
-from tieout.formats.columnar.vectors import spans
+from tieout.formats.columnar.vectors import spans, take
 
 Hashes = NDArray[np.uint64]
 
 _LONGEST_BY_WORDS = 256
 _LOW_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], np.uint64)
 _ODD = np.uint64(0x9E3779B97F4A7C15)
+_PIECE, _LONGEST_BY_PIECES = 32, 1024
 
 
 def mixed(numbers: Hashes) -> Hashes:
@@ -51,3 +52,25 @@ def text_hashes(texts: pa.Array) -> Hashes:
             more = np.flatnonzero(left > 0)
             rows, places, left, state = rows[more], places[more], left[more], state[more]
     return hashes
+
+
+def long_text_hashes(texts: pa.Array) -> Hashes:
+    """Mixed hashes for texts as long as whole rows, which it takes 32 bytes at a time. A last piece may overlap."""
+    data, offsets = spans(texts)
+    sizes = np.diff(offsets)
+    hashes, by_pieces = sizes.astype(np.uint64), (sizes >= _PIECE) & (sizes <= _LONGEST_BY_PIECES)
+    if len(others := np.flatnonzero(~by_pieces)):
+        hashes[others] = text_hashes(take(texts, others))
+    rows = np.flatnonzero(by_pieces)
+    places, lasts, state = offsets[rows], offsets[rows + 1] - _PIECE, hashes[rows]
+    while len(rows):
+        pieces = np.ndarray(len(data) - _PIECE + 1, f"V{_PIECE}", data, strides=1)[np.minimum(places, lasts)]
+        for words in pieces.view("<u8").reshape(len(rows), -1).T:
+            state ^= words
+            state *= _ODD
+            state ^= state >> np.uint64(32)
+        if len(more := np.flatnonzero(places < lasts)) < len(rows):
+            hashes[rows] = state
+            rows, places, lasts, state = rows[more], places[more], lasts[more], state[more]
+        places += _PIECE
+    return mixed(hashes)
