@@ -1,7 +1,10 @@
 """`key = "*"`, for tables that have no key."""
 
+from collections import Counter
 from itertools import product
+from random import Random
 
+import numpy as np
 import pyarrow as pa
 import pytest
 
@@ -10,6 +13,10 @@ from tests.support.files import encoded
 
 OX, ELK, ANT = ({"name": name, "legs": legs} for name, legs in (("ox", 4), ("elk", 4), ("ant", 6)))
 FORMATS = ("csv", "jsonl", "parquet", "xlsx")
+
+
+def headed(path):
+    return {"path": path, "header_row": 1} if str(path).endswith(("csv", "xlsx")) else path
 
 
 def counts(a, b, **options):
@@ -21,14 +28,14 @@ def counts(a, b, **options):
 def test_copies_pair_off_in_any_order_of_rows_and_columns(formats, write, tmp_path):
     a = write(f"a.{formats[0]}", encoded(formats[0], [OX, OX, OX, ELK]))
     b = write(f"b.{formats[1]}", encoded(formats[1], [dict(reversed(it.items())) for it in (ELK, ANT, OX, ELK, OX)]))
-    result = tieout.compare(a, b, "*", out=tmp_path / "out")
+    result = tieout.compare(a, headed(b), "*", out=tmp_path / "out")
     names = [[row["name"] for row in rows] for rows in (result.in_a_only, result.same, result.in_b_only)]
     assert names == [["ox"], ["ox", "ox", "elk"], ["ant", "elk"]]
     assert (result.different, result.summary.warnings) == ([], [])
 
 
 def test_headers_are_matched_in_any_case(write):
-    assert counts(write("a.csv", "Name,Legs\nox,4\n"), write("b.csv", "legs,name\n4,ox\n")) == (0, 1, 0, 0)
+    assert counts(write("a.csv", "Name,Legs\nox,4\n"), headed(write("b.csv", "legs,name\n4,ox\n"))) == (0, 1, 0, 0)
 
 
 @pytest.mark.parametrize("options", [{"skip": "name"}, {"only": "legs"}])
@@ -49,7 +56,7 @@ def test_a_field_that_first_shows_late_in_a_file_counts(write):
 
 
 def test_a_column_on_one_side_makes_the_pairs_different(write):
-    summary = tieout.compare(write("a.csv", "v\n1\n2\n"), write("b.csv", "v,new\n2,\n1,x\n"), "*").summary
+    summary = tieout.compare(write("a.csv", "v\n1\n2\n"), headed(write("b.csv", "v,new\n2,\n1,x\n")), "*").summary
     assert (summary.counts["different"], summary.fields) == (2, {"new": 2})
     assert summary.warnings[0].startswith('Only B has the column "new".')
 
@@ -59,7 +66,7 @@ def test_a_column_that_some_parts_lack_is_still_compared(format, write, tmp_path
     for side, extra in (("a", "x"), ("b", "y")):
         write(f"{side}/0.csv", encoded("csv", [OX]))
         write(f"{side}/1.{format}", encoded(format, [ELK | {"extra": extra}]))
-    assert counts(tmp_path / "a", tmp_path / "b") == (0, 1, 1, 0)
+    assert counts(tmp_path / "a", {"path": tmp_path / "b", "header_row": 1}) == (0, 1, 1, 0)
 
 
 def test_folders_are_columns_too(write, tmp_path):
@@ -128,3 +135,29 @@ def test_copies_can_be_refused():
 )
 def test_other_read_options_come_first(name, text, read, write):
     assert counts([ANT, OX], {"path": write(name, text), **read}) == (0, 2, 0, 0)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_csv_rows_match_by_their_cells_however_those_are_quoted(seed, write, monkeypatch):
+    if seed % 3 == 0:  # Rows with one hash are paired by the rules.
+        monkeypatch.setattr("tieout.engine.read.loading.long_text_hashes", lambda it: np.zeros(len(it), np.uint64))
+    random, cells = Random(seed), ["", "x", "X", " x", "1", "1.0", "x,", ",x", 'x"', '"x"', "x\ny", "x\ry", "é" * 40]
+
+    def written(cell):
+        may_be_bare = cell and not cell.startswith('"') and not set(cell) & set(",\n")
+        return cell if may_be_bare and random.random() < 0.5 else '"' + cell.replace('"', '""') + '"'
+
+    a, b = ([tuple(random.choices(cells, k=2)) for _ in range(300 * (1 + seed % 2))] for _ in "ab")
+    paths = (
+        write(f"{name}.csv", end.join(["w,v", *(",".join(map(written, row)) for row in rows), ""]).encode())
+        for name, rows, end in (("a", a, "\n"), ("b", b, "\r\n"))
+    )
+    result = tieout.compare(*map(headed, paths), "*", memory="1MB")
+    found = [Counter((row["w"], row["v"]) for row in it) for it in (result.in_a_only, result.same, result.in_b_only)]
+    assert found == [Counter(a) - Counter(b), Counter(a) & Counter(b), Counter(b) - Counter(a)]
+    assert result.summary.duplicate_keys == {"a": len(a) - len(set(a)), "b": len(b) - len(set(b))}
+
+
+def test_copies_in_csv_files_are_shown_by_their_cells(write):
+    path = write("a.csv", 'w,v\n"x,y",1\n"x,y","1"\n')
+    assert "(such as 1, x,y)" in tieout.compare(path, path, "*", matches="all").summary.warnings[0]

@@ -30,6 +30,8 @@ class Columns:
     """The columns that some of the side's parts declare and others do not."""
     dated: set[Steps] = field(default_factory=set)
     """The columns of text from a database that has no types for dates and times."""
+    in_headers: set[str] = field(default_factory=set)
+    """The names that come from headers. An option may spell these in another case."""
 
     @classmethod
     def union(cls, several: Iterable["Columns"]) -> Self:
@@ -44,6 +46,7 @@ class Columns:
         self.declared &= other.declared
         self.partial |= other.partial
         self.dated |= other.dated
+        self.in_headers |= other.in_headers
 
     def has(self, path: FieldPath) -> bool | None:
         """Whether a name or path leads to a column, or None if only the rows can tell."""

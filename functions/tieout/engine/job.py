@@ -9,7 +9,7 @@ from typing import Literal
 from tieout.comparison.columns import Columns
 from tieout.comparison.explain.column_checks import refuse_empty_only, schema_changes
 from tieout.comparison.explain.findings import findings, refuse_duplicates
-from tieout.comparison.explain.notation_checks import refuse_idle_scales
+from tieout.comparison.explain.notation_checks import refuse_idle_scales, refuse_idle_timezones
 from tieout.comparison.explain.tolerance_checks import refuse_misfit_tolerances
 from tieout.comparison.options import CompareOptions, OutputFormat
 from tieout.comparison.summary import OUTPUTS, ControlTotal, FileVersion, Summary, TableVersion, Tally
@@ -24,7 +24,7 @@ from tieout.engine.read.trailers import check_trailers
 from tieout.engine.task import Side, Task
 from tieout.engine.write.folder import OutputFolder
 from tieout.errors import BadInput, TieoutError
-from tieout.formats.header_names import fold
+from tieout.formats.header_names import baseline_lacks_key, fold
 from tieout.formats.options import idle_option_warnings, idle_rename_warnings
 from tieout.formats.registry import FORMATS, detect_format
 from tieout.stopping import clean_up
@@ -84,7 +84,7 @@ def run_comparison(
             if with_report:
                 from tieout.report.page import render_report
 
-                folder.write_report(render_report(summary, tally, task.rules(), names))
+                folder.write_report(render_report(summary, tally, task.rules(tally.columns.values()), names))
             if audit.checked and labels is None:
                 store_for(out).delete([join(out, _REFUSAL_BESIDE_A_RESULT)])
             folder.finish(summary)
@@ -93,6 +93,10 @@ def run_comparison(
             if isinstance(error, BadInput) and audit.has_failed:
                 report = _report_refusal(str(error), audit, names, out, labels or RunLabels()) if with_report else None
                 raise _refusal(error, audit.checked, report) from None
+            if isinstance(error, BadInput) and a.is_released:
+                places = (a.name, *(file.location for file in a.files))
+                if renamed := baseline_lacks_key(error, places, b.read.rename):
+                    raise renamed from None
             raise
     return summary
 
@@ -150,8 +154,10 @@ def _check_all_rows(task: Task, tally: Tally) -> list[str]:
     names = {"a": task.a.name, "b": task.b.name}
     refuse_duplicates(tally, task.options, names)
     refuse_empty_only(tally, task.options)
-    refuse_misfit_tolerances(tally, task.rules(), names)
-    refuse_idle_scales(tally, task.rules(), names)
+    rules = task.rules(tally.columns.values())
+    refuse_misfit_tolerances(tally, rules, names)
+    refuse_idle_scales(tally, rules, names)
+    refuse_idle_timezones(tally, rules, names)
     return check_trailers(tally, {"a": task.a, "b": task.b})
 
 
@@ -195,7 +201,7 @@ def _summarise(
     changes = schema_changes(a, b, task.options)
     over_limit = list(reasons_to_reject(tally, task.options, changes, resent_from))
     given = {name: side.name for name, side in sides.items() if side.is_given}
-    warnings, examples = findings(tally, task.rules(), given)
+    warnings, examples = findings(tally, task.rules(tally.columns.values()), given)
     for name, side in sides.items():
         warnings += idle_option_warnings(name.upper(), (file.location for file in side.files), side.read)
         if tally.rows[name]:

@@ -70,7 +70,7 @@ def _run(task: Task, open_outputs: OpenOutputs[T], readers: Readers | None = Non
     try:
         with ExitStack() as spilled, closing(Workers(budget.workers, budget.growth)) as workers:
             readers = readers or open_sides(task, rules, budget, workers)
-            rules = rules.matching_on(readers[0].keys)
+            rules = task.rules(it.columns for it in readers).matching_on(readers[0].keys)
             sizes = sum(it.stored_bytes for it in readers), sum(it.expected_bytes for it in readers)
             room = budget.held - sum(it.small_files.held_bytes for it in readers)
             spill = spilled.enter_context(closing(Spill(room, *sizes)))

@@ -4,15 +4,17 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
+from tieout.comparison.columns import Columns
 from tieout.comparison.notes import FileTotals
 from tieout.comparison.options import CompareOptions, OutputFormat
 from tieout.comparison.paths import FieldPath
 from tieout.comparison.rules import Rules
 from tieout.comparison.summary import Tally
+from tieout.comparison.values.spelling import Notation
 from tieout.connectors.abilities import StoredFile
 from tieout.connectors.lakes.snapshot import Snapshot
 from tieout.connectors.paths.partition_folders import Partition
-from tieout.formats.header_names import distinct_names, fold, new_names
+from tieout.formats.header_names import align_names, distinct_names, fold, new_names
 from tieout.formats.options import ReadOptions
 
 
@@ -115,5 +117,12 @@ class Task:
     """On Spark, the bucket that this task compares. Each output is then one file in a folder of the output's name."""
     audit: Auditor | None = None
 
-    def rules(self) -> Rules:
-        return Rules(self.options, self.a.read.notation, self.b.read.notation)
+    def rules(self, columns: Iterable[Columns] = ()) -> Rules:
+        """Given both sides' `columns`, each `scale` follows its header's name, which may have been respelled."""
+        a, b = list(columns) or (Columns(), Columns())
+        return Rules(self.options, _notation(self.a.read, a), _notation(self.b.read, b))
+
+
+def _notation(read: ReadOptions, columns: Columns) -> Notation:
+    names = align_names(list(read.scale), columns.in_headers)
+    return replace(read.notation, scales=frozenset(zip(names, read.scale.values(), strict=True)))

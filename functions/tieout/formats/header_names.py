@@ -14,6 +14,7 @@ REPEATED_HEADER = (
 )
 
 _ROWS_THAT_MAY_BE_THE_HEADER = 10
+_NO_KEY = re.compile(r'(?P<place>.*?): no (?:column|row has a field) "(?P<key>.*?)" to match on\.')
 _NUMBER = re.compile(r"\d+")
 
 
@@ -98,6 +99,23 @@ def no_key_column(
     key = missing_keys(cells, keys)[0]
     near = "" if is_sure else did_you_mean(key, cells)
     return BadInput(f'{place}: no column "{key}" to match on.{near or " " + advice}')
+
+
+def baseline_lacks_key(error: BadInput, places: Iterable[str], rename: Mapping[str, str]) -> BadInput | None:
+    """If the error is that the baseline at these `places` lacks a key field, the same with advice that suits it.
+
+    A baseline keeps the options that it came with, so none of those can help. This goes by the error's text, which is
+    all that comes back from Spark.
+    """
+    found = _NO_KEY.match(str(error))
+    if not found or not any(found["place"] == it or found["place"].startswith(f"{it}, ") for it in places):
+        return None
+    key = found["key"]
+    old = next((old for old, new in rename.items() if new == key), "old name")
+    return BadInput(
+        f"{found[0]} This is the previous release, which keeps the names that it came with. If the key has been "
+        f'renamed since, set key = {{ a = "{old}", b = "{key}" }} for one run. Otherwise check the key\'s name.'
+    )
 
 
 def too_many_titles(place: str, unit: str, number: int) -> BadInput:

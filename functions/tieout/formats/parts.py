@@ -31,6 +31,8 @@ class Opening:
     use_threads: bool = False
     may_read_again: bool = False
     """Whether the engine can make use of `Block.read_again`. A Spark task cannot, since it sends its rows away."""
+    is_keyless: bool = False
+    """Whether whole rows are matched, so that a first line must be judged before it is taken for the header."""
     shapes: dict[bytes, Shape] = field(default_factory=dict, compare=False)
     """The shapes of the side's files so far, by the bytes that declare each. Parts that are alike share one."""
 

@@ -25,8 +25,10 @@ from tieout.formats.streams import CHUNK_BYTES, Chunks, chunks_of, put_back, rea
 from tieout.settings import format_size
 
 Quoting = Callable[[Bytes], Mask | None]
-Advice = Callable[[Bytes], str]
-"""From a record that never ends to a fix that suits it, as a sentence."""
+Advice = Callable[[Bytes], tuple[str, str]]
+"""From a record that never ends to the cause, and a fix that suits it as a sentence."""
+
+OPEN_QUOTE = "a quote is never closed"
 
 _PAGE_BYTES, _SAMPLED_BYTES = 4099, 64  # The start of each page is looked at. A prime keeps out of step with the rows.
 _LINE_COST, _CELL_COST = 64, 6
@@ -61,7 +63,7 @@ def text_chunks(
     quoting: Quoting,
     count: Callable[[Chunk], int],
     delimiter: str = ",",
-    advice: Advice = lambda _: QUOTE_ADVICE,
+    advice: Advice = lambda _: (OPEN_QUOTE, QUOTE_ADVICE),
 ) -> Iterator[Chunk]:
     """The stream's chunks. `quoting` marks the bytes in quoted cells, and `count` counts records that are not empty."""
     # Promised lines go before records are cut, since they need not follow the rows' rules, such as those for quotes.
@@ -115,17 +117,15 @@ def _cut(
             start, offset, line = end, offset + end - start, line + len(breaks)
         rest = data[start:]
         if len(rest) > MAX_ROW_BYTES:
-            hint = (
-                "Check its line ends." if inside is None else f"Check for a quote that is never closed. {advice(rest)}"
-            )
+            hint = "Check its line ends." if inside is None else "Check whether {}. {}".format(*advice(rest))
             raise BadInput(
                 f"{reading.location}, line {line}: the row is longer than the limit of "
                 f"{format_size(MAX_ROW_BYTES)}. {hint}"
             )
     if len(rest):
+        cause, fix = advice(rest)
         raise BadInput(
-            f"{reading.location}, line {line}: a quote is never closed, so the file is cut short or corrupt. "
-            f"Get a whole copy. {advice(rest)}"
+            f"{reading.location}, line {line}: {cause}, so the file is cut short or corrupt. Get a whole copy. {fix}"
         )
 
 

@@ -96,7 +96,7 @@ def test_a_dropped_line_is_shown_as_the_file_has_it(compare, tmp_path):
         ('1,"N\n2,"x"\n', COLUMNS, "line 1: a quote opens .*Cloud SQL"),
         ('1,"x"\n2,"N\n', COLUMNS, "line 2: a quote is never closed.*Cloud SQL"),
         ('sku§v\n1§"big\n2§12", or so\n', {"delimiter": "§"}, "line 2: a quote opens a cell"),
-        ("1|a\\\nb\n2|cut\\", DUMP, "line 3: .*cut short.*the `escape` that the file ends in"),
+        ("1|a\\\nb\n2|cut\\", DUMP, "line 3: the `escape` at the end of a line.*cut short"),
         ("1;2,5\n", COLUMNS, "both ',' and ';' .* Set `delimiter`"),
         ("1,x\n", {"columns": ["id", "v"]}, 'no column "sku" to match on. Check the names in `columns`'),
         ("1,x\n", COLUMNS | {"header_row": 2}, "`header_row` is 2"),

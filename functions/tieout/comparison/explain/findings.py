@@ -7,7 +7,7 @@ from typing import Any
 
 from tieout.comparison.explain.column_checks import schema_changes, schema_warnings, unknown_names
 from tieout.comparison.explain.hints import explain_fields, explain_keys, explain_whole_rows
-from tieout.comparison.explain.notation_checks import nested_timestamps
+from tieout.comparison.explain.notation_checks import nested_timestamps, unread_timestamps
 from tieout.comparison.explain.stray_rows import stray_rows
 from tieout.comparison.explain.tolerance_checks import idle_tolerances
 from tieout.comparison.keys import EVERY_COLUMN
@@ -54,6 +54,7 @@ def findings(tally: Tally, rules: Rules, names: Mapping[str, str]) -> tuple[list
         *unknown_names(tally, rules.options),
         *idle_tolerances(tally, rules),
         *nested_timestamps(tally, rules),
+        *unread_timestamps(tally, rules),
         *stray_rows(tally, rules),
         *(explain_whole_rows if rules.keys.is_whole_row else explain_keys)(tally, rules),
         *explain_fields(changes, tally.samples.get("same", []), rules),

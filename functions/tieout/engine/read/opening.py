@@ -8,7 +8,7 @@ from tieout.comparison.explain.column_checks import listed, named_paths, refuse_
 from tieout.comparison.paths import FieldPath
 from tieout.comparison.rules import Rules
 from tieout.engine.read.side_reader import SideReader
-from tieout.engine.read.whole_row_keys import Mapper, key_on_whole_rows
+from tieout.engine.read.whole_row_keys import Mapper, key_on_whole_rows, refuse_unlike_first_lines
 from tieout.engine.runtime.budget import Budget
 from tieout.engine.runtime.workers import Workers
 from tieout.engine.task import Task
@@ -32,9 +32,15 @@ def open_sides(
     if task.audit:
         task.audit.check_files(lambda look, files: workers.run(partial(look, file) for file in files))
     item_fault = rules.item_fault if task.options.items else None
-    a = SideReader(task.a, rules.keys.paths["a"], item_fault, budget, workers, parts[0])
-    b = SideReader(task.b, rules.keys.paths["b"], item_fault, budget, workers, parts[1])
+    a = SideReader(
+        task.a, rules.keys.paths["a"], item_fault, budget, workers, parts[0], is_keyless=rules.keys.is_whole_row
+    )
+    b = SideReader(
+        task.b, rules.keys.paths["b"], item_fault, budget, workers, parts[1], is_keyless=rules.keys.is_whole_row
+    )
     named = [path.name for path in named_paths(task.options)]
+    if rules.keys.is_whole_row:
+        refuse_unlike_first_lines(a, b, named)
 
     def to_look_for(reader: SideReader) -> list[str]:
         """This side's header and folder names that the other side's rows may have in another spelling."""

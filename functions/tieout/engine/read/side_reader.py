@@ -42,6 +42,8 @@ class SideReader:
         budget: Budget,
         workers: Workers,
         parts: Sequence[Part] | None = None,
+        *,
+        is_keyless: bool = False,
     ) -> None:
         """Opens the side's files, unless `parts` has them opened already."""
         self.side, self.keys, self._item_fault, self._budget = side, keys, item_fault, budget
@@ -53,6 +55,7 @@ class SideReader:
             3 * budget.stretch,
             use_threads=budget.workers > 2,
             may_read_again=True,
+            is_keyless=is_keyless and not side.is_released,
         )
         self.small_files = small = SmallFiles(side.files if parts is None else (), budget)
         held = replace(side, files=small.files)
@@ -98,6 +101,7 @@ class SideReader:
         if self._item_fault and self.shape != JsonShape():
             self.shape = PickledShape()
         self.columns = Columns(declared=False) if self._item_fault else columns_of_parts(shapes)
+        self.columns.in_headers = set(self.header_names())
 
     def blocks(self, adder: Adder | None = None) -> Blocks:
         """With an `adder`, their notes hold each file's totals."""

@@ -4,11 +4,16 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
 from tieout.comparison.columns import Columns
+from tieout.comparison.keys import EVERY_COLUMN
 from tieout.comparison.rules import Rules
 from tieout.comparison.whole_rows import whole_row_key
 from tieout.engine.read.side_reader import SideReader
 from tieout.errors import BadInput
 from tieout.formats.columnar.fields import columns_in, columns_of_parts
+from tieout.formats.columnar.shapes import CsvShape
+from tieout.formats.columnar.sheets import SheetShape
+from tieout.formats.guessed_headers import UNPROVEN_HEADER, WAYS_TO_SAY
+from tieout.formats.header_names import fold
 from tieout.formats.parts import Part
 
 _MOST_FIELDS_OF_ROWS = 1_000
@@ -18,6 +23,34 @@ Mapper = Callable[[Callable[[Part], list[str]], Sequence[Part]], Iterable[list[s
 """Like `map`: runs a function on each of some parts, here or on a cluster."""
 
 
+def refuse_unlike_first_lines(a: SideReader, b: SideReader, named: Sequence[str]) -> None:
+    """Raises BadInput if files start with different lines, and nothing shows that those are headers.
+
+    As headers, `smith,x` and `x,SMITH` are equal, which as rows they are not. Names from anywhere else settle it: a
+    schema, JSON, or an option. A line that is a row will then match none of them.
+    """
+    guesses: dict[tuple[str, ...], str] = {}
+    is_settled = False
+    for reader in (a, b):
+        read = reader.side.read
+        in_options = set(map(fold, [EVERY_COLUMN, *named, *read.rename.values(), *read.scale]))
+        is_settled |= not in_options.isdisjoint(map(fold, reader.header_names()))
+        for part in reader.parts:
+            if isinstance(part.shape, CsvShape | SheetShape) and not (read.header_row or read.given_names):
+                guesses.setdefault(part.shape.titles, part.location)
+            elif not isinstance(reader.side.table, list) or reader.side.table:
+                is_settled = True
+    if is_settled:
+        for reader in (a, b):
+            reader.warnings = [warning for warning in reader.warnings if warning != UNPROVEN_HEADER]
+    elif len(guesses) > 1:
+        first, second, *_ = guesses.values()
+        raise BadInput(
+            f'{second}: key = "*" takes the first line for the header, but it differs from that of {first}, '
+            f"so it may be a row. {WAYS_TO_SAY}"
+        )
+
+
 def key_on_whole_rows(a: SideReader, b: SideReader, rules: Rules, mapper: Mapper) -> None:
     """Give both readers their key. Parts with no header or schema are read once more for it, to the end."""
     sides = [_columns_of(reader, rules, mapper) for reader in (a, b)]
@@ -25,7 +58,8 @@ def key_on_whole_rows(a: SideReader, b: SideReader, rules: Rules, mapper: Mapper
     if not key:
         raise BadInput(
             f'{place}: key = "*" has no column to match on. It needs one that every file of both sides has, with no '
-            "tolerance, and that `skip` or `only` neither leaves out nor reaches into. Check the names, or give a key."
+            "tolerance, and that `skip` or `only` neither leaves out nor reaches into. Check the names, or give a key. "
+            "A file with no header needs `columns`."
         )
     if len(key) > _MOST_FIELDS_OF_ROWS and not all(side.declared for side in sides):
         raise BadInput(

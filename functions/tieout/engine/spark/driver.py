@@ -59,7 +59,7 @@ def split(task: Task) -> Tally:
     rounds = -(-(a.expected_bytes + b.expected_bytes) // (cluster.bucket_bytes * cluster.cores))
     buckets = max(rounds, 1) * cluster.cores
     tallies = cluster.shuffle(
-        Scatter(rules.matching_on(a.keys), a, b, buckets),
+        Scatter(per_bucket.rules((a.columns, b.columns)).matching_on(a.keys), a, b, buckets),
         range(len(a.parts) + len(b.parts)),
         Gather(per_bucket, a.share([]), b.share([]), len(a.parts), buckets),
         buckets,
@@ -80,7 +80,7 @@ def _open(task: Task, rules: Rules, cluster: Cluster) -> tuple[SideReader, SideR
     ]
     with closing(Workers(1)) as workers:
         readers = open_sides(task, rules, Budget.of(task), workers, parts, cluster.map)
-    rules = rules.matching_on(readers[0].keys)
+    rules = task.rules(it.columns for it in readers).matching_on(readers[0].keys)
     for name, reader in zip(SIDES, readers, strict=True):
         reader.side = replace(reader.side, survey=survey_of(reader, name, rules, cluster, task.output_format))
     return readers

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice, pairwise
 
+from tieout.comparison.keys import EVERY_COLUMN
 from tieout.comparison.options import CompareOptions
 from tieout.connectors.abilities import StoredFile
 from tieout.engine.read.side_reader import openers_of
@@ -46,7 +47,8 @@ def slices_of(side: Side, keys: Sequence[str], options: CompareOptions, cluster:
     """A side's slices in order, each as a part of its own. Where a file can be cut, they have about the set size."""
     for file in side.files:
         refuse_on_spark(options, file.location, side.read)
-    opening = Opening(side.read, keys, requests=2, most_held=1_000_000_000)
+    is_keyless = options.key_names == [EVERY_COLUMN] and not side.is_released
+    opening = Opening(side.read, keys, requests=2, most_held=1_000_000_000, is_keyless=is_keyless)
     open_file = partial(_open, opening, cluster.slice_bytes, options.items)
     few = len(side.files) <= _OPENED_ON_THE_DRIVER
     openers = list(zip(side.files, openers_of(side, opening), strict=True))

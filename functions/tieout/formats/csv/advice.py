@@ -6,11 +6,16 @@ from collections.abc import Sequence
 
 from tieout.errors import BadInput
 from tieout.formats.columnar.vectors import Bytes
-from tieout.formats.csv.cells import QUOTE_ADVICE
+from tieout.formats.csv.cells import QUOTE_ADVICE, inside_quotes
+from tieout.formats.csv.dialect import Dialect
 from tieout.formats.csv.head import HeadRecord
 from tieout.formats.header_names import missing_keys, new_names
 from tieout.formats.options import ReadOptions
+from tieout.formats.text_chunks import OPEN_QUOTE
 
+CTRL_Z = "\x1a"
+
+_CTRL_Z_ADVICE = "DOS marks the end of a file so. If the mark has a line of its own, `skip_last` drops it."
 _ESCAPE_ADVICE = "If backslashes escape characters in this file, as in a database's dump, set escape = '\\'."
 _CLOUD_SQL_ADVICE = (
     'If this is an export of Google Cloud SQL for MySQL, the cause is that it writes null as "N, with a lone quote. '
@@ -25,6 +30,8 @@ _LONGEST_LOOKED_AT = 10_000
 
 def row_advice(delimiter: str, quote: str, escape: str, names_are_given: bool, record: str) -> str:
     """Advice for a failed row, if its text shows the sign of another layout."""
+    if record.endswith(CTRL_Z):
+        return _CTRL_Z_ADVICE
     cells = delimiter + record.replace("\r\n", "\n").replace("\n", delimiter) + delimiter
     if quote and f"{delimiter}{quote}N{delimiter}" in cells:
         return _CLOUD_SQL_ADVICE
@@ -37,15 +44,21 @@ def row_advice(delimiter: str, quote: str, escape: str, names_are_given: bool, r
     return _HEADERLESS_ADVICE if names_are_given else ""
 
 
-def unclosed_advice(delimiter: str, quote: str, escape: str, record: Bytes) -> str:
-    """Advice for a record that never ends."""
-    if escape and record[-2:].tobytes() == f"{escape}\n".encode():
-        return "The cause may also be the `escape` that the file ends in."
+def unended_row(dialect: Dialect, record: Bytes) -> tuple[str, str]:
+    """What keeps a record from ending, and advice."""
+    quoted = inside_quotes(dialect.skeleton(record), dialect.skeleton_delimiter, dialect.quote)
+    if dialect.escape and (quoted is None or not quoted[-1]):
+        return (
+            "the `escape` at the end of a line continues the row",
+            "If that character is plain text, leave out `escape`.",
+        )
     text = record[:_LONGEST_LOOKED_AT].tobytes().decode(errors="replace")
-    return row_advice(delimiter, quote, escape, False, text) or QUOTE_ADVICE
+    return OPEN_QUOTE, row_advice(dialect.delimiter, dialect.quote, dialect.escape, False, text) or QUOTE_ADVICE
 
 
-def width_advice(_: str) -> str:
+def width_advice(record: str) -> str:
+    if record.endswith(CTRL_Z):
+        return _CTRL_Z_ADVICE
     return (
         "`widths` count characters, not bytes, and must cover each whole line with its padding. "
         "If trailing spaces were trimmed, set `ragged` to true. "

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+import pyarrow.compute as pc
 
 from tieout.comparison.notes import Likeness, Notes, Place
 from tieout.comparison.values.display import count_of
@@ -18,15 +19,17 @@ from tieout.formats.columnar.vectors import (
     Indices,
     Mask,
     byte_set,
+    flags,
     from_spans,
     gather,
     holding,
+    joined,
     matching,
     patched,
     take,
     text_array,
 )
-from tieout.formats.csv.advice import row_advice, unclosed_advice, width_advice
+from tieout.formats.csv.advice import CTRL_Z, row_advice, unended_row, width_advice
 from tieout.formats.csv.cells import (
     LINE_FEED,
     RETURN,
@@ -36,6 +39,7 @@ from tieout.formats.csv.cells import (
 )
 from tieout.formats.csv.dialect import Dialect
 from tieout.formats.csv.doubts import (
+    CTRL_Z_IN_A_CELL,
     ESCAPED_QUOTE,
     STRAY_QUOTE,
     SWALLOWED_ROWS,
@@ -54,7 +58,7 @@ from tieout.formats.text_chunks import Chunk, Quoting, rereader, text_chunks
 
 
 def csv_part(file: StoredFile, opening: Opening) -> Part | None:
-    layout, stream = open_csv(file, opening.read, opening.keys)
+    layout, stream = open_csv(file, opening.read, opening.keys, is_keyless=opening.is_keyless)
     stream.close()
     rewriter = layout.rewriter
     shape = CsvShape(rewriter.new_delimiter if rewriter else layout.delimiter, layout.columns, layout.columns)
@@ -96,7 +100,7 @@ def csv_blocks(stream: io.RawIOBase, layout: CsvLayout, shape: CsvShape, reading
     def count(chunk: Chunk) -> int:
         return len(_filled(chunk.data, record_offsets(chunk.breaks, chunk.inside), layout, shape))
 
-    advice = partial(unclosed_advice, layout.delimiter, layout.quote, layout.escape)
+    advice = partial(unended_row, Dialect(layout.delimiter, layout.quote, layout.escape))
     for chunk in text_chunks(stream, reading, quoting, count, chr(layout.delimiter.encode()[0]), advice):
         yield partial(_block, chunk, layout, shape, reading)
 
@@ -138,6 +142,8 @@ def _block(chunk: Chunk, layout: CsvLayout, shape: CsvShape, reading: Reading) -
     if not readable.all():
         failed = [_failed_rows(text, rows[~readable], counts[~readable], layout, len(shape.names), reading.location)]
         rows, line_feeds, ends = rows[readable], line_feeds[readable], ends[readable]
+    if len(rows) and _ends_in_ctrl_z(text, rows[-1:]):
+        notes.doubt(CTRL_Z_IN_A_CELL, Place(reading.location, int(text.lines_of(rows[-1:])[0])))
 
     starts = records.offsets[rows]
     keys: list[Column] = []
@@ -157,6 +163,13 @@ def _block(chunk: Chunk, layout: CsvLayout, shape: CsvShape, reading: Reading) -
     if layout.has_header and len(repeats := repeated_headers(standard, shape.delimiter, layout.columns)):
         notes.doubt(REPEATED_HEADER, Place(reading.location, int(text.lines_of(rows[repeats])[0])), len(repeats))
     return Block(batch_of(standard), keys, failed, len(chunk.data), read_again if standard is lines else None, notes)
+
+
+def _ends_in_ctrl_z(text: ChunkText, last_row: Indices) -> bool:
+    """Whether the row is nothing but a Ctrl-Z, or has one as the file's last byte."""
+    own: str = text.own_texts(last_row)[0].as_py()
+    ends_the_file = text.own.is_unended and last_row[0] == len(text.records.last_cells) - 1
+    return own.endswith(CTRL_Z) and (ends_the_file or not own.strip(CTRL_Z))
 
 
 def _add_doubts(notes: Notes, text: ChunkText, strays: Indices, layout: CsvLayout, width: int, location: str) -> None:
@@ -227,7 +240,8 @@ def _failed_rows(
     causes = text_array(f"{count_of(it, 'cell')} where {wanted}" if it else STRAY_QUOTE for it in distinct.tolist())
     _, misfits, found = np.intersect1d(rows, text.rewritten.misfits, assume_unique=True, return_indices=True)
     causes = patched(take(causes, codes), misfits, take(text.rewritten.causes, found))
+    texts = text.own_texts(rows)
+    marked = np.flatnonzero(flags(pc.ends_with(texts, CTRL_Z)))
+    causes = patched(causes, marked, joined(take(causes, marked), ", and the line ends in a Ctrl-Z (byte 0x1A)"))
     advice = partial(row_advice, layout.delimiter, layout.quote, layout.escape, layout.names_are_given)
-    return FailedRows(
-        location, text.lines_of(rows), text.own_texts(rows), causes, advice=width_advice if layout.widths else advice
-    )
+    return FailedRows(location, text.lines_of(rows), texts, causes, advice=width_advice if layout.widths else advice)

@@ -10,6 +10,10 @@ from tieout.formats.columnar.vectors import Bytes, Indices, Mask, byte_set, gath
 from tieout.formats.csv.cells import LINE_FEED, RETURN, cells_of
 from tieout.formats.header_names import blank_column
 
+CTRL_Z_IN_A_CELL = (
+    "the line ends in a Ctrl-Z (byte 0x1A), which is read as part of a cell. If it is DOS's mark for the end of a "
+    "file, remove it, or set `skip_last` if it has a line of its own."
+)
 SWALLOWED_ROWS = (
     "a quoted cell holds lines that look like whole rows, and they are read as that one cell. "
     """If quotes are plain text in this file, set quote = "none". If the cell is right, set quote = '"' to confirm."""

@@ -16,10 +16,18 @@ from tieout.formats.csv.advice import doubts_about_delimiter, header_advice, lay
 from tieout.formats.csv.cells import STANDARD_QUOTE, inside_quotes, rest_of_quoted
 from tieout.formats.csv.dialect import Dialect
 from tieout.formats.csv.fixed_width import FixedWidths
-from tieout.formats.csv.head import LINE, HeadRecord, ends_lines_in_feeds, read_record, rows_end_in_delimiter
+from tieout.formats.csv.head import (
+    LINE,
+    HeadRecord,
+    ends_lines_in_feeds,
+    first_rows,
+    read_record,
+    rows_end_in_delimiter,
+)
 from tieout.formats.csv.header_faults import header_name_too_long, header_too_far, line_with_keys, refuse_rows_in_header
 from tieout.formats.csv.headerless import doubts_about_first_row, fitting_delimiter, require_keys_among_given
 from tieout.formats.dropped_lines import title_notes, without_promised_lines
+from tieout.formats.guessed_headers import check_guessed_header
 from tieout.formats.header_names import (
     doubts_about_header,
     missing_keys,
@@ -81,13 +89,13 @@ class CsvLayout:
 
 
 def open_csv(
-    file: StoredFile, read: ReadOptions, keys: Sequence[str], concurrency: int = 1
+    file: StoredFile, read: ReadOptions, keys: Sequence[str], concurrency: int = 1, *, is_keyless: bool = False
 ) -> tuple[CsvLayout, io.RawIOBase]:
     """The file's layout, and a stream of the rows below its header, which end in LF or CRLF."""
     with closed_on_error(open_text(file, read, concurrency)) as stream:
         head = read_up_to(stream, MAX_HEAD_BYTES)
         shown = without_promised_lines(head, read, is_whole=len(head) < MAX_HEAD_BYTES)
-        layout = csv_layout(shown, file.location, read, keys, partial(read_up_to, stream))
+        layout = csv_layout(shown, file.location, read, keys, partial(read_up_to, stream), is_keyless=is_keyless)
         rows = put_back(head[layout.data_offset :], stream)
         if layout.odd_line_ends:
             rows = Chunks(_with_plain_line_ends(rows, layout), rows)
@@ -95,7 +103,13 @@ def open_csv(
 
 
 def csv_layout(
-    head: bytes, location: str, read: ReadOptions, keys: Sequence[str], read_on: Callable[[int], bytes]
+    head: bytes,
+    location: str,
+    read: ReadOptions,
+    keys: Sequence[str],
+    read_on: Callable[[int], bytes],
+    *,
+    is_keyless: bool,
 ) -> CsvLayout:
     """The layout that `head`, the first MAX_HEAD_BYTES of the text, shows. `read_on` gives more, to word an error."""
     declared = None if read.widths else _SEP_LINE.match(head)
@@ -111,7 +125,9 @@ def csv_layout(
     for record in islice(records, MAX_TITLE_ROWS + 1):
         if not _missing(record, read, keys) and any(record.cells):
             below = () if read.header_row else (other.cells for other in records if other.start >= record.end)
-            return _layout(head, location, record, passed, below, read, keys)
+            return _layout(
+                head, location, record, passed, below, read, keys, is_guess=is_keyless and not read.header_row
+            )
         passed.append(record)
         if read.header_row:
             break
@@ -196,6 +212,8 @@ def _layout(
     below: Iterable[list[str]],
     read: ReadOptions,
     keys: Sequence[str],
+    *,
+    is_guess: bool,
 ) -> CsvLayout:
     place = f"{location}, line {header.line}"
     if header.end == MAX_HEAD_BYTES:
@@ -206,6 +224,9 @@ def _layout(
     alike = (record.cells for record in above if record.delimiter == header.delimiter)
     doubts = doubts_about_header(place, alike, header.cells, below, old_names(keys, header.cells, read.rename))
     doubts += doubts_about_delimiter(place, header, read)
+    if is_guess:
+        rows = (row.cells for row in first_rows(head, header.end, header.delimiter, read))
+        doubts += check_guessed_header(place, header.cells, rows, read.null, " ".join(doubts))
     layout = CsvLayout(
         delimiter=header.delimiter,
         columns=name_columns(header.cells, place),

@@ -19,6 +19,7 @@ from tieout.formats.columnar.shapes import Shape, batch_of
 from tieout.formats.columnar.sheets import SheetColumn, SheetShape
 from tieout.formats.columnar.vectors import TEXT, Indices, Mask, text_array
 from tieout.formats.dropped_lines import as_line, last_row_notes, title_notes
+from tieout.formats.guessed_headers import check_guessed_header
 from tieout.formats.header_names import REPEATED_HEADER, missing_keys, name_columns, new_names, no_key_column, old_names
 from tieout.formats.limits import MAX_TITLE_ROWS
 from tieout.formats.options import ReadOptions
@@ -91,6 +92,9 @@ def _part(sheet: LoadedSheet, file: StoredFile, opening: Opening) -> Part | None
 
     table = _table(sheet, header_row, file.location)
     used = np.flatnonzero(table.filled | list(map(bool, header)))
+    if opening.is_keyless and not read.header_row and len(used):
+        first, *others = ([cells[index] for index in used] for cells in (header, *below))
+        warnings += check_guessed_header(place, first, others, read.null)
     names = name_columns([header[index] for index in used], place)
     return Part(file.location, SheetShape(names, names), partial(_read, table, used), warnings) if names else None
 
