@@ -87,5 +87,5 @@ def _amount(rng, number, thousands, format):
     if not thousands and rng.random() < 0.9:
         return f"{number:f}"
     grouped = f"{abs(number):,f}".replace(",", thousands or ",").replace("123,456", rng.choice(["123,456", "1,23,456"]))
-    forms = ["-{}", "({})", "{}-", "-${}", "(€{})"] if number < 0 else ["{}", "{}", "${}", "{} €"]
+    forms = ["-{}", "({})", "{}-", "-${}", "(€{})"] if number < 0 else ["{}", "{}", "${}", "{} €", "{}+"]
     return rng.choice(forms).format(grouped)
