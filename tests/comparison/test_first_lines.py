@@ -76,3 +76,9 @@ def test_a_line_of_text_above_text_is_warned_of_unless_something_names_it(write)
 def test_words_above_numbers_are_a_header(write):
     prices = write("a.csv", "sku,q1,2nd try\nA-1,4,x\nA-2,NULL,y\n")
     assert (summary(prices, prices).counts["same"], summary(prices, prices).warnings) == (2, [])
+
+
+def test_and_such_headers_may_differ_in_order_case_and_columns(write):
+    a, b = write("a.csv", "sku,price\nx,4\n"), write("b.csv", "PRICE,sku,new\n4,x,\n5,y,\n")
+    counts = summary(a, b).counts
+    assert (counts["in_a_only"], counts["same"] + counts["different"], counts["in_b_only"]) == (0, 1, 1)

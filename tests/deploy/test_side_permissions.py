@@ -200,7 +200,7 @@ KEEP_DELTA, KEEP_ICEBERG = {"deltasCompare", "deltasControl"}, {"icebergsCompare
 @pytest.mark.parametrize(
     ("action", "resource", "roles"),
     [
-        ("secretsmanager:GetSecretValue", f"{SECRETS}:examples/stock-AbCdEf", {"stockCheck", "stockFetch"}),
+        ("secretsmanager:GetSecretValue", f"{SECRETS}:examples/VENDOR_LOGIN-AbCdEf", {"stockCheck", "stockFetch"}),
         ("secretsmanager:GetSecretValue", f"{SECRETS}:sides/theirs-AbCdEf", {"tillCheck", "tillFetch"}),
         ("s3:GetObject", "s3://side-theirs/orders.csv", set()),
         ("s3:GetObject", "tills/2026-03-02.db", {"tillCheck", "tillFetch"}),

@@ -51,7 +51,7 @@ PLACES = {
     "reading B": """
 from tieout.engine.read.side_reader import SideReader
 blocks = SideReader.blocks
-SideReader.blocks = lambda self: stuck() if self.side.name.endswith("b.csv") else blocks(self)
+SideReader.blocks = lambda self, *more: stuck() if self.side.name.endswith("b.csv") else blocks(self, *more)
 """,
     "comparing": "from tieout.engine.diff.pair_check import PairCheck; PairCheck.__call__ = stuck",
 }

@@ -27,7 +27,7 @@ def refuse_unlike_first_lines(a: SideReader, b: SideReader, named: Sequence[str]
     """Raises BadInput if files start with different lines, and nothing shows that those are headers.
 
     As headers, `smith,x` and `x,SMITH` are equal, which as rows they are not. Names from anywhere else settle it: a
-    schema, JSON, or an option. A line that is a row will then match none of them.
+    schema, JSON, or an option. A line that is a row will then match none of them. So do words above numbers.
     """
     guesses: dict[tuple[str, ...], str] = {}
     is_settled = False
@@ -43,7 +43,7 @@ def refuse_unlike_first_lines(a: SideReader, b: SideReader, named: Sequence[str]
     if is_settled:
         for reader in (a, b):
             reader.warnings = [warning for warning in reader.warnings if warning != UNPROVEN_HEADER]
-    elif len(guesses) > 1:
+    elif len(guesses) > 1 and UNPROVEN_HEADER in (*a.warnings, *b.warnings):
         first, second, *_ = guesses.values()
         raise BadInput(
             f'{second}: key = "*" takes the first line for the header, but it differs from that of {first}, '
