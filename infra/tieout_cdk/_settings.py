@@ -23,9 +23,7 @@ class SynthSettings:
         self._tokens: list[str] = []
         self.spec = PipelineSpec.parse(self._masked(with_node_parameters(settings, Path())), origin)
         secrets = [(f"source.{name}.secret", source.secret) for name, source in self.spec.source.items()]
-        for compare in self.spec.comparisons:
-            table = "compare" if self.spec.compare else f"compare.{compare.label}"
-            secrets += ((f"{table}.{name}.pgp_secret", side.pgp_secret) for name, side in compare.sides.items())
+        secrets += ((f"{place}.pgp_secret", side.pgp_secret) for place, side in self.spec.sides.items())
         for place, secret in secrets:
             if secret and secret.startswith("env:"):
                 raise BadInput(

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import typer
 from rich.cells import cell_len
 
-from tieout.comparison.summary import TITLES, Summary
+from tieout.comparison.summary import TITLES, Summary, titles_to_show
 from tieout.comparison.values.display import count_of, printable
 from tieout.connectors.locations import join
 from tieout.errors import TieoutError
@@ -68,7 +68,7 @@ def _print_control_totals(summary: Summary) -> None:
 
 
 def _print_counts(counts: dict[str, int]) -> None:
-    titles = TITLES | ({"error": "Unreadable"} if counts["error"] else {})
+    titles = titles_to_show(counts["error"])
     width = len(f"{max(counts.values()):,}")
     for output, title in titles.items():
         colour = _COLOURS.get(output) if counts[output] else None

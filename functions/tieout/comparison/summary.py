@@ -16,6 +16,11 @@ OUTPUTS = ("in_a_only", "same", "different", "in_b_only")
 TITLES = {"in_a_only": "In A only", "same": "Same", "different": "Different", "in_b_only": "In B only"}
 
 
+def titles_to_show(unreadable_rows: int) -> dict[str, str]:
+    """The title of each count. Unreadable rows have one only if there are some."""
+    return TITLES | ({"error": "Unreadable"} if unreadable_rows else {})
+
+
 @dataclass
 class Tally:
     """What an engine reports once it has written its outputs."""

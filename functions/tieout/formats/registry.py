@@ -44,6 +44,11 @@ def detect_compression(location: str) -> Compression | None:
     return _COMPRESSIONS.get(location.rpartition(".")[2].lower())
 
 
+def is_data_name(location: str) -> bool:
+    """Whether a name ends in a format that can be read, or is that of a package."""
+    return bool(format_of_name(location)) or is_package(location)
+
+
 def is_package(location: str) -> bool:
     """Whether a name shows a ZIP archive or PGP among its layers. Such a file is unpacked before it is opened."""
     return is_archive(location) or any(layer in _PGP_EXTENSIONS for layer in _split_layers(location)[1])

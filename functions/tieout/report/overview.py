@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tieout.comparison.summary import TITLES, Summary
+from tieout.comparison.summary import Summary, titles_to_show
 from tieout.report.templates import template
 
 
@@ -23,7 +23,7 @@ class OverviewRow:
 
 def render_overview(pipeline: str, date: str, rows: Sequence[OverviewRow]) -> bytes:
     finished = [row.summary.counts for row in rows if row.summary]
-    titles = TITLES | ({"error": "Unreadable"} if any(counts["error"] for counts in finished) else {})
+    titles = titles_to_show(sum(counts["error"] for counts in finished))
     page = template("overview.html.jinja").render(
         pipeline=pipeline,
         date=date,

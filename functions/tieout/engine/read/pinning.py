@@ -18,14 +18,14 @@ from tieout.connectors.paths.selection import Selection, folders_of
 from tieout.engine.task import Side
 from tieout.errors import BadInput, SourceMisconfigured
 from tieout.formats.options import ReadOptions
-from tieout.formats.registry import FORMATS, detect_compression, detect_format, format_of_name, is_package
+from tieout.formats.registry import FORMATS, detect_compression, detect_format, format_of_name, is_data_name, is_package
 
 # What writers hide for their own use.
 _SCRATCH = re.compile(r"(?<![^/])(?:\.|_(?:temporary|tmp|scratch|\w*staging|delta_log|change_data)[^/]*/)", re.I)
 
 
 def looks_like_folder(path: str) -> bool:
-    return not (format_of_name(path) or is_package(path) or globs.has_wildcards(path))
+    return not (is_data_name(path) or globs.has_wildcards(path))
 
 
 def pin(

@@ -16,7 +16,7 @@ from tieout.connectors.paths import globs
 from tieout.connectors.paths.lake_tables import tables_among
 from tieout.engine.read.packages.allowance import too_many_members
 from tieout.errors import BadInput
-from tieout.formats.registry import format_of_name, is_archive, is_package
+from tieout.formats.registry import format_of_name, is_archive, is_data_name, is_package
 from tieout.formats.streams import CHUNK_BYTES
 
 _LARGEST_DIRECTORY = 8_000_000
@@ -115,7 +115,9 @@ class Archive:
         if pattern and globs.has_wildcards(pattern):
             nearly = globs.matcher(f"**/{pattern.lower()}"), globs.matcher(f"**/{pattern.lower()}.*")
             left = {it: it.lower() for it in others if not covers(it)}
-            if near := [it for it, lower in left.items() if nearly[0](lower) or (nearly[1](lower) and _is_packed(it))]:
+            if near := [
+                it for it, lower in left.items() if nearly[0](lower) or (nearly[1](lower) and is_data_name(it))
+            ]:
                 where = "in another folder, case or packing"
                 yield f'{self._name}: `member` = "{pattern}" leaves out {listed(near)}, {where}.'
 
@@ -131,10 +133,6 @@ class _BoundedReader(io.BufferedReader):
         if size and size > _LARGEST_DIRECTORY:
             raise too_many_members(self._archive_name)
         return super().read(size)
-
-
-def _is_packed(path: str) -> bool:
-    return bool(format_of_name(path)) or is_package(path)
 
 
 def _path_of(entry: ZipInfo) -> str:

@@ -10,7 +10,7 @@ from tieout.connectors.abilities import StoredFile
 from tieout.connectors.locations import relative_names
 from tieout.connectors.paths import globs
 from tieout.engine.task import Side
-from tieout.formats.registry import format_of_name, is_package
+from tieout.formats.registry import is_data_name
 
 _STARTS, _ENDS = re.compile(r"(?<![\w.-])\S"), re.compile(r"(?<=\S)(?![\w.-])")
 _WORD = re.compile(r"[\w.-]+")
@@ -41,7 +41,7 @@ def files_named(lines: Sequence[str], files: Sequence[StoredFile]) -> list[Store
 
 
 def holds_a_file_name(line: str) -> bool:
-    return any(format_of_name(word) or is_package(word) for word in _WORD.findall(line) if "." in word)
+    return any(is_data_name(word) for word in _WORD.findall(line) if "." in word)
 
 
 def is_about_side(line: str, side: Side) -> bool:
