@@ -9,10 +9,10 @@ import typer
 from tieout.cli.check import check
 from tieout.cli.compare import HEADINGS, compare
 from tieout.cli.deployed import start, status
-from tieout.cli.headings import with_headings
-from tieout.cli.passwords import DiscreetCommands, without_passwords
 from tieout.cli.run import run
-from tieout.cli.termination import cleaning_up_when_stopped
+from tieout.cli.terminal.headings import with_headings
+from tieout.cli.terminal.passwords import DiscreetCommands, without_passwords
+from tieout.cli.terminal.termination import cleaning_up_when_stopped
 from tieout.cli.validate import validate
 from tieout.connectors.storage import unfinished
 from tieout.errors import TieoutError

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from tieout.cli.options import Home, local_context, option, run_input
-from tieout.cli.progress import say
+from tieout.cli.terminal.progress import say
 from tieout.errors import BadInput
 
 _NOT_FOR_PATH = ("pipeline", "date", "home")

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from tieout.cli.options import flag, option
-from tieout.cli.progress import progress_bar
+from tieout.cli.terminal.progress import progress_bar
 from tieout.errors import BadInput, TieoutError
 
 Texts = list[str] | None
@@ -123,7 +123,7 @@ def compare(
     """
     arguments = dict(locals())  # A parameter that sets a compare or read option has that option's name.
     from tieout.cli.sides import sides_from
-    from tieout.cli.summary_view import print_summary, print_warnings, showing_details
+    from tieout.cli.terminal.summary_view import print_summary, print_warnings, showing_details
     from tieout.comparison.options import CompareOptions
     from tieout.connectors.files.local.leftovers import temporary_folder
     from tieout.engine.arguments import options_from

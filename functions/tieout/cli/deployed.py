@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from tieout.cli.options import Accept, AsJson, At, Date, Release, flag, option, run_input
-from tieout.cli.progress import say
+from tieout.cli.terminal.progress import say
 from tieout.errors import BadInput
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from tieout.cli.progress import say
+from tieout.cli.terminal.progress import say
 from tieout.errors import BadInput
 
 if TYPE_CHECKING:

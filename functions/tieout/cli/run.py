@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from tieout.cli.options import Accept, AsJson, At, Date, Home, Release, local_context, run_input
-from tieout.cli.passwords import without_passwords
-from tieout.cli.progress import progress_bar, say
+from tieout.cli.terminal.passwords import without_passwords
+from tieout.cli.terminal.progress import progress_bar, say
 from tieout.errors import InternalError, TieoutError
 
 if TYPE_CHECKING:
@@ -93,7 +93,7 @@ def _print_json(fields: dict[str, object]) -> None:
 
 
 def _compare(request: "Request", *, quietly: bool) -> "Summary":
-    from tieout.cli.summary_view import print_summary, print_warnings, showing_details
+    from tieout.cli.terminal.summary_view import print_summary, print_warnings, showing_details
     from tieout.pipeline.steps.compare import compare_request
 
     with showing_details(), progress_bar("Comparing") as progress:

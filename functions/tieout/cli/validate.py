@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from tieout.cli.options import Home, local_context, option, run_input
-from tieout.cli.progress import say
+from tieout.cli.terminal.progress import say
 
 if TYPE_CHECKING:
     from tieout.pipeline.spec.model import PipelineSpec

@@ -1,0 +1,1 @@
+"""How the commands behave at a terminal: help, progress, printed summaries, hidden passwords and Ctrl-C."""
