@@ -183,7 +183,7 @@ def test_a_small_local_comparison_loads_nothing_it_does_not_need(run):
 
 SLOW_WORK = """
 import sys
-from tieout.cli import progress
+from tieout.cli.terminal import progress
 progress._QUIET_SECONDS = 0
 with progress.progress_bar("Comparing") as report:
     report(0.42)

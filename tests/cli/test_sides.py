@@ -112,7 +112,8 @@ def test_a_password_in_the_wrong_place_is_not_quoted(tieout, line, shown):
 
 STALLED_FETCH = """
 import signal, threading
-from tieout.cli import main, progress
+from tieout.cli import main
+from tieout.cli.terminal import progress
 from tieout.connectors.locations import join, store_for
 from tieout.engine.read import fetching
 

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
+from tieout.comparison.changes.found import FieldChanges
 from tieout.comparison.columns import Columns, SchemaChange
 from tieout.comparison.notes import Notes
 from tieout.comparison.paths import FieldPath, Steps
@@ -42,6 +43,8 @@ class Tally:
     """The first rows of in_a_only, same and in_b_only."""
     changed_pairs: list[tuple[Row, Row]] = field(default_factory=list)
     """The first pairs that differ, as (A row, B row)."""
+    changes: list[FieldChanges] = field(default_factory=list)
+    """Each changed leaf, starting with the one that changed most."""
     warnings: list[str] = field(default_factory=list)
     """What reading the files showed. These hold no row values."""
     notes: dict[str, Notes] = field(default_factory=dict)

@@ -27,6 +27,7 @@ from tieout.errors import BadInput, TieoutError
 from tieout.formats.header_names import baseline_lacks_key, fold
 from tieout.formats.options import idle_option_warnings, idle_rename_warnings
 from tieout.formats.registry import FORMATS, detect_format
+from tieout.report.occasion import Occasion
 from tieout.stopping import clean_up
 
 _REFUSAL_BESIDE_A_RESULT = "refused.html"
@@ -49,6 +50,7 @@ def run_comparison(
     out: str,
     *,
     labels: RunLabels | None = None,
+    occasion: Occasion | None = None,
     format_from: Literal["a", "b"] = "a",
     enforce_limits: bool = True,
     resent_from: str | None = None,

@@ -43,7 +43,7 @@ main()
 }
 PATIENT = """
 from tieout import stopping
-from tieout.cli import termination
+from tieout.cli.terminal import termination
 stopping._SECONDS_IN_ALL, termination._SECONDS[signal.SIGINT] = 20, (20, 1)
 """
 PLACES = {
