@@ -1,0 +1,1 @@
+"""What changed in each field, over the whole of both sides."""
