@@ -10,12 +10,12 @@ from tieout.formats.registry import detect_compression, format_of_name, is_packa
 from tieout.pipeline.spec.compare_table import PREVIOUS, CompareSpec
 from tieout.pipeline.spec.model import file_of
 from tieout.pipeline.spec.paths import OWN_FOLDERS
-from tieout.pipeline.state.baseline import choose_baseline, date_resent_from
 from tieout.pipeline.state.context import Context
-from tieout.pipeline.state.deliveries import Delivery, as_side, load_delivery
 from tieout.pipeline.state.inputs import pinned_side, refuse_changes_since_checks
+from tieout.pipeline.state.kept.baseline import choose_baseline, date_resent_from
+from tieout.pipeline.state.kept.deliveries import Delivery, as_side, load_delivery
+from tieout.pipeline.state.kept.lineage import former_name
 from tieout.pipeline.state.ledger import Ledger, read_ledger
-from tieout.pipeline.state.lineage import former_name
 from tieout.pipeline.state.request import Request, StoredSide
 from tieout.pipeline.state.run import Plan, Run
 from tieout.pipeline.state.turns import confirm_turn

@@ -8,8 +8,8 @@ from tieout.connectors.storage.transfer import OutOfTime
 from tieout.errors import OverLimit
 from tieout.pipeline.spec.compare_table import UNNAMED
 from tieout.pipeline.state.context import Context
-from tieout.pipeline.state.deliveries import store_delivery
 from tieout.pipeline.state.failures import KeptFailure
+from tieout.pipeline.state.kept.deliveries import store_delivery
 from tieout.pipeline.state.ledger import update_ledger
 from tieout.pipeline.state.outcomes import Finished, outcomes_of
 from tieout.pipeline.state.run import Run

@@ -2,7 +2,7 @@
 
 from tieout.pipeline.state import freshness
 from tieout.pipeline.state.context import Context
-from tieout.pipeline.state.deliveries import prune_deliveries
+from tieout.pipeline.state.kept.deliveries import prune_deliveries
 from tieout.pipeline.state.ledger import Ledger, update_ledger
 from tieout.pipeline.state.run import Run
 from tieout.pipeline.state.turns import add_release, end_turn, require_turn

@@ -11,7 +11,7 @@ from tieout.connectors.paths import globs
 from tieout.errors import BadInput, did_you_mean
 from tieout.pipeline.spec.compare_table import CompareSpec
 from tieout.pipeline.state.context import Context
-from tieout.pipeline.state.deliveries import find_delivery
+from tieout.pipeline.state.kept.deliveries import find_delivery
 from tieout.pipeline.state.ledger import Ledger
 
 AFRESH = ""

@@ -9,8 +9,15 @@ from functools import partial
 from tieout.errors import BadInput
 from tieout.pipeline.spec.compare_table import UNNAMED
 from tieout.pipeline.state.context import Context
-from tieout.pipeline.state.deliveries import as_kept, as_side, find_delivery, is_same_delivery, load_delivery, pruned
 from tieout.pipeline.state.inputs import pinned_side
+from tieout.pipeline.state.kept.deliveries import (
+    as_kept,
+    as_side,
+    find_delivery,
+    is_same_delivery,
+    load_delivery,
+    pruned,
+)
 from tieout.pipeline.state.ledger import Ledger
 from tieout.pipeline.state.request import StoredSide
 from tieout.pipeline.state.run import Run

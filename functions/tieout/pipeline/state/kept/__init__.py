@@ -1,0 +1,1 @@
+"""The deliveries that a `previous` pipeline keeps, and which of them a run compares with."""
