@@ -97,7 +97,9 @@ class ComparingStates:
             libraries=libraries_to_compare(self._spec),
         )
         states.grants.to_compare(function)
-        task = states.invoke("Compare", function, {"run.$": "$"}, ["SourceUnreachable"])
+        task = states.invoke(
+            "Compare", function, {"run.$": "$", "standalone": states.payload["standalone"]}, ["SourceUnreachable"]
+        )
         return self._fail_if_stopped(
             task,
             "Too large",

@@ -94,6 +94,11 @@ class Grants:
         if keeps_ledger or self._spec.comparisons:
             self._use_key(role)
 
+    def to_alert(self, role: iam.IGrantable) -> None:
+        if self._spec.slack_secrets:
+            self._read_secrets(role, self._spec.slack_secrets)
+            self._decrypt_others(role)
+
     def to_read_outputs(self, grantee: iam.IGrantable) -> None:
         folders = [self._folder("runs"), self._folder("results")]
         self._allow(grantee, [*map(may_list, folders), *map(may_read, folders)])

@@ -1,5 +1,7 @@
 """A pipeline's monitoring: alerts, a dead-letter queue with its alarm, metrics and a dashboard."""
 
+import json
+
 from aws_cdk import Aws, Duration, RemovalPolicy, Stack
 from aws_cdk import aws_cloudwatch as cloudwatch
 from aws_cdk import aws_cloudwatch_actions as actions
@@ -32,7 +34,7 @@ class Alerts(Construct):
         # CloudWatch cannot publish to a topic under the AWS-managed key.
         key = hosting.encryption_key or one_per_stack(self, "TieoutAlertKey", _new_key)
         self.topic = sns.Topic(self, "Topic", display_name=f"tieout {name}", master_key=key, enforce_ssl=True)
-        for address in dict.fromkeys(settings.spec.notify):
+        for address in settings.spec.emails:
             self.topic.add_subscription(subscriptions.EmailSubscription(settings.unmask(address)))
         self.dead_letters = self._dead_letters(name, key)
 
@@ -47,6 +49,9 @@ class Alerts(Construct):
         )
         function.add_environment("TIEOUT_PIPELINE", name)
         function.add_environment("TIEOUT_TOPIC", self.topic.topic_arn)
+        if settings.spec.slack_secrets:
+            function.add_environment("TIEOUT_SLACK", settings.unmask(json.dumps(settings.spec.slack_secrets)))
+        self.function = function
         allow(function, ["sns:Publish"], [self.topic.topic_arn])
         key.grant(function, "kms:Decrypt", "kms:GenerateDataKey")
         allow_reporting(function, ["states:GetExecutionHistory"], executions)

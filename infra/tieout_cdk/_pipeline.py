@@ -67,6 +67,7 @@ class Pipeline(Construct):
         allow_reporting(self._states.control_function, reading, executions)
         self.state_machine = self._machine(name, self._flow(given_steps, hosting), given_steps)
         alerts = Alerts(self, settings, hosting, self.state_machine, executions)
+        self._states.grants.to_alert(alerts.function)
         self.alert_topic = alerts.topic
         if spec.schedule:
             self._schedule(spec.schedule, alerts.dead_letters)

@@ -87,7 +87,7 @@ class CompareProps(_ComparingProps, CompareKeywords, total=False):
 
 class PipelineProps(_ComparingProps, total=False):
     schedule: str
-    notify: Names
+    notify: str | Table | Sequence[str | Table]
     timeout: Time
     source: Mapping[str, Table]
     check: Table | Sequence[Table]

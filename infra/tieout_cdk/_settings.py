@@ -24,6 +24,13 @@ class SynthSettings:
         self.spec = PipelineSpec.parse(self._masked(with_node_parameters(settings, Path())), origin)
         secrets = [(f"source.{name}.secret", source.secret) for name, source in self.spec.source.items()]
         secrets += ((f"{place}.pgp_secret", side.pgp_secret) for place, side in self.spec.sides.items())
+        secrets += (("notify", secret) for secret in self.spec.slack_secrets)
+        for number, step in enumerate(self.spec.then, 1):
+            if step.command:
+                raise BadInput(
+                    f"{origin}: then #{number}: a command works only in local runs. "
+                    "To deploy, make the step a lambda, state_machine, glue_job, sns or sqs."
+                )
         for place, secret in secrets:
             if secret and secret.startswith("env:"):
                 raise BadInput(

@@ -130,7 +130,8 @@ class States:
 
     def start(self, given: str, **more: str) -> sfn.TaskStateBase:
         fields = {"input.$": given, "execution.$": "$$.Execution.Id"} | {f"{key}.$": path for key, path in more.items()}
-        return self._control("Fix the run's date", {"step": "start", **fields})
+        # `tieout start` looks for takes_reasons, since an older stack refuses an input that says who asked and why.
+        return self._control("Fix the run's date", {"step": "start", "takes_reasons": True, **fields})
 
     def control(self, name: str, step: str, **more: str | bool) -> sfn.TaskStateBase:
         return self._control(name, {"step": step, "run.$": "$", **more})

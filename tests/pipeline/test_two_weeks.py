@@ -78,10 +78,23 @@ def test_two_weeks_of_deliveries(cloud):
     expect(cloud.run({"date": "2026-03-14"}), "held")
     deliver(cloud, 5, missing)
     expect(cloud.run({"date": "2026-03-05"}), "BadInput")  # Its baseline is long pruned.
-    ordinary(16)
+    expect(night(cloud, 16, good := next(vendor)), "released", good)
+
+    expect(night(cloud, 17, bad := {"typo": 1}), "OverLimit")
+    expect(cloud.run({"accept": True}), "released", bad)
+    expect(night(cloud, 18, bad | {"worse": 1}), "released", bad | {"worse": 1})
+    undo = {"rollback_to": "2026-03-16", "reason": "the file was bad after all"}
+    consumer.broken = True
+    expect(failed := cloud.run(undo), "DownstreamFailed")
+    consumer.broken = False
+    expect(failed.redrive(), "released", good)
+    expect(cloud.run(undo), "duplicate")
+    expect(night(cloud, 18), "duplicate")
+    expect(cloud.run(undo | {"rollback_to": "2026-03-02"}), "BadInput")
+    ordinary(19)
 
     assert [event["date"] for event in events_of(cloud, "Released")] == seen
-    alerted = [(alert["date"][-2:], alert["error"]) for alert in events_of(cloud, "RunFailed")]
+    alerted = [(alert["date"] and alert["date"][-2:], alert["error"]) for alert in events_of(cloud, "RunFailed")]
     assert alerted == [
         ("05", "DataLate"),
         ("07", "OverLimit"),
@@ -89,6 +102,9 @@ def test_two_weeks_of_deliveries(cloud):
         ("11", "DownstreamFailed"),
         ("14", "DataLate"),
         ("05", "BadInput"),
+        ("17", "OverLimit"),
+        ("18", "DownstreamFailed"),
+        (None, "BadInput"),
     ]
     assert len(cloud.messages) == len(alerted)
 
@@ -98,7 +114,8 @@ def test_two_weeks_of_deliveries(cloud):
     [("hooks", aws_error("AccessDenied", 403), True), ("after_hooks", Killed(), False)],
     ids=["the write and all after it are refused", "the function dies just after the write"],
 )
-def test_a_failure_at_each_write_of_a_run(cloud, hooks, error, lasting):
+@pytest.mark.parametrize("kind", ["night", "rollback"])
+def test_a_failure_at_each_write_of_a_run(cloud, hooks, error, lasting, kind):
     deploy(cloud, **NIGHTLY | {"compare": NIGHTLY["compare"] | {"fail_over": {}, "keep": 2}})
     consumer, vendor, fault = Consumer(cloud), snapshots(), Fault(error, lasting)
     getattr(cloud, hooks).append(fault)
@@ -106,19 +123,26 @@ def test_a_failure_at_each_write_of_a_run(cloud, hooks, error, lasting):
     def next_night(nth=None):
         cloud.now += timedelta(days=1)
         cloud.put(f"incoming/prices_{cloud.now:%Y%m%d}.csv", as_csv(prices := next(vendor)))
+        return play(cloud.fire, prices, nth)
+
+    def next_rollback(nth):
+        """Goes back and forth between the first two nights."""
+        day = next(day for day, prices in first_two.items() if prices != consumer.prices)
+        play(lambda: cloud.start({"rollback_to": day, "reason": "a test"}), first_two[day], nth)
+
+    def play(start, prices, nth):
         before, applied = dict(consumer.prices), len(consumer.applied)
         fault.arm(nth)
-        run = cloud.fire().wait()
+        run = start().wait()
         released = "Record the release" in run.states
         assert (consumer.prices, len(consumer.applied)) == ((prices, applied + 1) if released else (before, applied))
         for key in cloud.keys(f"results/prices/summary/run_date={cloud.now:%F}/"):
             assert all(map(cloud.get, json.loads(cloud.get(key))["outputs"].values()))
         return run
 
-    next_night()
-    next_night()
+    first_two = {next_night().output["date"]: dict(consumer.prices) for _ in range(2)}
     for nth in count(1):
-        next_night(nth)
+        (next_night if kind == "night" else next_rollback)(nth)
         if not fault.struck:
             break
     assert nth > 20

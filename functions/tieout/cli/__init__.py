@@ -9,6 +9,7 @@ import typer
 from tieout.cli.check import check
 from tieout.cli.compare import HEADINGS, compare
 from tieout.cli.deployed import start, status
+from tieout.cli.history import history, rollback
 from tieout.cli.run import run
 from tieout.cli.terminal.headings import with_headings
 from tieout.cli.terminal.passwords import DiscreetCommands, without_passwords
@@ -29,7 +30,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command(cls=with_headings(HEADINGS))(compare)
-for command in (check, run, validate, start, status):
+for command in (check, run, validate, start, status, history, rollback):
     app.command()(command)
 
 
@@ -43,6 +44,8 @@ def main() -> None:
             app()
     except TieoutError as error:
         typer.echo(f"{type(error).__name__}: {without_passwords(str(error))}", err=True)
+        for note in getattr(error, "__notes__", ()):
+            typer.echo(f"\n{note}", err=True)
         sys.exit(error.exit_status)
     except Exception:
         # Python's own status for this is 1, which a script would take for a verdict on the data.

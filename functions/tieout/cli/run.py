@@ -1,26 +1,35 @@
 """`tieout run`: runs a pipeline file in this process."""
 
+import getpass
 import json
+import os
+import socket
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tieout.cli.options import Accept, AsJson, At, Date, Home, Release, local_context, run_input
+from tieout.cli.options import Accept, AsJson, At, Date, Home, Reason, Release, local_context, run_input
 from tieout.cli.terminal.passwords import without_passwords
 from tieout.cli.terminal.progress import progress_bar, say
-from tieout.errors import InternalError, TieoutError
 
 if TYPE_CHECKING:
     from tieout.comparison.summary import Summary
+    from tieout.pipeline.hosts.history import RunStatus
     from tieout.pipeline.state.request import Request
-    from tieout.pipeline.state.run import Result
+    from tieout.pipeline.state.run import Result, RunInput
 
 _ENDINGS = {
     "released": "Released {run}.",
     "skipped": "Skipped {run}: {why}, and nothing was released.",
     "duplicate": "Duplicate {run}: an earlier run has released the same fresh file, so nothing was released.",
     "held": "Held {run}: a later run has been released. The results are written; --release would release them.",
+}
+_ROLLBACK_ENDINGS = {
+    "released": "Rolled {name} back to the delivery of {to}.",
+    "duplicate": "Nothing to undo: {name} last released that delivery of {to}. For an earlier one of that day, give "
+    "--to its run's id, which `tieout history` shows.",
 }
 _NO_STEP_RAN = "NO STEP RAN. {run} passed and is recorded here, but a local run starts no AWS step."
 
@@ -32,39 +41,63 @@ def run(
     home: Home = ".",
     accept: Accept = False,
     release: Release = False,
+    reason: Reason = None,
     as_json: AsJson = False,
 ) -> None:
-    """Run a pipeline file in this process. Its [[then]] steps are listed, not started."""
-    from tieout.pipeline.hosts.local import run_locally
+    """Run a pipeline file in this process. Its command steps run; its AWS steps are listed, not started."""
+    run_file(
+        pipeline, home, lambda: run_input(date, at, accept=accept, release=release, reason=reason), as_json=as_json
+    )
+
+
+def run_file(pipeline: Path, home: str, wanted: Callable[[], "RunInput"], *, as_json: bool) -> None:
+    """Run a pipeline file and print how it went. A fault in the options of `wanted` is printed like any other."""
+    from tieout.pipeline.hosts.local import Onlooker, run_locally
 
     known: list[Result] = []
+    onlooker = Onlooker(
+        say=say,
+        compare=lambda request: _compare(request, quietly=as_json),
+        so_far=known.append,
+        while_fetching=lambda: progress_bar("Fetching"),
+        begin=lambda name: typer.secho(f"\n== {name}", bold=True, err=as_json),
+    )
     try:
-        context = local_context(pipeline, home)
-        given = run_input(date, at, accept=accept, release=release)
-        result = run_locally(
-            context,
-            given,
-            say=say,
-            compare=lambda request: _compare(request, quietly=as_json),
-            so_far=known.append,
-            while_fetching=lambda: progress_bar("Fetching"),
-            begin=lambda name: typer.secho(f"\n== {name}", bold=True, err=as_json),
-        )
+        context, given = local_context(pipeline, home), wanted()
+        result = run_locally(context, given.model_copy(update={"by": _user()}) if given.overrides else given, onlooker)
     except Exception as error:
         _name_overview(known[-1] if known else None, as_json)
         if as_json:
             _print_failure(known[-1] if known else None, error)
         raise
-    not_run = [f"{step.kind} {step.target}" for step in context.spec.then if result.status == "released"]
+    steps = context.spec.then if result.status == "released" else ()
+    not_run = [f"{step.kind} {step.target}" for step in steps if not step.command]
     if as_json:
         _print_json(result.model_dump(mode="json") | ({"steps_not_run": not_run} if not_run else {}))
     if not_run or not as_json:
-        ending = _NO_STEP_RAN if not_run else _ENDINGS[result.status]
         _name_overview(result, as_json)
-        why = result.skipped_because or "the data did not come"
-        typer.echo(ending.format(run=f"{result.pipeline} for {result.date}", why=why), err=as_json)
+        what = f"The rollback of {result.pipeline}" if result.rolled_back_to else f"{result.pipeline} for {result.date}"
+        ending = (
+            _NO_STEP_RAN.format(run=what) if not_run else ending_of(result.pipeline, result, result.skipped_because)
+        )
+        typer.echo(ending, err=as_json)
     for step in not_run:
         typer.echo(f"Deployed, it would now start: {step}", err=as_json)
+
+
+def ending_of(name: str, run: "Result | RunStatus", skipped_because: str | None = None) -> str:
+    """A sentence on how a run ended, if it did not fail."""
+    if run.rolled_back_to:
+        return _ROLLBACK_ENDINGS[run.status].format(name=name, to=run.rolled_back_to)
+    return _ENDINGS[run.status].format(run=f"{name} for {run.date}", why=skipped_because or "the data did not come")
+
+
+def _user() -> str:
+    try:
+        name = getpass.getuser()
+    except (KeyError, OSError):  # A container's user may have no name.
+        name = f"uid {os.getuid()}"
+    return f"{name}@{socket.gethostname()}"
 
 
 def _name_overview(result: "Result | None", as_json: bool) -> None:
@@ -74,16 +107,18 @@ def _name_overview(result: "Result | None", as_json: bool) -> None:
 
 def _print_failure(result: "Result | None", error: Exception) -> None:
     """Print as JSON the result as far as the run got, with the error, and null for what is not known."""
+    from tieout.pipeline.hosts.local_endings import as_own_error, next_command_of
     from tieout.pipeline.state.run import OPTIONAL_IN_RESULT, Result
 
-    if not isinstance(error, TieoutError):  # Its own text may quote a row.
-        error = InternalError(f"{type(error).__name__}. Standard error has the stack. Please report this.")
+    shown = as_own_error(error)
     known: dict[str, object] = result.model_dump(mode="json") if result else {"schema_version": 1}
     failure: dict[str, object] = {
         "status": "failed",
-        "error": type(error).__name__,
-        "cause": without_passwords(str(error)),
+        "error": type(shown).__name__,
+        "cause": without_passwords(str(shown)),
     }
+    if command := next_command_of(error):
+        failure["next_command"] = command
     unknown: dict[str, object] = {key: None for key in Result.model_fields if key not in OPTIONAL_IN_RESULT}
     _print_json(unknown | known | failure)
 

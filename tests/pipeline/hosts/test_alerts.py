@@ -18,7 +18,7 @@ def test_a_rejection_comes_with_its_cause_counts_links_and_next_step(cloud):
     assert message["TopicArn"] == cloud.deployment.one("AWS::SNS::Topic").arn
     assert message["Subject"] == "tieout prices 2026-03-03: OverLimit"
     for part in (
-        run.message,
+        run.message.partition("\n")[0],
         "tieout start prices --at 2026-03-03T02:00:00Z --accept",
         "in_a_only 9, same 0, different 1, in_b_only 0",
         f"#/v2/executions/details/{run.arn}",

@@ -33,14 +33,16 @@ def pipeline(*checks, **settings):
 
 
 def release(home, spec, day, *modified):
-    context = Context(spec, str(home), LocalHost())
+    context = Context(spec, str(home), LocalHost(home / "prices.toml", str(home)))
     run = start(context, RunInput(scheduled_time=march(day), rerun=True), execution="here 1 a", now=march(day))
     run = take_turn(context, run.but(checks=[CheckProgress(newest_modified=time) for time in modified]))
     return record(context, run) if run.result.status == "released" else run
 
 
 def marks(home, spec, day=9):
-    return last_released(spec, read_ledger(Context(spec, str(home), LocalHost())), march(day))
+    return last_released(
+        spec, read_ledger(Context(spec, str(home), LocalHost(home / "prices.toml", str(home)))), march(day)
+    )
 
 
 CHANGES = {

@@ -10,7 +10,7 @@ from datetime import timedelta
 import pytest
 
 from tests.support.pipelines import march
-from tieout.pipeline.hosts.local import LocalHost, run_locally
+from tieout.pipeline.hosts.local import LocalHost, Onlooker, run_locally
 from tieout.pipeline.spec.model import PipelineSpec
 from tieout.pipeline.state import turns
 from tieout.pipeline.state.context import Context
@@ -29,7 +29,7 @@ def context(tmp_path, monkeypatch):
     monkeypatch.setattr("tieout.pipeline.state.clock.now", lambda: NOW)
     (tmp_path / "b.csv").write_text("k\n1\n")
     spec = PipelineSpec.parse({"name": "p", "compare": {"a": "previous", "b": "b.csv", "key": "k"}})
-    return Context(spec, str(tmp_path), LocalHost())
+    return Context(spec, str(tmp_path), LocalHost(tmp_path / "prices.toml", str(tmp_path)))
 
 
 def hold_turn(context, execution, minutes_ago=None):
@@ -82,5 +82,5 @@ def test_a_run_renews_its_turn_while_it_compares(context, monkeypatch):
 
     monkeypatch.setattr("tieout.pipeline.hosts.local._RENEW_EVERY_SECONDS", 0.01)
     monkeypatch.setattr(turns, "renew_turn", renew_and_tell)
-    assert run_locally(context, RunInput(), say=print, compare=compare_for_an_hour).status == "released"
+    assert run_locally(context, RunInput(), Onlooker(print, compare_for_an_hour)).status == "released"
     assert not must_wait(context)

@@ -1,9 +1,8 @@
 """Builds and sends the one alert for a run that failed, timed out or was aborted. It holds no row values."""
 
-import shlex
+import datetime as dt
 from collections.abc import Mapping
-from datetime import datetime
-from typing import Any
+from typing import Any, Self
 
 import boto3
 from pydantic import BaseModel
@@ -12,20 +11,12 @@ from tieout import errors
 from tieout.connectors.aws import explained, retrying
 from tieout.pipeline.hosts.step_functions import StepFunctions, own_message, put_event
 from tieout.pipeline.state.console import execution_link, file_link
+from tieout.pipeline.state.next_command import Commands, advice_after
+from tieout.pipeline.state.run import Result
 
 _OWN_ERRORS = {error.__name__ for error in errors.TieoutError.__subclasses__()}
 _LONGEST_SUBJECT = 99
-_ADVICE = {
-    "DataLate": "When the data is there, redrive the execution. It checks once more and carries on.",
-    "SourceUnreachable": "When the system answers again, redrive the execution.",
-    "SourceMisconfigured": "Fix the access and redrive. If the pipeline file is wrong, deploy a fix and run: {start}",
-    "OverLimit": "Read the report. If the changes are real, let them through with: {start} --accept",
-    "BadInput": "When the input is fixed, start a new run with: {start}",
-    "TooLarge": "Do what the cause says, deploy any change to the pipeline file, and run: {start}",
-    "DownstreamFailed": "Fix that step and redrive the execution, before the next run if you can.",
-    "OutOfTurn": "The cause says whether to redrive or to run: {start}",
-}
-_OTHER_ADVICE = "Open the execution to see where it stopped. To start a new run: {start}"
+_REDRIVE_HELPS = {"DataLate", "SourceUnreachable", "DownstreamFailed"}
 
 
 class Alert(BaseModel):
@@ -37,33 +28,44 @@ class Alert(BaseModel):
     error: str
     cause: str
     execution: str
-    execution_link: str
+    execution_link: str | None = None
+    """None for a local run."""
+    next_command: str
     run_id: str | None = None
     date: str | None = None
-    scheduled_time: datetime | None = None
+    scheduled_time: dt.datetime | None = None
     counts: dict[str, int] | None = None
+    rolled_back_to: dt.date | None = None
     report: str | None = None
     report_link: str | None = None
 
     @property
     def subject(self) -> str:
         # SNS takes only printable ASCII here.
-        text = f"tieout {self.pipeline} {self.date or ''}".strip() + f": {self.error}"
+        run = f"rollback to {self.rolled_back_to}" if self.rolled_back_to else self.date or ""
+        text = f"tieout {self.pipeline} {run}".strip() + f": {self.error}"
         return "".join(c if " " <= c <= "~" else "?" for c in text)[:_LONGEST_SUBJECT]
 
     @property
+    def counts_in_words(self) -> str:
+        return ", ".join(f"{name} {count:,}" for name, count in (self.counts or {}).items())
+
+    @property
+    def advice(self) -> str:
+        """The sentence that leads up to `next_command`."""
+        redrive = ", or redrive the execution" if self.execution_link and self.error in _REDRIVE_HELPS else ""
+        return f"{advice_after(self.error, has_run=self.run_id is not None)}{redrive}:"
+
+    @property
     def message(self) -> str:
-        at = ["--at", f"{self.scheduled_time:%Y-%m-%dT%H:%M:%SZ}"] if self.scheduled_time else []
-        start = shlex.join(["tieout", "start", self.pipeline, *at])
-        counts = ", ".join(f"{name} {count:,}" for name, count in (self.counts or {}).items())
-        facts = {"Counts": counts, "Report": self.report_link, "Execution": self.execution_link}
-        return "\n\n".join(
-            [
-                f"{self.error}: {self.cause}",
-                _ADVICE.get(self.error, _OTHER_ADVICE).format(start=start),
-                "\n".join(f"{label}: {fact}" for label, fact in facts.items() if fact),
-            ]
-        )
+        facts = {"Counts": self.counts_in_words, "Report": self.report_link, "Execution": self.execution_link}
+        lines = "\n".join(f"{label}: {fact}" for label, fact in facts.items() if fact)
+        return f"{self.error}: {self.cause}\n\n{lines}\n\n{self.advice}\n{self.next_command}"
+
+    def about(self, result: Result) -> Self:
+        """The alert with what is known of its run."""
+        known = result.model_dump(include={"run_id", "scheduled_time", "counts", "report", "rolled_back_to"})
+        return self.model_copy(update=known | {"date": result.date.isoformat()})
 
 
 def describe_failure(pipeline: str, ended: Mapping[str, Any]) -> Alert:
@@ -86,25 +88,32 @@ def describe_failure(pipeline: str, ended: Mapping[str, Any]) -> Alert:
         verb = {"TIMED_OUT": "timed out", "ABORTED": "was stopped"}.get(status, "failed")
         cause = f"The run {verb}{where}."
         error = {"TIMED_OUT": "TimedOut", "ABORTED": "Aborted"}.get(status, error)
+    error = error or "Failed"
     alert = Alert(
         pipeline=pipeline,
         status=status,
-        error=error or "Failed",
+        error=error,
         cause=cause,
         execution=execution,
         execution_link=execution_link(execution),
+        # A step's own error may have any name, and must not be answered with --accept.
+        next_command=Commands.of_execution(pipeline, execution).after(
+            "" if in_users_step else error, last.run if last else None
+        ),
     )
     if last is None:
         return alert
-    result = last.run.result
-    known = result.model_dump(include={"run_id", "scheduled_time", "counts", "report"})
-    report_link = file_link(result.report, execution) if result.report else None
-    return alert.model_copy(update=known | {"date": result.date.isoformat(), "report_link": report_link})
+    report = last.run.result.report
+    return alert.about(last.run.result).model_copy(update={"report_link": report and file_link(report, execution)})
 
 
 def send(alert: Alert, topic: str) -> None:
     try:
-        with explained(topic):
-            boto3.client("sns", config=retrying()).publish(TopicArn=topic, Subject=alert.subject, Message=alert.message)
+        publish_to(topic, alert.subject, alert.message)
     finally:
         put_event("RunFailed", alert.model_dump_json(), alert.execution)
+
+
+def publish_to(topic: str, subject: str, message: str) -> None:
+    with explained(topic):
+        boto3.client("sns", config=retrying()).publish(TopicArn=topic, Subject=subject, Message=message)

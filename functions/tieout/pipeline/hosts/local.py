@@ -5,16 +5,20 @@ import socket
 import threading
 import time
 import uuid
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from collections.abc import Callable, Generator, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
+from dataclasses import dataclass
 from datetime import datetime, timedelta
-from functools import partial
+from pathlib import Path
 
 from tieout.comparison.summary import Summary
 from tieout.errors import TieoutError
+from tieout.pipeline.hosts.command_steps import run_command
+from tieout.pipeline.hosts.local_endings import Ending
 from tieout.pipeline.state import clock, turns
 from tieout.pipeline.state.context import Context
 from tieout.pipeline.state.failures import KeptFailure
+from tieout.pipeline.state.next_command import Commands, advice_after
 from tieout.pipeline.state.request import Request, request_of
 from tieout.pipeline.state.run import CheckProgress, Compared, Result, Run, RunInput
 from tieout.pipeline.steps.check import check_once
@@ -35,6 +39,14 @@ _running_here: set[str] = set()
 
 class LocalHost:
     deployed = False
+
+    def __init__(self, pipeline: Path, home: str) -> None:
+        self.folder = pipeline.absolute().parent
+        """That of the pipeline's file, where its commands run."""
+        self.own_commands = Commands("run", str(pipeline.absolute()), ("--home", home))
+
+    def commands(self, run: Run) -> Commands:
+        return self.own_commands
 
     @staticmethod
     def new_execution() -> str:
@@ -69,36 +81,62 @@ class LocalHost:
         return False
 
     def announce(self, run: Run) -> None:
-        """A local run starts nothing downstream."""
+        """A local run sends no event."""
 
 
-def run_locally(
-    context: Context,
-    given: RunInput,
-    *,
-    say: Callable[[str], None],
-    compare: Callable[[Request], Summary],
-    so_far: Callable[[Result], None] = lambda _: None,
-    while_fetching: Callable[[], AbstractContextManager[object]] = nullcontext,
-    begin: Callable[[str], None] = lambda _: None,
-) -> Result:
-    """Take a run through every step.
+@dataclass(frozen=True)
+class Onlooker:
+    """How a local run shows its progress."""
 
-    `so_far` gets each partial result, so that a caller can report on a failure. `begin` gets the name of each of
-    several comparisons as it starts.
-    """
-    run = start(context, given, execution=LocalHost.new_execution(), now=clock.now())
-    so_far(run.result)
+    say: Callable[[str], None]
+    compare: Callable[[Request], Summary]
+    so_far: Callable[[Result], None] = lambda _: None
+    """Gets each partial result, so that a failure can be reported with it."""
+    while_fetching: Callable[[], AbstractContextManager[object]] = nullcontext
+    begin: Callable[[str], None] = lambda _: None
+    """Gets the name of each of several comparisons as it starts."""
+
+
+def run_locally(context: Context, given: RunInput, onlooker: Onlooker) -> Result:
+    """Take a run through every step, and keep how it ended. An error's note says what to type next."""
+    host = context.host
+    assert isinstance(host, LocalHost)
+    try:
+        run = start(context, given, execution=host.new_execution(), now=clock.now())
+    except TieoutError as error:
+        error.add_note(f"{advice_after('', has_run=False)}:\n{host.own_commands.after('', None)}")
+        raise
+    ending = Ending(context, run, onlooker.say)
+    _running_here.add(run.execution)
+    try:
+        ending.keep()
+        with closing(_stages(context, run, onlooker, host.folder)) as stages:
+            for ending.run in stages:
+                onlooker.so_far(ending.run.result)
+        ending.keep()
+    except Exception as error:
+        ending.fail(error)
+        raise
+    finally:
+        _running_here.remove(run.execution)
+    return ending.run.result
+
+
+def _stages(context: Context, run: Run, onlooker: Onlooker, folder: Path) -> Generator[Run, None, None]:
+    """Take a started run to its end. It is yielded whenever more is known of it, and last as it ended."""
+    say, deadline = onlooker.say, clock.now() + context.spec.timeout
+    yield run
     if run.result.status == "skipped":
-        return run.result
+        return
     checks = wait_for_checks(
         len(context.spec.check), lambda index, last: check_once(context, run.but(check=last), index, clock.now()), say
     )
-    for check in checks:
+    for check in () if run.rollback_of else checks:
         say(check.note)
     run = run.but(checks=checks)
     if any(check.skipped for check in checks):
-        return run.with_result(status="skipped").result
+        yield run.with_result(status="skipped")
+        return
     with _keeping_turn(context, run):
         while (run := take_turn(context, run)).turn.waiting:
             say(
@@ -107,45 +145,37 @@ def run_locally(
             )
             time.sleep(run.turn.wait_seconds)
         if run.result.status == "running":
-            compare_one = partial(_compare_one, compare=compare, while_fetching=while_fetching)
-            if context.spec.compare:
-                run = compare_one(context, run)
-            else:
-                run = _compare_each(context, run, compare_one, begin, say)
-            so_far(run.result)
+            run = (_compare_one if context.spec.compare else _compare_each)(context, run, onlooker)
+            yield run
             run = publish(context, run)
-        return record(context, run).result if run.result.status == "released" else run.result
+        if run.result.status == "released":
+            for number, step in enumerate(context.spec.then, 1):
+                if step.command:
+                    turns.confirm_turn(context, run)
+                    say(f"Step {number}: {step.label}")
+                    run_command(step, number, run.result, folder, deadline)
+            run = record(context, run)
+        yield run
 
 
-def _compare_one(
-    context: Context,
-    run: Run,
-    compare: Callable[[Request], Summary],
-    while_fetching: Callable[[], AbstractContextManager[object]],
-) -> Run:
-    with while_fetching():
+def _compare_one(context: Context, run: Run, onlooker: Onlooker) -> Run:
+    with onlooker.while_fetching():
         run = fetch(context, run)
     run = list_inputs(context, run)
     request = request_of(run)
-    return request.finished(run, compare(request))
+    return request.finished(run, onlooker.compare(request))
 
 
-def _compare_each(
-    context: Context,
-    run: Run,
-    compare_one: Callable[[Context, Run], Run],
-    begin: Callable[[str], None],
-    say: Callable[[str], None],
-) -> Run:
+def _compare_each(context: Context, run: Run, onlooker: Onlooker) -> Run:
     compared = []
     for name in (it.name for it in context.spec.named_comparisons):
-        begin(name)
+        onlooker.begin(name)
         own_context, own_run = context.narrowed_to(name), run.but(comparison=name)
         try:
-            own_run = compare_one(own_context, own_run)
+            own_run = _compare_one(own_context, own_run, onlooker)
         except FAULTS_OF_ONE as error:
             own_run = note_failure(own_context, own_run, KeptFailure.of(error))
-            say(f"{name} could not be compared. The cause follows once all have run.")
+            onlooker.say(f"{name} could not be compared. The cause follows once all have run.")
         compared.append(Compared(comparison=name, plan=own_run.plan))
     return sum_up(context, run.but(compared=compared))
 
@@ -160,7 +190,6 @@ def _keeping_turn(context: Context, run: Run) -> Iterator[None]:
             with suppress(TieoutError):  # A run that loses its turn finds that out before it publishes or records.
                 turns.renew_turn(context, run.execution)
 
-    _running_here.add(run.execution)
     threading.Thread(target=renew, name="turn", daemon=True).start()
     try:
         yield
@@ -168,7 +197,6 @@ def _keeping_turn(context: Context, run: Run) -> Iterator[None]:
         ended.set()
         with suppress(TieoutError):  # The turn also frees itself when this process ends.
             clean_up(lambda: turns.end_turn(context, run))
-        _running_here.remove(run.execution)
 
 
 def wait_for_checks(

@@ -13,8 +13,9 @@ import boto3
 from pydantic import ValidationError
 
 from tieout.connectors.aws import explained, retrying
-from tieout.errors import SourceUnreachable
+from tieout.errors import SourceUnreachable, TieoutError
 from tieout.pipeline.spec.compare_table import UNNAMED
+from tieout.pipeline.state.next_command import Commands
 from tieout.pipeline.state.run import Run
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 EVENT_SOURCE = "tieout"
 _PAUSES_SECONDS = (0, 1, 3)
+_BEFORE_COMMAND = "\nNext: "
 _TASK_STARTS = ("LambdaFunctionScheduled", "TaskScheduled")
 
 
@@ -41,6 +43,9 @@ class StepFunctions:
     @cached_property
     def client(self) -> "SFNClient":
         return boto3.client("stepfunctions", config=retrying())
+
+    def commands(self, run: Run) -> Commands:
+        return Commands.of_execution(run.result.pipeline, run.execution)
 
     def is_running(self, execution: str) -> bool:
         with explained(execution):
@@ -116,9 +121,15 @@ def put_event(kind: str, detail: str, execution: str) -> None:
         raise SourceUnreachable(f"EventBridge did not take the {kind} event: {reply['Entries'][0].get('ErrorCode')}.")
 
 
+def with_next_command(error: TieoutError, run: Run) -> TieoutError:
+    """The error with what to type next at its end, for whoever reads the execution in the console."""
+    command = StepFunctions().commands(run).after(type(error).__name__, run)
+    return type(error)(f"{error}{_BEFORE_COMMAND}{command}")
+
+
 def own_message(cause: str) -> str:
-    """The message in one of tieout's causes. Lambda wraps it in JSON, while a Fail state's is plain text."""
+    """The message in one of tieout's causes, less its command. Lambda wraps it in JSON, and a Fail state does not."""
     try:
-        return str(json.loads(cause)["errorMessage"])
+        return str(json.loads(cause)["errorMessage"]).rsplit(_BEFORE_COMMAND, 1)[0]
     except (ValueError, KeyError, TypeError):
         return cause

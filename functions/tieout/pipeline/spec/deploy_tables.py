@@ -1,13 +1,14 @@
-"""The tables of a pipeline file that take effect only when deployed: [[then]], [function], [spark] and [vpc]."""
+"""The tables of a pipeline file that depend on where it runs: [[then]], [function], [spark] and [vpc]."""
 
 import re
+import shlex
 from typing import Annotated, Literal, Self, get_args
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from tieout.settings import Duration, Settings, Size, parse_duration
 
-StepKind = Literal["lambda", "state_machine", "glue_job", "sns", "sqs"]
+StepKind = Literal["lambda", "state_machine", "glue_job", "sns", "sqs", "command"]
 Text = Annotated[str, Field(min_length=1)]
 
 MEBIBYTE = 1 << 20
@@ -25,7 +26,7 @@ KeyArn = Annotated[str, AfterValidator(_check_key_arn)]
 
 
 class Step(Settings):
-    """A downstream step: one [[then]] table. Its target is an ARN, or a name in the stack's account and region."""
+    """A downstream step: one [[then]] table. Its target is a command, an ARN, or a name in the stack's region."""
 
     name: Text | None = None
     function: Text | None = Field(None, alias="lambda")
@@ -34,6 +35,17 @@ class Step(Settings):
     sns: Text | None = None
     sqs: Text | None = None
     kms_key: KeyArn | None = None
+    command: tuple[str, ...] | None = None
+    """A program and its arguments, for a local run."""
+
+    @field_validator("command", mode="before")
+    @classmethod
+    def _is_a_list_of_words(cls, words: object) -> object:
+        if not (isinstance(words, list | tuple) and words and words[0] and "\0" not in "".join(map(str, words))):
+            raise ValueError(
+                'write the program and each argument apart, like ["python3", "load.py"]. No shell is used.'
+            )
+        return words
 
     @property
     def kind(self) -> StepKind:
@@ -46,20 +58,24 @@ class Step(Settings):
     @property
     def label(self) -> str:
         """What the console calls the step: its `name`, or else the name of its target."""
+        if self.command:  # Its arguments may hold a password, and the label reaches alerts.
+            return self.name or self.command[0]
         parts = self.target.split(":")
         return self.name or (parts[5:7][-1] if parts[0] == "arn" else parts[0])
 
     @property
     def _targets(self) -> dict[StepKind, str]:
-        table = self.model_dump(by_alias=True)
+        table = self.model_dump(by_alias=True) | {"command": shlex.join(self.command or ())}
         return {kind: table[kind] for kind in get_args(StepKind) if table[kind]}
 
     @model_validator(mode="after")
     def _has_one_target(self) -> Self:
         if len(self._targets) != 1:
-            raise ValueError("a step takes exactly one of lambda, state_machine, glue_job, sns and sqs.")
+            raise ValueError("a step takes exactly one of lambda, state_machine, glue_job, sns, sqs and command.")
         if self.kms_key and self.kind not in ("sns", "sqs"):
             raise ValueError("kms_key is the key of an encrypted topic or queue. Leave it out here.")
+        if self.command:
+            return self
         service, parts = _SERVICES.get(self.kind), self.target.split(":")
         if parts[0] == "arn" and service is None:
             raise ValueError("glue_job takes the job's name, not its ARN.")

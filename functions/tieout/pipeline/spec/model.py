@@ -1,6 +1,5 @@
 """The model of a whole pipeline file: its top-level keys, and the rules that span several tables."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -21,6 +20,7 @@ from tieout.pipeline.spec.compare_defaults import check_defaults, completed
 from tieout.pipeline.spec.compare_table import UNNAMED, CompareSpec, NamedCompareSpec, SideSpec, check_name
 from tieout.pipeline.spec.deploy_tables import FunctionSize, KeyArn, SparkSize, Step, VpcIds
 from tieout.pipeline.spec.paths import check_path
+from tieout.pipeline.spec.recipients import Recipient, SlackWebhook
 from tieout.pipeline.spec.schedule import Schedule, parse_cron
 from tieout.settings import Duration, Settings, format_duration, format_size, parse_duration, parse_zone
 
@@ -31,12 +31,6 @@ _SEVERAL = "[[compare]]"
 
 def _as_list(value: object) -> object:
     return [value] if isinstance(value, str | dict | date) else value
-
-
-def _check_address(address: str) -> str:
-    if not re.fullmatch(r"[^@\s]+@[^@\s]+\.[^@\s]+", address):
-        raise ValueError(f'"{address}" is not an email address.')
-    return address
 
 
 def _check_schedule(schedule: str) -> str:
@@ -92,7 +86,7 @@ class PipelineSpec(Settings):
     timezone: Annotated[str, AfterValidator(lambda name: parse_zone(name).key)] = "UTC"
     calendar: Annotated[str, AfterValidator(check_calendar)] | None = None
     holidays: Annotated[tuple[Holiday, ...], BeforeValidator(_as_list)] = ()
-    notify: Annotated[tuple[Annotated[str, AfterValidator(_check_address)], ...], BeforeValidator(_as_list)] = ()
+    notify: Annotated[tuple[Recipient, ...], BeforeValidator(_as_list)] = ()
     timeout: Annotated[Duration, AfterValidator(_check_timeout)] = parse_duration("2d")
     expire_runs_after: Annotated[Duration, AfterValidator(_check_expiry)] = parse_duration("30d")
     decrypt_with: Annotated[tuple[KeyArn, ...], BeforeValidator(_as_list)] = ()
@@ -111,6 +105,14 @@ class PipelineSpec(Settings):
     @property
     def zone(self) -> ZoneInfo:
         return ZoneInfo(self.timezone)
+
+    @property
+    def emails(self) -> list[str]:
+        return [it for it in dict.fromkeys(self.notify) if isinstance(it, str)]
+
+    @property
+    def slack_secrets(self) -> list[str]:
+        return [it.slack for it in self.notify if isinstance(it, SlackWebhook)]
 
     @property
     def firings(self) -> Schedule:
@@ -153,9 +155,13 @@ class PipelineSpec(Settings):
         """The sides of every comparison, by their places in the file, like "compare.a"."""
         return {f"{_place_of(it)}.{name}": side for it in self.comparisons for name, side in it.sides.items()}
 
+    def date_of(self, time: datetime) -> date:
+        """The date of the run for a scheduled time."""
+        return time.astimezone(self.zone).date()
+
     def why_day_off(self, time: datetime) -> str | None:
         """Why a run for this scheduled time is skipped, as a clause. None if it is not."""
-        return self.business_days.why_not(time.astimezone(self.zone).date()) if self.skips_days_off else None
+        return self.business_days.why_not(self.date_of(time)) if self.skips_days_off else None
 
     def source_of(self, user: CheckSpec | SideSpec) -> Connector:
         return self.source[user.source] if user.source else DEFAULT_SOURCE
@@ -210,6 +216,11 @@ class PipelineSpec(Settings):
     def _check_tables_agree(self) -> Self:
         if not self.check and not self.comparisons:
             raise ValueError("a pipeline needs a [[check]] table, a [compare] table, or both.")
+        if len({step.command is None for step in self.then}) > 1:
+            raise ValueError(
+                "then: a command runs only on your machine, and the other steps only when deployed, so no run could "
+                "start them all. Use one kind."
+            )
         for name, source in self.source.items():
             if path := file_of(source):
                 with _at(f"source.{name}.path"):

@@ -15,6 +15,7 @@ from tieout.pipeline.spec import templates
 from tieout.pipeline.spec.compare_table import UNNAMED, CompareSpec, SideSpec
 from tieout.pipeline.spec.model import CheckOrSide, PipelineSpec, file_of, rewrite_targets
 from tieout.pipeline.spec.paths import absolute
+from tieout.pipeline.state.next_command import Commands
 from tieout.pipeline.state.run import Result, Run
 
 FETCHED = "_fetched"
@@ -24,6 +25,8 @@ class Host(Protocol):
     """Where a run executes: Step Functions, or this process. Steps ask it about other executions."""
 
     deployed: bool
+
+    def commands(self, run: Run) -> Commands: ...
 
     def is_running(self, execution: str) -> bool: ...
 
@@ -75,6 +78,14 @@ class Context:
     @property
     def deliveries(self) -> str:
         return join(self.home, "state", self.spec.name, "deliveries")
+
+    @property
+    def history(self) -> str:
+        return join(self.home, "state", self.spec.name, "history")
+
+    def command_after(self, error: str, run: Run) -> str | None:
+        """What to type if the run fails with this error. None in the user's own state machine."""
+        return None if self.standalone else self.host.commands(run).after(error, run)
 
     def run_folder(self, run_id: str) -> str:
         return join(self.home, "runs", self.spec.name, run_id, *self._own_folder)

@@ -21,8 +21,10 @@ def check_keys(spec: PipelineSpec) -> list[str | None]:
     return [_key(spec, check) for check in spec.check]
 
 
-def times_to_record(run: Run, now: datetime) -> dict[str, datetime]:
+def times_to_record(ledger: Ledger, run: Run, now: datetime) -> dict[str, datetime]:
     """Each check's newest modified time, by key. `now` stands in for an unknown one: no file is newer than that."""
+    if run.rollback_of:  # It looked at no file, and the one that it undoes must not pass as fresh again.
+        return ledger.by_time()[-1].newest_seen
     # A run begun by an older version carries no keys. Today's cannot stand in, since the checks may have changed.
     keys = run.check_keys or [f"check #{number}" for number, _ in enumerate(run.checks, 1)]
     return {key: seen.newest_modified or now for key, seen in zip(keys, run.checks, strict=True) if key}

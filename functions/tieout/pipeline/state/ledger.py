@@ -5,7 +5,7 @@ This is a stored format. Fields may be added, with defaults; none may be renamed
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
-from datetime import datetime
+from datetime import date, datetime
 from typing import TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -21,6 +21,7 @@ _VERSION = 2
 _SWAP_TRIES = 30
 _RELEASES_REMEMBERED = 500
 _TIMES_REMEMBERED = 100
+RELEASES_CHARTED = 30
 
 
 class DeliveryIds(BaseModel):
@@ -42,6 +43,13 @@ class Release(BaseModel):
     baseline: str | None = None
     comparisons: dict[str, DeliveryIds] = {}
     """Those of each named comparison that uses `previous`."""
+    counts: dict[str, int] | None = None
+    counts_by_name: dict[str, dict[str, int]] = {}
+    """Each named comparison's counts. Only the latest releases keep them, which is enough for the report's chart."""
+    accepted: bool = False
+    rolled_back_to: date | None = None
+    by: str | None = None
+    reason: str | None = None
 
     @property
     def stored(self) -> dict[str, DeliveryIds]:
@@ -150,7 +158,10 @@ class Ledger(BaseModel):
         """Append a release, and forget the oldest, except those whose deliveries are still kept."""
         self.revision += 1
         self.releases.append(release)
-        self.set_rejected(release.scheduled_time, {})
+        for old in self.releases[:-RELEASES_CHARTED]:
+            old.counts_by_name = {}
+        if not release.rolled_back_to:
+            self.set_rejected(release.scheduled_time, {})
         first, time = self._first_times(), release.scheduled_time
         self._set_first_times(first | {label: min(time, first.get(label, time)) for label in release.stored})
         if release.comparisons:

@@ -15,6 +15,7 @@ from tieout.engine.task import Side
 from tieout.errors import BadInput
 from tieout.formats.options import ReadOptions
 from tieout.pipeline.state.run import Run
+from tieout.report.occasion import Occasion
 
 REQUEST_FILE = "_request.json"
 
@@ -71,6 +72,7 @@ class Request(BaseModel):
     """The date of another kept delivery that has the same bytes as b."""
     enforce_limits: bool
     allow_empty: bool
+    occasion: Occasion = Occasion()
 
     @property
     def location(self) -> str:

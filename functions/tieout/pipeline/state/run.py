@@ -1,5 +1,8 @@
 """A run as JSON: its input, its result, and what passes between its steps. None of it holds rows or secrets."""
 
+import datetime as dt
+import re
+import unicodedata
 from contextlib import suppress
 from datetime import UTC, date, datetime
 from typing import Annotated, Any, Literal, Self
@@ -11,8 +14,9 @@ from tieout.pipeline.spec.compare_table import UNNAMED
 from tieout.settings import Settings
 
 Status = Literal["running", "released", "skipped", "duplicate", "held"]
-OPTIONAL_IN_RESULT = ("comparisons", "skipped_because")
+OPTIONAL_IN_RESULT = ("comparisons", "skipped_because", "rolled_back_to")
 """A result has these keys only where they apply."""
+_LONGEST_REMARK = 400
 
 
 def _iso_text(value: object) -> object:
@@ -35,6 +39,25 @@ def _in_utc(time: datetime) -> datetime:
     return time.astimezone(UTC).replace(microsecond=0)
 
 
+def _date_or_run_id(text: str) -> str:
+    if re.fullmatch(r"\d{8}T\d{6}Z-[0-9a-f]{8}", text):
+        return text
+    try:
+        return date.fromisoformat(text).isoformat()
+    except ValueError:
+        raise ValueError('write a date like "2026-03-02", or the id of a run from `tieout history`.') from None
+
+
+def _one_line(text: str) -> str:
+    line = " ".join(text.split())
+    if not 0 < len(line) <= _LONGEST_REMARK or any(unicodedata.category(it) in ("Cc", "Cs") for it in line):
+        raise ValueError(f"write plain text of 1 to {_LONGEST_REMARK} characters.")
+    return line
+
+
+Remark = Annotated[str, AfterValidator(_one_line)]
+
+
 class RunInput(Settings):
     """An execution's input. It cannot name a path, so whoever starts a run cannot point it at other files."""
 
@@ -43,16 +66,33 @@ class RunInput(Settings):
     accept: StrictBool = False
     release: StrictBool = False
     rerun: StrictBool = False
+    rollback_to: Annotated[str, AfterValidator(_date_or_run_id)] | None = None
+    reason: Remark | None = None
+    by: Remark | None = None
+    """Who asked for the run, by their own account."""
 
     @property
     def deliberate(self) -> bool:
         """Whether a person asked for this run: the schedule sends `scheduled_time` and nothing else."""
         return self.scheduled_time is None or self.accept or self.release or self.rerun
 
+    @property
+    def overrides(self) -> bool:
+        """Whether somebody is overruling the pipeline, so that the history should say who."""
+        return self.accept or self.release or self.rollback_to is not None
+
     @model_validator(mode="after")
     def _names_one_time(self) -> Self:
         if self.scheduled_time and self.day:
             raise ValueError('give "scheduled_time" or "date", not both.')
+        return self
+
+    @model_validator(mode="after")
+    def _is_a_whole_rollback(self) -> Self:
+        if self.rollback_to and (self.scheduled_time or self.day or self.accept or self.release or self.rerun):
+            raise ValueError('a rollback takes only "rollback_to", "reason" and "by".')
+        if self.rollback_to and not self.reason:
+            raise ValueError('a rollback needs a "reason".')
         return self
 
 
@@ -81,6 +121,8 @@ class Result(BaseModel):
     comparisons: dict[str, ComparisonResult] | None = None
     skipped_because: str | None = None
     """Why the run's date is no business day."""
+    rolled_back_to: dt.date | None = None
+    """In a rollback, the date whose delivery is released again. `date` is then that of the newest release."""
 
     @model_serializer(mode="wrap")
     def _without_idle_keys(self, serialize: Any) -> Any:
@@ -147,6 +189,10 @@ class Run(BaseModel):
     deliberate: bool
     accept: bool
     release: bool
+    rollback_of: str | None = None
+    """In a rollback, the id of the run whose delivery it releases again."""
+    by: str | None = None
+    reason: str | None = None
     deadlines: list[datetime | None]
     last_released: list[datetime | None]
     check: CheckProgress = CheckProgress()

@@ -72,8 +72,18 @@ def add_release(context: Context, ledger: Ledger, run: Run) -> None:
         ledger.hand_over(former, staying=[label for label, plan in plans.items() if plan.delivery])
     settings = ledger.continued | {label: plan.continues_setting for label, plan in plans.items()}
     ledger.continued = {label: setting for label, setting in settings.items() if setting is not None}
+    result = run.result
     release = Release(
-        scheduled_time=run.time, run_id=run.id, newest_seen=freshness.times_to_record(run, now), recorded=now
+        scheduled_time=run.time,
+        run_id=run.id,
+        newest_seen=freshness.times_to_record(ledger, run, now),
+        recorded=now,
+        counts=result.counts,
+        counts_by_name={name: it.counts for name, it in (result.comparisons or {}).items()},
+        accepted=run.accept,
+        rolled_back_to=result.rolled_back_to,
+        by=run.by,
+        reason=run.reason,
     )
     ids = {label: DeliveryIds(delivery=it.delivery, baseline=it.baseline) for label, it in plans.items() if it.delivery}
     ledger.add(release.with_stored(ids), spec.deliveries_to_keep)

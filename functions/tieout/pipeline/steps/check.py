@@ -8,6 +8,8 @@ from tieout.pipeline.state.run import CheckProgress, Run
 
 
 def check_once(context: Context, run: Run, index: int, now: datetime) -> CheckProgress:
+    if run.rollback_of:
+        return CheckProgress(waiting=False, note="A rollback waits for no data.")
     check = context.check_at(index, run.time)
     decision = poll(
         check,

@@ -20,10 +20,11 @@ def compare_request(
     # The summary is written last and the folder never changes after it, so a retry that finds one just returns it.
     summary = request.summary() or run_comparison(
         replace(request.a.side(), is_released=request.a_is_previous),
-        request.b.side(),
+        replace(request.b.side(), is_released=request.occasion.rollback_to is not None),
         request.options,
         request.out,
         labels=RunLabels(run_id=request.run_id, pipeline=request.pipeline, date=request.date.isoformat()),
+        occasion=request.occasion,
         format_from="b" if request.a_is_previous else "a",
         enforce_limits=request.enforce_limits,
         resent_from=request.resent_from,

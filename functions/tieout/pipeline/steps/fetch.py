@@ -15,6 +15,8 @@ from tieout.pipeline.state.run import Run
 
 def fetch(context: Context, run: Run, seconds_left: Callable[[], float] | None = None) -> Run:
     """Fetch each side that an earlier try has not. The run has the turn, so snapshots are released in their order."""
+    if run.rollback_of:
+        return run
     missing = [name for name in context.fetched_sides if fetched_side(context, run, name) is None]
     at_once([partial(_fetch, context, run, name) for name in missing], seconds_left)
     return run

@@ -15,10 +15,12 @@ from tieout.pipeline.state.inputs import pinned_side, refuse_changes_since_check
 from tieout.pipeline.state.kept.baseline import choose_baseline, date_resent_from
 from tieout.pipeline.state.kept.deliveries import Delivery, as_side, load_delivery
 from tieout.pipeline.state.kept.lineage import former_name
+from tieout.pipeline.state.kept.rollback import choose_rollback
 from tieout.pipeline.state.ledger import Ledger, read_ledger
 from tieout.pipeline.state.request import Request, StoredSide
 from tieout.pipeline.state.run import Plan, Run
 from tieout.pipeline.state.turns import confirm_turn
+from tieout.pipeline.steps.occasion import occasion_of, with_history
 
 
 def list_inputs(context: Context, run: Run) -> Run:
@@ -26,7 +28,8 @@ def list_inputs(context: Context, run: Run) -> Run:
     for folder in OWN_FOLDERS:  # A killed local run leaves half-written files behind.
         remove_partial_files(join(context.home, folder, context.spec.name))
     baseline: Delivery | None = None
-    resent_from = None
+    kept_b: Delivery | None = None
+    resent_from, occasion = None, occasion_of(context, run)
     plan: dict[str, Any] = {}
     rejected = ledger.rejected(run.time)
     # A comparison that did not finish in the rejected run has no report, so nobody can have accepted its changes.
@@ -35,13 +38,15 @@ def list_inputs(context: Context, run: Run) -> Run:
     if compare.uses_previous:
         continues = former_name(context, ledger)
         own = ledger.seen_by(context.label if continues is None else continues)
-        choice = choose_baseline(context, own, run)
-        a, b = StoredSide(name=PREVIOUS), choice.b
+        choice = (choose_rollback if run.rollback_of else choose_baseline)(context, own, run)
+        a, b, kept_b = StoredSide(name=PREVIOUS), choice.b, choice.kept_b
+        occasion = with_history(occasion, context, own, run, choice.baseline)
         if choice.baseline:
             baseline, copies = load_delivery(context, choice.baseline)
             a = as_side(PREVIOUS, baseline, copies, today=b)
-            resent_from = date_resent_from(context, own, run, b) if compare.on_unchanged == "fail" else None
-        enforce_limits = enforce_limits and baseline is not None and not choice.repeat
+            if compare.on_unchanged == "fail" and not kept_b:
+                resent_from = date_resent_from(context, own, run, b)
+        enforce_limits = enforce_limits and baseline is not None and not choice.repeat and not kept_b
         plan = {"held": choice.older and not run.release, "baseline": choice.baseline, "delivery": choice.delivery}
         plan |= {"continues": continues, "continues_setting": compare.continues}
     else:
@@ -58,12 +63,13 @@ def list_inputs(context: Context, run: Run) -> Run:
         out=context.run_folder(run.id),
         a=a,
         b=b,
-        options=compare.options(engine, **(_against_baseline(compare, baseline) if baseline else {})),
+        options=compare.options(engine, **(_against_baseline(compare, baseline, kept_b) if baseline else {})),
         a_is_previous=compare.uses_previous,
         unreadable_in_a=baseline.unreadable_rows if baseline else 0,
         resent_from=resent_from,
         enforce_limits=enforce_limits,
-        allow_empty=compare.allow_empty,
+        allow_empty=compare.allow_empty or kept_b is not None,
+        occasion=occasion,
     )
     versions = request.fingerprint
     if run.accept and rejected.get(context.label, versions) != versions:
@@ -82,10 +88,14 @@ def _ledger(context: Context, run: Run) -> Ledger:
     return confirm_turn(context, run) if context.spec.compare else read_ledger(context)
 
 
-def _against_baseline(compare: CompareSpec, baseline: Delivery) -> dict[str, Any]:
+def _against_baseline(compare: CompareSpec, baseline: Delivery, kept_b: Delivery | None) -> dict[str, Any]:
     """The options that change when a is a stored delivery: its key names, and the limit on unreadable rows."""
-    # A pair of names follows a renamed column: the baseline has the old one until a renamed delivery is released.
-    key = [{"a": pair.b if pair.b in baseline.key_names else pair.a, "b": pair.b} for pair in compare.key]
+    # A pair of names follows a renamed column: a delivery has the old one unless it was released under the new.
+    a_names, b_names = (
+        [pair.b if it is None or pair.b in it.key_names else pair.a for pair in compare.key]
+        for it in (baseline, kept_b)
+    )
+    key = [{"a": a, "b": b} for a, b in zip(a_names, b_names, strict=True)]
     # An unreadable row makes its partner look deleted. Those in the baseline were accepted when it was delivered.
     error_limit = compare.fail_over.get("error", 0)
     if isinstance(error_limit, int):

@@ -58,7 +58,8 @@ def _reject(context: Context, run: Run, outcomes: Mapping[str, Finished | KeptFa
         if run.compared:
             write_overview(context, run, outcomes, report_location(context, run))
     if not context.standalone:
-        if seen := {label: it.plan.fingerprint for label, it in finished.items()}:
+        seen = {label: it.plan.fingerprint for label, it in finished.items()}
+        if seen and not run.rollback_of:
             update_ledger(context, lambda ledger: ledger.set_rejected(run.time, seen))
         end_turn(context, run)
     failures = [it for it in outcomes.values() if isinstance(it, KeptFailure)]

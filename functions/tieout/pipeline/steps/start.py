@@ -8,6 +8,7 @@ from tieout.errors import BadInput
 from tieout.pipeline.spec.model import PipelineSpec
 from tieout.pipeline.state.context import Context
 from tieout.pipeline.state.freshness import last_released
+from tieout.pipeline.state.kept.rollback import date_of, release_to_restore, rollback_time
 from tieout.pipeline.state.ledger import Ledger, read_ledger, update_ledger
 from tieout.pipeline.state.run import Result, Run, RunInput
 
@@ -19,31 +20,30 @@ _MARGIN = timedelta(minutes=5)
 def start(context: Context, given: RunInput, *, execution: str, now: datetime, entry: str = "") -> Run:
     """A new run, a "skipped" one or a "duplicate". `entry` tells apart one execution's passes through a construct."""
     spec = context.spec
-    time = scheduled_time(spec, given, now)
-    # A dated file may come a day early. With a fixed name, a future run would take today's file for a later delivery.
-    is_dated = all(spec.is_dated(compare.b) for compare in spec.comparisons if compare.uses_previous)
-    early = timedelta(days=1) if is_dated else _MARGIN
-    day_off = spec.why_day_off(time)
+    ledger = Ledger() if context.standalone else read_ledger(context)
+    restored = release_to_restore(spec, ledger, given.rollback_to) if given.rollback_to else None
+    time = rollback_time(ledger) if restored else scheduled_time(spec, given, now)
+    day_off = None if restored else spec.why_day_off(time)
     if day_off and given.accept:
         raise BadInput(f"There is nothing to accept: {day_off}. Give the date of the run that was rejected.")
-    if spec.uses_previous and not day_off and time > now + early:
-        raise BadInput(
-            f"{time:%Y-%m-%d %H:%M} UTC is in the future, and releasing it would hold back every run until then. "
-            "Check the date."
-        )
-    ledger = Ledger() if context.standalone else read_ledger(context)
+    if spec.uses_previous and not day_off and not restored:
+        _refuse_the_future(spec, time, now)
     suffix = hashlib.sha256(f"{execution} {entry}".encode()).hexdigest()[:8]
     run = Run(
         execution=execution,
         result=Result(
             pipeline=spec.name,
             run_id=f"{time:%Y%m%dT%H%M%SZ}-{suffix}",
-            date=time.astimezone(spec.zone).date(),
+            date=spec.date_of(time),
             scheduled_time=time,
+            rolled_back_to=date_of(spec, restored) if restored else None,
         ),
         deliberate=given.deliberate,
         accept=given.accept,
         release=given.release,
+        rollback_of=restored.run_id if restored else None,
+        by=given.by,
+        reason=given.reason,
         deadlines=[deadline_for(check, time, spec.zone) for check in spec.check],
         last_released=last_released(spec, ledger, time),
     )
@@ -60,6 +60,16 @@ def scheduled_time(spec: PipelineSpec, given: RunInput, now: datetime) -> dateti
     if given.scheduled_time:
         return given.scheduled_time
     return spec.firings.first_on(given.day) if given.day else spec.firings.latest(now)
+
+
+def _refuse_the_future(spec: PipelineSpec, time: datetime, now: datetime) -> None:
+    # A dated file may come a day early. With a fixed name, a future run would take today's file for a later delivery.
+    is_dated = all(spec.is_dated(compare.b) for compare in spec.comparisons if compare.uses_previous)
+    if time > now + (timedelta(days=1) if is_dated else _MARGIN):
+        raise BadInput(
+            f"{time:%Y-%m-%d %H:%M} UTC is in the future, and releasing it would hold back every run until then. "
+            "Check the date."
+        )
 
 
 def _claim_firing(context: Context, ledger: Ledger, run: Run, now: datetime) -> bool:

@@ -5,6 +5,7 @@ import random
 from tieout.errors import OutOfTurn
 from tieout.pipeline.state import freshness
 from tieout.pipeline.state.context import Context
+from tieout.pipeline.state.kept.rollback import has_nothing_to_undo, rollback_time
 from tieout.pipeline.state.ledger import Ledger, update_ledger
 from tieout.pipeline.state.run import Run
 from tieout.pipeline.state.turns import offer_turn
@@ -26,6 +27,9 @@ def take_turn(context: Context, run: Run) -> Run:
             ledger.turn = None
             return run.with_turn(waiting=False).with_result(status="duplicate")
         taken = run.with_turn(waiting=False, wait_seconds=0, behind=None, revision=ledger.revision)
+        if run.rollback_of:  # The run that it waited for may have been released.
+            time = rollback_time(ledger)
+            return taken.with_result(scheduled_time=time, date=context.spec.date_of(time))
         return taken if context.spec.comparisons else taken.with_result(status="released")
 
     return update_ledger(context, take)
@@ -33,6 +37,8 @@ def take_turn(context: Context, run: Run) -> Run:
 
 def _is_duplicate(context: Context, ledger: Ledger, run: Run) -> bool:
     """Whether the run's time or `fresh` file was released. A person may repeat a time, but not an earlier file."""
+    if run.rollback_of:
+        return has_nothing_to_undo(ledger, run)
     if run.deliberate:
         earlier = [release for release in ledger.releases if release.scheduled_time < run.time]
         return freshness.file_was_released(context.spec, earlier, run)

@@ -11,6 +11,7 @@ from tieout.pipeline.spec.compare_table import UNNAMED
 from tieout.pipeline.state.context import Context
 from tieout.pipeline.state.inputs import pinned_side
 from tieout.pipeline.state.kept.deliveries import (
+    Delivery,
     as_kept,
     as_side,
     find_delivery,
@@ -34,6 +35,8 @@ class BaselineChoice:
     """Whether a run for a later time has already been released."""
     repeat: bool = False
     """Whether the same comparison, of the same files, has already been released."""
+    kept_b: Delivery | None = None
+    """In a rollback, the stored delivery that b is."""
 
 
 def choose_baseline(context: Context, ledger: Ledger, run: Run) -> BaselineChoice:
@@ -79,7 +82,7 @@ def date_resent_from(context: Context, ledger: Ledger, run: Run, b: StoredSide) 
     """The date of the newest kept delivery, of another scheduled time, that has the same bytes as b. Or None."""
     kept = ledger.needed_deliveries({UNNAMED: context.comparison.keep})
     for release in reversed(ledger.delivered()):
-        if release.scheduled_time != run.time and release.delivery in kept:
+        if release.scheduled_time != run.time and release.delivery in kept and not release.rolled_back_to:
             delivery = find_delivery(context, release.delivery)
             if delivery and is_same_delivery(context, b, delivery, context.comparison.skip):
                 local_time = release.scheduled_time.astimezone(context.spec.zone)

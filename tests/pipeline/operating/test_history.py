@@ -1,0 +1,108 @@
+"""A home's history, and the command with which each failure ends."""
+
+import getpass
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.pipeline.operating.conftest import COMPARE
+
+PRICES = dict.fromkeys("abcdefghij", 1)
+CHECKED = '[[check]]\npath = "in/{date}.csv"\nmax_checks = 1\n' + COMPARE
+
+
+def an_eventful_week(shop):
+    shop.write(CHECKED)
+    shop.night(2, PRICES)
+    shop.night(3)
+    shop.night(4, {"a": 77123})
+    shop.night(4, None, "--accept", "--reason", "the vendor\nsays so")
+    shop.roll_back(2)
+
+
+def test_each_run_is_listed_with_its_verdict_counts_report_and_who_overruled_it(shop):
+    an_eventful_week(shop)
+    runs = shop.history
+    assert [(run["date"][-2:], run["error"] or run["status"], run["reason"]) for run in runs] == [
+        ("04", "released", "it's a bad file"),
+        ("04", "released", "the vendor says so"),
+        ("04", "OverLimit", None),
+        ("03", "DataLate", None),
+        ("02", "released", None),
+    ]
+    assert [run["counts"] and run["counts"]["in_a_only"] for run in runs] == [0, 9, 9, None, 0]
+    assert all(Path(run["report"]).exists() for run in runs if run["counts"])
+    printed = shop.tieout("history prices.toml").out
+    assert f"Rolled back to 2026-03-02 by {getpass.getuser()}@" in printed
+    assert f"Accepted by {runs[1]['by']}: the vendor says so" in printed
+    assert "77123" not in printed.replace(str(Path.cwd()), "")
+    assert len(json.loads(shop.tieout("history prices.toml --last 2 --json").out)) == 2
+
+
+def test_the_ledger_still_knows_releases_whose_entries_are_gone(shop):
+    an_eventful_week(shop)
+    facts = ("run_id", "counts", "report", "accepted", "rolled_back_to", "by", "reason")
+    released = [[run[fact] for fact in facts] for run in shop.history if run["status"] == "released"]
+    shutil.rmtree("state/prices/history")
+    assert [[run[fact] for fact in facts] for run in shop.history] == released
+
+
+def test_a_run_that_was_stopped_is_not_shown_as_running(shop, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("tieout.pipeline.hosts.local.publish", interrupt)
+    shop.night(2, PRICES)
+    assert [run["error"] for run in shop.history] == ["Aborted"]
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("run prices.toml --reason why", "Give it with --accept or --release"),
+        ("run prices.toml --accept --reason=", "--reason: write plain text of 1 to 400 characters"),
+        ("history prices --home .", "Give the pipeline's file, like prices.toml"),
+        ("history prices.toml --stack s", "Give its name, prices"),
+    ],
+)
+def test_options_that_would_have_no_effect_are_refused(shop, words, message):
+    refused = shop.tieout(words)
+    assert (refused.status, message in refused.err) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("error", "delivered", "afterwards"),
+    [
+        ("DataLate", None, "a,2\n"),
+        ("BadInput", "no,key\n1,2\n", "a,2\n"),
+        ("OverLimit", "sku,price\nb,1\n", None),
+        ("DownstreamFailed", "sku,price\na,2\n", None),
+    ],
+)
+def test_the_command_that_ends_a_failure_works_from_another_folder(shop, monkeypatch, error, delivered, afterwards):
+    shop.write(CHECKED)
+    shop.night(2, {"a": 1})
+    home, file = Path.cwd(), Path.cwd() / "in/2026-03-03.csv"
+    if delivered:
+        file.write_text(delivered)
+    Path("broken").touch()
+    failed = shop.night(3, None, "--json")
+    result = json.loads(failed.out)
+    assert (result["error"], result["next_command"]) == (error, failed.err.splitlines()[-1])
+    Path("broken").unlink()
+    if afterwards:
+        file.write_text(f"sku,price\n{afterwards}")
+    monkeypatch.chdir("/")
+    assert shop.paste(failed.err).out.endswith("Released prices for 2026-03-03.\n")
+    monkeypatch.chdir(home)
+    assert shop.held == ({"b": 1} if error == "OverLimit" else {"a": 2})
+
+
+def test_accept_is_repeated_after_a_failed_step_but_not_for_a_file_that_nobody_has_seen(shop):
+    shop.night(2, PRICES)
+    shop.night(3, {"a": 1})
+    Path("broken").touch()
+    assert " --accept '--reason=$(it is) real' " in shop.night(3, None, "--accept", "--reason", "$(it is) real").err
+    assert "--accept" not in shop.night(3, {"b": 1}, "--accept").err.splitlines()[-1]
