@@ -1,4 +1,4 @@
-"""Makes up a vendor's price list for two nights. On the second, a few products have gone, come or changed."""
+"""Makes up a vendor's price lists. Each night a few products go, come or change, until one export goes wrong."""
 
 import csv
 import io
@@ -21,13 +21,21 @@ def price_lists():
         for number, (material, thing, size) in enumerate(itertools.product(_MATERIALS, _THINGS, range(1, 12)), 1000)
     ]
     dice.shuffle(products)
-    before, after = products[:1000], [dict(product) for product in products[4:1007]]
-    for product in after[:18]:
-        product["price"] = f"{float(product['price']) + dice.randrange(1, 9):.2f}"
-    for product in after[15:23]:
-        product["in_stock"] = "no"
-    dice.shuffle(after)
-    return before, after
+    today, to_come = products[:1000], products[1000:]
+    while True:
+        yield today
+        added = [to_come.pop() for _ in range(dice.randrange(3, 9))]
+        today = [dict(product) for product in today[dice.randrange(2, 7) :] + added]
+        for product in dice.sample(today, dice.randrange(12, 24)):
+            product["price"] = f"{float(product['price']) + dice.randrange(1, 9):.2f}"
+        for product in dice.sample(today, dice.randrange(4, 10)):
+            product["in_stock"] = {"yes": "no", "no": "yes"}[product["in_stock"]]
+        dice.shuffle(today)
+
+
+def botched(products):
+    """The list cut short, and with no price for anything of brass."""
+    return [product | {"price": "0.00"} if "Brass" in product["name"] else product for product in products[:800]]
 
 
 def as_csv(products, exported_at):

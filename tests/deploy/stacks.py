@@ -40,7 +40,7 @@ def with_own_resources(stack, ftp_port):
         stack,
         "prices",
         schedule="cron(0 2 * * ? *)",
-        notify="oncall@example.com",
+        notify=["oncall@example.com", {"slack": "alerts/slack"}],
         check={"path": delivery, **SOON},
         compare={
             "a": "previous",

@@ -1,5 +1,6 @@
 """The synthesized roles allow every call that real runs make, and little else."""
 
+import json
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import timedelta
@@ -13,6 +14,7 @@ from emulator.template import ACCOUNT, REGION, Deployment
 from tests.deploy.plays import compare_as, hide_missing_keys, refused
 from tests.support.accesses import needed_by_services, needed_for, role_of
 from tests.support.policies import Access, Policies
+from tests.support.slack import slack_server
 
 pytestmark = pytest.mark.long
 
@@ -51,7 +53,11 @@ def play_fragments(cloud, _):
 
 
 def play_own(cloud, ftp):
-    play_prices(cloud)
+    with slack_server() as slack:
+        cloud.client("secretsmanager").create_secret(Name="alerts/slack", SecretString=json.dumps({"url": slack.url}))
+        play_prices(cloud)
+        cloud.client("secretsmanager").delete_secret(SecretId="alerts/slack", ForceDeleteWithoutRecovery=True)
+    assert len(slack.messages) == 3
     with vendors_systems(cloud, ftp):
         play_orders(cloud)
 
@@ -91,6 +97,8 @@ def play_prices(cloud):
     on_spark = fire()
     assert ending(on_spark) == "released"
     assert "Compare on Spark" in on_spark.states
+    last_night = f"{cloud.now - timedelta(days=1):%F}"
+    assert ending(cloud.start({"rollback_to": last_night, "reason": "a test"}, machine="prices")) == "released"
     assert sum("Subject" in message for message in cloud.messages) == 3, "an alert for each failure"
 
 
@@ -228,6 +236,7 @@ def test_only_the_part_that_needs_it_can_read_data_or_a_secret_or_start_a_run(te
 
     secrets = f"arn:aws:secretsmanager:{HERE}:secret"
     assert who_may("secretsmanager:GetSecretValue", f"{secrets}:orders/ftp-AbCdEf") == ["ordersCheckFunction"]
+    assert who_may("secretsmanager:GetSecretValue", f"{secrets}:alerts/slack-AbCdEf") == ["pricesAlertsAlertFunction"]
     assert who_may("secretsmanager:GetSecretValue", f"{secrets}:orders/ftp-admin-AbCdEf") == []
     assert who_may("s3:GetObject", "arn:aws:s3:::vendor-drop/orders/1/a.csv") == ["ordersCompareFunction"]
     assert who_may("lambda:InvokeFunction", f"arn:aws:lambda:{HERE}:function:load") == ["pricesStateMachine"]

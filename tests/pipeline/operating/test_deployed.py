@@ -95,6 +95,7 @@ def test_slack_gets_the_alert_and_the_topic_hears_when_it_does_not(cloud):
         assert f"{run.arn}|Execution>" in texts_of(message)[3]
         slack.replies.append((410, "channel_is_archived", {}))
         night(cloud, 4, BAD)
+        cloud.client("secretsmanager").delete_secret(SecretId="alerts/slack", ForceDeleteWithoutRecovery=True)
     assert [it["Subject"] for it in cloud.messages[1:]] == [
         "tieout prices 2026-03-04: OverLimit",
         "tieout prices: Slack did not get an alert",
