@@ -3,12 +3,15 @@
 import atexit
 import gc
 import sys
+from typing import Annotated
 
 import typer
 
 from tieout.cli.check import check
 from tieout.cli.compare import HEADINGS, compare
 from tieout.cli.deployed import start, status
+from tieout.cli.init import HEADINGS as INIT_HEADINGS
+from tieout.cli.init import init
 from tieout.cli.run import run
 from tieout.cli.terminal.headings import with_headings
 from tieout.cli.terminal.passwords import DiscreetCommands, without_passwords
@@ -29,8 +32,24 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command(cls=with_headings(HEADINGS))(compare)
+app.command(cls=with_headings(INIT_HEADINGS))(init)
 for command in (check, run, validate, start, status):
     app.command()(command)
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        typer.echo(f"tieout {version('tieout')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options_of_all(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -2,14 +2,19 @@
 
 import json
 import os
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, nullcontext
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from tieout.cli.options import flag, option
+from tieout.cli.terminal.pasting import shell_words, typed_again
 from tieout.cli.terminal.progress import progress_bar
 from tieout.errors import BadInput, TieoutError
+
+if TYPE_CHECKING:
+    from tieout.comparison.options import KeyPair
 
 Texts = list[str] | None
 
@@ -116,7 +121,8 @@ def compare(
     A side is local, or starts with s3://, sftp://, ftp://, ftps://, postgresql:// or mysql://. A file that ends in .db,
     .sqlite or .sqlite3 is a SQLite database, and - is standard input.
 
-    Options marked [SIDE=] apply to both sides, or to one: --encoding b=cp1252. Files are written only with --out.
+    With no --key, it lists the keys that would work. Options marked [SIDE=] apply to both sides, or to one:
+    --encoding b=cp1252. Files are written only with --out.
 
     Exit status: 0 for no differences, 1 for any, 2 if it could not run. With --fail-over or --on-unchanged fail,
     differences are expected, and 1 means rejected.
@@ -134,8 +140,7 @@ def compare(
 
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy would start threads that spin, and are never used.
     os.environ.setdefault("MIMALLOC_ALLOW_THP", "0")  # Arrow's huge pages would lie half empty, and count in full.
-    if not key and not parameters:
-        raise BadInput("Say which field identifies a row, like --key id.")
+    lacks_key = not key and not parameters
     given = {name: value for name, value in arguments.items() if name in CompareOptions.model_fields} | {
         "key": [_key_pair(text) for text in key] if key else None,
         "tolerance": _named_values(tolerance, "--tolerance", "price=0.01"),
@@ -144,11 +149,19 @@ def compare(
     }
     reading = {name: value for name, value in arguments.items() if name in (*Wanted.model_fields, "control_holds")}
     reading["partitions"] = ["false"] * no_partitions + (partitions or [])
-    options = options_from(given, parameters)
+    options = options_from(given | {"key": "*"} if lacks_key else given, parameters)
     if options.engine == "spark" and out is None:
         raise BadInput("Spark needs a folder that all its executors can write to. Give one with --out.")
     if out is None and (write or compression):
         raise BadInput(f"--{'write' if write else 'compression'} applies to the files in --out. Add --out DIR.")
+    if lacks_key:
+        from tieout.engine.key_search.missing_key import KeyWording, missing_key
+
+        wording = KeyWording(
+            lambda key: shell_words(*_key_flags(key)), _next_command, lambda it: "=" not in it.a + it.b
+        )
+        with progress_bar("Looking for a key"):
+            raise missing_key(sides_from(a, b, reading), options, wording)
     destination = temporary_folder() if out is None else nullcontext(out)
     try:
         with showing_details(), destination as folder, ExitStack() as stack:
@@ -177,6 +190,15 @@ def compare(
 def _key_pair(text: str) -> dict[str, str]:
     in_a, equals, in_b = text.partition("=")
     return {"a": in_a, "b": in_b if equals else in_a}
+
+
+def _key_flags(key: Sequence["KeyPair"]) -> list[str]:
+    return [word for pair in key for word in ("--key", pair.a if pair.a == pair.b else f"{pair.a}={pair.b}")]
+
+
+def _next_command(key: Sequence["KeyPair"], header_rows: Mapping[str, int]) -> str:
+    lines = (word for side, line in header_rows.items() for word in ("--header-row", f"{side}={line}"))
+    return f"Next: {typed_again(*_key_flags(key), *lines)}"
 
 
 def _named_values(texts: Texts, flag_name: str, example: str) -> dict[str, str]:

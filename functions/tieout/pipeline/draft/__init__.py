@@ -1,0 +1,1 @@
+"""Drafts a pipeline file from one delivery, for `tieout init`."""
