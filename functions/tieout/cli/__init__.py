@@ -8,11 +8,13 @@ from typing import Annotated
 import typer
 
 from tieout.cli.check import check
+from tieout.cli.ci_files import remove_files_named_in
 from tieout.cli.compare import HEADINGS, compare
 from tieout.cli.deployed import start, status
 from tieout.cli.init import HEADINGS as INIT_HEADINGS
 from tieout.cli.init import init
 from tieout.cli.run import run
+from tieout.cli.schema import schema
 from tieout.cli.terminal.headings import with_headings
 from tieout.cli.terminal.passwords import DiscreetCommands, without_passwords
 from tieout.cli.terminal.termination import cleaning_up_when_stopped
@@ -21,6 +23,7 @@ from tieout.connectors.storage import unfinished
 from tieout.errors import TieoutError
 
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
+_USAGE_ERROR = 2
 
 app = typer.Typer(
     cls=DiscreetCommands,
@@ -33,7 +36,7 @@ app = typer.Typer(
 )
 app.command(cls=with_headings(HEADINGS))(compare)
 app.command(cls=with_headings(INIT_HEADINGS))(init)
-for command in (check, run, validate, start, status):
+for command in (check, run, validate, schema, start, status):
     app.command()(command)
 
 
@@ -60,6 +63,10 @@ def main() -> None:
     try:
         with cleaning_up_when_stopped():
             app()
+    except SystemExit as ending:
+        if ending.code == _USAGE_ERROR:
+            remove_files_named_in(sys.argv[1:])
+        raise
     except TieoutError as error:
         typer.echo(f"{type(error).__name__}: {without_passwords(str(error))}", err=True)
         sys.exit(error.exit_status)

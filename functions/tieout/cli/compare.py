@@ -4,17 +4,18 @@ import json
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, nullcontext
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from tieout.cli.ci_files import Junit, Markdown, ci_files
 from tieout.cli.options import flag, option
 from tieout.cli.terminal.pasting import shell_words, typed_again
 from tieout.cli.terminal.progress import progress_bar
 from tieout.errors import BadInput, TieoutError
 
 if TYPE_CHECKING:
-    from tieout.comparison.options import KeyPair
+    from tieout.comparison.options import CompareOptions, KeyPair
 
 Texts = list[str] | None
 
@@ -112,6 +113,8 @@ def compare(
     prefer: Annotated[str | None, option("a|b", "The side that wins in a mix. Default: b.")] = None,
     mix_except: Annotated[Texts, option("FIELD", "In a mix, take this from the other side. Repeatable.")] = None,
     samples: Annotated[int | None, option("N", "Rows of each output in the report. Default: 20.")] = None,
+    junit: Junit = None,
+    markdown: Markdown = None,
     memory: Annotated[str | None, option("SIZE", "Spill to disk to stay under this. Default: 2GB.")] = None,
     concurrency: Annotated[int | None, option("N", "The most threads and transfers at once. Default: 10.")] = None,
     engine: Annotated[str | None, option("arrow|spark", "Where the work runs. Default: arrow, here.")] = None,
@@ -140,51 +143,62 @@ def compare(
 
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy would start threads that spin, and are never used.
     os.environ.setdefault("MIMALLOC_ALLOW_THP", "0")  # Arrow's huge pages would lie half empty, and count in full.
-    lacks_key = not key and not parameters
-    given = {name: value for name, value in arguments.items() if name in CompareOptions.model_fields} | {
-        "key": [_key_pair(text) for text in key] if key else None,
-        "tolerance": _named_values(tolerance, "--tolerance", "price=0.01"),
-        "fail_over": _named_values(fail_over, "--fail-over", "different=2%"),
-        "write": [] if write == ["none"] else write and [name.strip() for text in write for name in text.split(",")],
-    }
-    reading = {name: value for name, value in arguments.items() if name in (*Wanted.model_fields, "control_holds")}
-    reading["partitions"] = ["false"] * no_partitions + (partitions or [])
-    options = options_from(given | {"key": "*"} if lacks_key else given, parameters)
-    if options.engine == "spark" and out is None:
-        raise BadInput("Spark needs a folder that all its executors can write to. Give one with --out.")
-    if out is None and (write or compression):
-        raise BadInput(f"--{'write' if write else 'compression'} applies to the files in --out. Add --out DIR.")
-    if lacks_key:
-        from tieout.engine.key_search.missing_key import KeyWording, missing_key
+    with ci_files(junit, markdown, f"{a} against {b}", inputs=[a, b, parameters]) as ci:
+        lacks_key = not key and not parameters
+        given = {name: value for name, value in arguments.items() if name in CompareOptions.model_fields} | {
+            "key": [_key_pair(text) for text in key] if key else None,
+            "tolerance": _named_values(tolerance, "--tolerance", "price=0.01"),
+            "fail_over": _named_values(fail_over, "--fail-over", "different=2%"),
+            "write": []
+            if write == ["none"]
+            else write and [name.strip() for text in write for name in text.split(",")],
+        }
+        reading = {name: value for name, value in arguments.items() if name in (*Wanted.model_fields, "control_holds")}
+        reading["partitions"] = ["false"] * no_partitions + (partitions or [])
+        options = options_from(given | {"key": "*"} if lacks_key else given, parameters)
+        if options.engine == "spark" and out is None:
+            raise BadInput("Spark needs a folder that all its executors can write to. Give one with --out.")
+        if out is None and (write or compression):
+            raise BadInput(f"--{'write' if write else 'compression'} applies to the files in --out. Add --out DIR.")
+        if lacks_key:
+            raise _no_key(sides_from(a, b, reading), options)
+        destination = temporary_folder() if out is None else nullcontext(out)
+        try:
+            with showing_details(), destination as folder, ExitStack() as stack:
+                sides = pinned_sides(sides_from(a, b, reading), out if options.engine == "spark" else None)
+                # The program that fills a pipe may be using the terminal, to ask for a password.
+                with nullcontext() if pipe_at(a) or pipe_at(b) else progress_bar("Fetching"):
+                    side_a, side_b = stack.enter_context(sides)
+                progress = stack.enter_context(progress_bar("Comparing"))
+                summary = run_comparison(
+                    side_a, side_b, options, folder, with_report=out is not None, progress=progress
+                )
+        except TieoutError as error:
+            error.exit_status = 2  # A script reads 1 as "they differ", so an outage must not give it.
+            raise
+        if out is None:
+            summary = summary.model_copy(update={"outputs": {}})
+        ci.compared(summary, out)
 
-        wording = KeyWording(
-            lambda key: shell_words(*_key_flags(key)), _next_command, lambda it: "=" not in it.a + it.b
-        )
-        with progress_bar("Looking for a key"):
-            raise missing_key(sides_from(a, b, reading), options, wording)
-    destination = temporary_folder() if out is None else nullcontext(out)
-    try:
-        with showing_details(), destination as folder, ExitStack() as stack:
-            sides = pinned_sides(sides_from(a, b, reading), out if options.engine == "spark" else None)
-            # The program that fills a pipe may be using the terminal, to ask for a password.
-            with nullcontext() if pipe_at(a) or pipe_at(b) else progress_bar("Fetching"):
-                side_a, side_b = stack.enter_context(sides)
-            progress = stack.enter_context(progress_bar("Comparing"))
-            summary = run_comparison(side_a, side_b, options, folder, with_report=out is not None, progress=progress)
-    except TieoutError as error:
-        error.exit_status = 2  # A script reads 1 as "they differ", so an outage must not give it.
-        raise
-    if out is None:
-        summary = summary.model_copy(update={"outputs": {}})
+        if as_json:
+            typer.echo(json.dumps(summary.model_dump(), indent=2))
+            print_warnings(summary)
+        else:
+            print_summary(summary, out)
+        expects_differences = options.fail_over or options.on_unchanged == "fail"
+        if summary.over_limit or (summary.differences and not expects_differences):
+            raise typer.Exit(1)
 
-    if as_json:
-        typer.echo(json.dumps(summary.model_dump(), indent=2))
-        print_warnings(summary)
-    else:
-        print_summary(summary, out)
-    expects_differences = options.fail_over or options.on_unchanged == "fail"
-    if summary.over_limit or (summary.differences and not expects_differences):
-        raise typer.Exit(1)
+
+def _no_key(sides: Sequence[Mapping[str, Any]], options: "CompareOptions") -> BadInput:
+    from tieout.engine.key_search.missing_key import KeyWording, missing_key
+
+    def can_name(pair: "KeyPair") -> bool:
+        return "=" not in pair.a + pair.b  # --key would take it for two names.
+
+    wording = KeyWording(lambda key: shell_words(*_key_flags(key)), _next_command, can_name)
+    with progress_bar("Looking for a key"):
+        return missing_key(sides, options, wording)
 
 
 def _key_pair(text: str) -> dict[str, str]:

@@ -46,6 +46,7 @@ def init(
     It finds the date in the path, and a key that is unique and never empty in the whole sample. Any read options that
     you give go into the file. It never overwrites one.
     """
+    os.environ.setdefault("MIMALLOC_ALLOW_THP", "0")  # As for `compare`, and before Arrow is loaded.
     from tieout.cli.sides import sides_from
     from tieout.cli.terminal.summary_view import showing_details
     from tieout.comparison.values.display import count_of, printable

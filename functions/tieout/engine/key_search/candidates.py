@@ -10,10 +10,11 @@ from math import prod
 
 import numpy as np
 
-from tieout.comparison.options import CompareOptions, KeyPair
+from tieout.comparison.options import KeyPair
 from tieout.engine.key_search.scanning import first_block, has_empty
 from tieout.engine.key_search.traits import Trait, is_named_like_a_key, trait_of
 from tieout.engine.read.side_reader import SideReader
+from tieout.engine.runtime.workspace import Workspace
 from tieout.formats.columnar.column import Column, distinct
 from tieout.formats.columnar.hashes import combined
 from tieout.formats.columnar.vectors import Indices
@@ -46,8 +47,9 @@ def shared_fields(a: Sequence[str], b: Sequence[str]) -> list[KeyPair]:
     return sorted(pairs, key=lambda pair: not is_named_like_a_key(pair.b))[:_MOST_GLANCED_AT]
 
 
-def glance_at(reader: SideReader, names: Sequence[str], options: CompareOptions) -> dict[str, Glance]:
+def glance_at(workspace: Workspace, reader: SideReader, names: Sequence[str]) -> dict[str, Glance]:
     """Empty for a side with no rows. `names` has no repeats."""
+    options = workspace.task.options
 
     def glance(name: str, column: Column) -> Glance:
         column = column.take(np.arange(min(len(column), _ROWS_GLANCED_AT)))
@@ -56,7 +58,7 @@ def glance_at(reader: SideReader, names: Sequence[str], options: CompareOptions)
         count = len(distinct(column)[0])
         return Glance(trait_of(name, column.texts()), False, count == len(column), count == 1 < len(column))
 
-    block = first_block(reader, options.paths(*names), options.on_error)
+    block = first_block(workspace, reader, options.paths(*names))
     return {name: glance(name, column) for name, column in zip(names, block.keys, strict=True)} if block else {}
 
 

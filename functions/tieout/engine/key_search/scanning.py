@@ -16,6 +16,7 @@ from tieout.engine.column_rules.comparable import ComparableColumn
 from tieout.engine.read.side_reader import SideReader
 from tieout.engine.runtime.spill import Kept, Shelf
 from tieout.engine.runtime.workspace import Workspace
+from tieout.engine.task import Side
 from tieout.formats.blocks import Block
 from tieout.formats.columnar.column import Column, PickledColumn
 from tieout.formats.columnar.shapes import batch_of
@@ -59,6 +60,12 @@ class Scanned:
         return self.types[name](pa.concat_arrays(pieces))
 
 
+def open_reader(workspace: Workspace, keys: Sequence[str], side: Side) -> SideReader:
+    options = workspace.task.options
+    item_fault = workspace.rules.item_fault if options.items else None
+    return SideReader(side, options.paths(*keys), item_fault, workspace.budget, workspace.workers)
+
+
 def add_folder_columns(reader: SideReader) -> None:
     if names := reader.side.partition_names():
         partitions, spellings = reader.side.renamed_partitions(), dict(zip(names, names, strict=True))
@@ -66,15 +73,16 @@ def add_folder_columns(reader: SideReader) -> None:
         reader.align([])
 
 
-def first_block(reader: SideReader, paths: Sequence[FieldPath], on_error: str) -> Block | None:
+def first_block(workspace: Workspace, reader: SideReader, paths: Sequence[FieldPath]) -> Block | None:
     """The first that has rows, with these fields as its keys."""
-    with closing(_keyed(reader, paths).blocks()) as blocks:
+    on_error = workspace.task.options.on_error
+    with closing(_keyed(workspace, reader, paths).blocks()) as blocks:
         return next((block for read in blocks if len((block := _checked(read, on_error)).data)), None)
 
 
-def field_names(reader: SideReader, options: CompareOptions) -> list[str]:
+def field_names(workspace: Workspace, reader: SideReader) -> list[str]:
     """The fields that could be part of a key. Every row must have those, so the first row shows them all."""
-    block = first_block(reader, (), options.on_error)
+    options, block = workspace.task.options, first_block(workspace, reader, ())
     if block is None:
         return reader.declared_names()
     (row,) = reader.shape.rows(block.data.slice(0, 1))
@@ -100,7 +108,7 @@ def scan(workspace: Workspace, reader: SideReader, names: Sequence[str], limit: 
         block = _checked(read, options.on_error)
         return block, [has_empty(it, reader.side.read.notation, options) for it in block.keys if len(block.data)]
 
-    with closing(_keyed(reader, options.paths(*names)).blocks()) as blocks:
+    with closing(_keyed(workspace, reader, options.paths(*names)).blocks()) as blocks:
         for block, empty in workspace.workers.run(partial(judged, read) for read in blocks):
             if not len(block.data):
                 continue
@@ -132,8 +140,9 @@ def has_empty(column: Column, notation: Notation, options: CompareOptions) -> bo
     return bool(blanks(column).any())
 
 
-def _keyed(reader: SideReader, paths: Sequence[FieldPath]) -> SideReader:
-    keyed = reader.share(reader.parts)
+def _keyed(workspace: Workspace, reader: SideReader, paths: Sequence[FieldPath]) -> SideReader:
+    """A reader for one more pass. That of a caller's table gives only one, so the table is opened again."""
+    keyed = reader.share(reader.parts) if reader.side.table is None else open_reader(workspace, (), reader.side)
     keyed.keys = paths
     return keyed
 

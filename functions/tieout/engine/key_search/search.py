@@ -13,7 +13,7 @@ from tieout.comparison.keys import SIDES
 from tieout.comparison.options import CompareOptions, KeyPair
 from tieout.engine.key_search import candidates
 from tieout.engine.key_search.headers import open_without_key
-from tieout.engine.key_search.scanning import ScanLimit, Scanned, add_folder_columns, field_names, scan
+from tieout.engine.key_search.scanning import ScanLimit, Scanned, add_folder_columns, field_names, open_reader, scan
 from tieout.engine.key_search.traits import Trait
 from tieout.engine.key_search.trials import try_key
 from tieout.engine.read.packages.unpacking import unpacked
@@ -68,12 +68,12 @@ def search_keys(a: Side, b: Side, options: CompareOptions, limit: ScanLimit | No
     with _workspace(a, b, options) as workspace:
         readers = []
         for name, side in zip(SIDES, (workspace.task.a, workspace.task.b), strict=True):
-            opened = open_without_key(side, partial(_reader, workspace, ()))
+            opened = open_without_key(side, partial(open_reader, workspace, ()))
             add_folder_columns(opened.reader)
             readers.append(opened.reader)
             search.warnings += opened.doubts
             search.header_rows |= {name: opened.header_row} if opened.header_row else {}
-        traits = _fields_to_read(readers, options, search)
+        traits = _fields_to_read(workspace, readers, search)
         names = ([*dict.fromkeys(getattr(pair, side) for pair in traits)] for side in SIDES)
         scans = [scan(workspace, reader, own, limit) for reader, own in zip(readers, names, strict=True)]
         search.rows = {side: it.rows for side, it in zip(SIDES, scans, strict=True)}
@@ -90,7 +90,7 @@ def empty_key_fields(side: Side, options: CompareOptions) -> list[str]:
     """Those of the key's fields that are empty in some row of a side."""
     names = list(dict.fromkeys(pair.b for pair in options.key))
     with _workspace(Side(""), side, options) as workspace:
-        reader = _reader(workspace, names, workspace.task.b)
+        reader = open_reader(workspace, names, workspace.task.b)
         add_folder_columns(reader)
         return sorted(scan(workspace, reader, names).empty)
 
@@ -105,21 +105,16 @@ def _workspace(a: Side, b: Side, options: CompareOptions) -> Iterator[Workspace]
             yield Workspace(task, task.rules(), budget, workers, spill, Clock(task))
 
 
-def _reader(workspace: Workspace, keys: Sequence[str], side: Side) -> SideReader:
+def _fields_to_read(workspace: Workspace, readers: Sequence[SideReader], search: KeySearch) -> dict[KeyPair, Trait]:
     options = workspace.task.options
-    item_fault = workspace.rules.item_fault if options.items else None
-    return SideReader(side, options.paths(*keys), item_fault, workspace.budget, workspace.workers)
-
-
-def _fields_to_read(readers: Sequence[SideReader], options: CompareOptions, search: KeySearch) -> dict[KeyPair, Trait]:
-    in_a, in_b = (field_names(reader, options) for reader in readers)
+    in_a, in_b = (field_names(workspace, reader) for reader in readers)
     pairs = candidates.shared_fields(in_a or in_b, in_b or in_a)
     search.shares_fields = any(pair.a.strip().casefold() == pair.b.strip().casefold() for pair in pairs)
     taken = {*options.skip, *options.tolerance, *(options.only if len(options.only) == 1 else ())}
     pairs = [pair for pair in pairs if taken.isdisjoint((pair.a, pair.b))]
     glances: dict[KeyPair, list[candidates.Glance]] = {}
     for side, reader in zip(SIDES, readers, strict=True):
-        seen = candidates.glance_at(reader, [*dict.fromkeys(getattr(pair, side) for pair in pairs)], options)
+        seen = candidates.glance_at(workspace, reader, [*dict.fromkeys(getattr(pair, side) for pair in pairs)])
         for pair in pairs if seen else ():
             glances.setdefault(pair, []).append(glance := seen[getattr(pair, side)])
             if glance.has_empty and glance.trait is Trait.ID:
