@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import datetime
 from decimal import Decimal
 from functools import partial
-from typing import Any, Protocol, Unpack
+from typing import Any, Literal, Protocol, Unpack
 
 import numpy as np
 import pyarrow as pa
@@ -22,8 +22,9 @@ from tieout.engine.read.given import pinned_sides
 from tieout.engine.read.wanted import FOR_FILES_ONLY, PathWithOptions
 from tieout.engine.split import read_rows
 from tieout.engine.task import Side
+from tieout.engine.write.arrow_tables import ArrowTables, TablesFromFiles, TablesFromRows
 from tieout.engine.write.folder import require_still_standing
-from tieout.errors import BadInput
+from tieout.errors import BadInput, did_you_mean
 from tieout.formats.columnar.numpy_values import from_numpy, to_numpy
 from tieout.formats.columnar.varied.python_values import is_ordinary
 from tieout.formats.options import ReadOptions
@@ -40,15 +41,17 @@ GivenSide = str | os.PathLike[str] | PathWithOptions | Mapping[str, Any] | Itera
 
 
 class Comparison:
-    """What `compare()` returns: the outputs, each a list of dicts, and the summary.
+    """What `compare()` returns: the outputs, each a list of dicts or an Arrow table, and the summary.
 
     Asking for an output that `write` left out raises BadInput, since an empty list would be a wrong answer.
     """
 
-    def __init__(self, summary: Summary, loaders: Mapping[str, Callable[[], Iterable[Row]]]) -> None:
+    def __init__(
+        self, summary: Summary, loaders: Mapping[str, Callable[[], Iterable[Row]]], tables: ArrowTables
+    ) -> None:
         self.summary = summary
         """What summary.json holds, as attributes: `summary.counts["different"]`."""
-        self._loaders = loaders
+        self._loaders, self._tables = loaders, tables
         self._loaded: dict[str, list[Row]] = {}
 
     @property
@@ -72,12 +75,35 @@ class Comparison:
         """The rows that could not be read. Empty unless `on_error` is "port"."""
         return self._rows("error")
 
+    def to_arrow(self, output: Literal["in_a_only", "same", "different", "in_b_only", "error"]) -> pa.Table:
+        """An output as a pyarrow table, which pandas, Polars and DuckDB all take.
+
+        Columns keep their Parquet or Arrow types, and CSV cells stay text. A field whose values have several types
+        holds each one's JSON, and a field that a row lacks is null. With `out`, the types are those of the files there.
+        """
+        if output not in (known := (*OUTPUTS, "error")):
+            hint = did_you_mean(str(output), known) or f" The outputs are: {', '.join(known)}."
+            raise BadInput(f'There is no output "{output}".{hint}')
+        if output == "error" and self.summary.options["on_error"] != "port":
+            raise BadInput('Unreadable rows were not kept. To have them, set on_error="port".')
+        self._require_written(output)
+        return self._tables.table(output)
+
     def __repr__(self) -> str:
         return f"Comparison({', '.join(f'{name}={count}' for name, count in self.summary.counts.items())})"
 
-    def _rows(self, output: str) -> list[Row]:
+    def _repr_html_(self) -> str:
+        """What a notebook shows. It comes from the summary, so no output is read."""
+        from tieout.report.notebook import render_notebook_view
+
+        return render_notebook_view(self.summary)
+
+    def _require_written(self, output: str) -> None:
         if output in OUTPUTS and output not in self.summary.options.get("write", OUTPUTS):
             raise BadInput(f'{output} was only counted. To have its rows, add "{output}" to `write`.')
+
+    def _rows(self, output: str) -> list[Row]:
+        self._require_written(output)
         if output not in self._loaded:
             load = self._loaders.get(output)
             self._loaded[output] = [_plain(row) for row in load()] if load else []
@@ -117,11 +143,13 @@ def compare(
     with pinned_sides(given, os.fspath(out) if out and settings.engine == "spark" else None) as (side_a, side_b):
         if out is None:
             summary, rows = compare_in_memory(side_a, side_b, settings)
-            return Comparison(summary, {output: found.copy for output, found in rows.items()})
+            loaders = {output: found.copy for output, found in rows.items()}
+            return Comparison(summary, loaders, TablesFromRows(settings, rows))
         summary = run_comparison(side_a, side_b, settings, os.fspath(out))
-    written = {output: _written(location) for output, location in summary.outputs.items() if summary.counts[output]}
+    written = {output: _written(location) for output, location in summary.outputs.items()}
     require_still_standing(os.fspath(out), summary)
-    return Comparison(summary, {output: partial(read_rows, side) for output, side in written.items()})
+    readers = {output: partial(read_rows, side) for output, side in written.items() if summary.counts[output]}
+    return Comparison(summary, readers, TablesFromFiles(settings, written))
 
 
 def _written(location: str) -> Side:

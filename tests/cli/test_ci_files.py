@@ -3,6 +3,7 @@
 import os
 import sys
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -37,6 +38,11 @@ def summary_of(a=A, b=B, **options):
     return tieout.compare(a, b, key="berth", **options).summary
 
 
+@cache
+def some_differences():
+    return summary_of()
+
+
 def both(subject="prices", **others):
     return ci_files("ci/junit.xml", "ci/comment.md", subject, **others)
 
@@ -68,7 +74,7 @@ def texts(*kinds):
 
 def test_differences_that_fail_the_command():
     with pytest.raises(typer.Exit), both("a.csv against b.csv") as ci:
-        ci.compared(summary_of(), "diff")
+        ci.compared(some_differences(), "diff")
         raise typer.Exit(1)
     assert results() == {"compare": "Failure"}
     assert next(iter(junit())).result[0].message == "3 differences: 1 in A only, 1 different, 1 in B only."
@@ -92,7 +98,7 @@ def test_differences_within_the_limits_pass():
 
 def test_several_comparisons_with_those_that_failed_first():
     with pytest.raises(OverLimit), both() as ci:
-        for name, summary in {"boats": summary_of(), "fees": summary_of(fail_over={"different": 0})}.items():
+        for name, summary in {"boats": some_differences(), "fees": summary_of(fail_over={"different": 0})}.items():
             ci.comparing(name)
             ci.compared(summary)
         ci.comparing("tides")
@@ -140,7 +146,7 @@ def test_a_run_with_no_comparison(status, result, word):
 def test_a_failure_before_or_after_comparing(error, result, said, has_compared):
     with pytest.raises(type(error)), both() as ci:
         if has_compared:
-            ci.compared(summary_of())
+            ci.compared(some_differences())
         raise error
     assert results() == ({"compare": "Passed"} if has_compared else {}) | {"run": result}
     assert texts("text")[0] == ("❌ Failed: " if result == "Failure" else "❌ Could not finish: ")
@@ -150,7 +156,7 @@ def test_a_failure_before_or_after_comparing(error, result, said, has_compared):
 
 def test_an_earlier_run_s_files_are_gone_while_this_one_works():
     with both() as ci:
-        ci.compared(summary_of())
+        ci.compared(some_differences())
     with both() as ci:
         assert os.listdir("ci") == []
         ci.ended("held", "Held.")
@@ -159,7 +165,7 @@ def test_an_earlier_run_s_files_are_gone_while_this_one_works():
 
 def test_a_usage_error_removes_an_earlier_run_s_files_and_no_others():
     with both() as ci:
-        ci.compared(summary_of())
+        ci.compared(some_differences())
     Path("ci/notes.md").write_text("mine")
     remove_files_named_in(["--junit", "ci/junit.xml", "--markdown=ci/comment.md", "--markdown", "ci/notes.md"])
     assert os.listdir("ci") == ["notes.md"]
@@ -195,14 +201,14 @@ def test_an_empty_file_is_replaced_through_its_link():
     Path("step-summary").touch()
     Path("link.md").symlink_to("step-summary")
     with ci_files(None, "link.md", "prices") as ci:
-        ci.compared(summary_of())
+        ci.compared(some_differences())
     assert "Passed" in Path("step-summary").read_text("utf-8")
 
 
 @pytest.mark.parametrize(("error", "raised"), [(None, BadInput), (DataLate("Late."), DataLate)])
 def test_if_one_file_cannot_be_written_in_the_end_neither_stands(error, raised):
     with pytest.raises(raised), both() as ci:
-        ci.compared(summary_of())
+        ci.compared(some_differences())
         Path("ci/comment.md").write_text("an output")
         if error:
             raise error
@@ -231,7 +237,7 @@ def test_characters_that_xml_cannot_hold_are_spelled_out():
     text, spelled = "a\x00\x1b\ufffe\udc80\rb", r"a\x00\x1b\ufffe\udc80\rb"
     with suppress(BadInput), both(text) as ci:
         ci.comparing(text)
-        ci.compared(summary_of().model_copy(update={"fields": {text: 1}, "warnings": [text]}))
+        ci.compared(some_differences().model_copy(update={"fields": {text: 1}, "warnings": [text]}))
         raise BadInput(text)
     assert junit().name == list(junit())[-1].result[0].message == spelled
     assert spelled in texts("code_inline")
@@ -258,7 +264,9 @@ def test_no_password(monkeypatch):
 
 def test_markdown_fits_in_a_comment_and_still_lists_every_comparison():
     long = "𠮷" * 3_000
-    large = summary_of().model_copy(update={"warnings": [long] * 50, "fields": {f"{n}{long}": 1 for n in range(50)}})
+    large = some_differences().model_copy(
+        update={"warnings": [long] * 50, "fields": {f"{n}{long}": 1 for n in range(50)}}
+    )
     with suppress(BadInput), ci_files(None, "ci/comment.md", long) as ci:
         for number in range(60):
             ci.comparing(f"table-{number}")

@@ -18,5 +18,5 @@ def finding_of(summary: Summary) -> str:
         found = "".join(f"{side} has no {rows}. " for side in empty)
         found += f"{count_of(summary.differences, 'difference')}: {parts}."
     else:
-        found = f"No differences among the {rows}."
+        found = "No differences among the readable rows." if unreadable else "No differences."
     return f"{count_of(unreadable, 'row')} could not be read. {found}" if unreadable else found
