@@ -66,7 +66,7 @@ def test_json_is_alone_on_standard_output(run, write):
         ("a.csv a.csv --key berth", 0, ""),
         ("a.csv b.csv --key berth --fail-over different=1 --fail-over in_a_only=34%", 0, ""),
         ("a.csv b.csv --key berth --fail-over in_a_only=33%", 1, "OverLimit: in_a_only has 1 row, 33.3% of A's 3"),
-        ("a.csv b.csv", 2, "like --key id"),
+        ("a.csv b.csv", 2, "Say which field identifies a row"),
         ("a.csv b.cvs --key berth", 2, 'Did you mean "b.csv"?'),
         ("a.csv b.csv --key birth", 2, 'Did you mean "berth"?'),
         ("a.csv b.csv --key berth=", 2, "cannot be blank"),

@@ -13,7 +13,6 @@ import pytest
 from tests.support.files import encoded
 from tests.support.files import write as write
 from tests.support.pasting import pasted
-from tests.support.pasting import typed as typed
 from tests.support.workbooks import workbook
 
 ROWS = [{"price": n + 0.5, "sku": f"secret{n}", "kind": "tool"} for n in range(10)]
@@ -21,15 +20,15 @@ CSV = encoded("csv", ROWS)
 
 
 @pytest.fixture
-def released(typed):
+def released(tieout):
     """Runs init, and then its command. Returns the file's settings."""
 
     def run(*arguments):
-        done = typed("init", *arguments)
+        done = tieout("init", *arguments)
         assert done.status == 0, done.err
         command = pasted(done.out)
-        assert typed("validate", *command[1:]).status == 0
-        ran = typed(*command)
+        assert tieout("validate", *command[1:]).status == 0
+        ran = tieout(*command)
         assert (ran.status, "Released" in ran.out) == (0, True), ran.err
         text = Path(command[1]).read_text("utf-8")
         assert "secret" not in text + done.out + done.err
@@ -46,14 +45,14 @@ def zipped(content):
 
 
 @pytest.mark.long
-def test_the_next_days_are_released_or_rejected(typed, released, write):
+def test_the_next_days_are_released_or_rejected(tieout, released, write):
     write("in/prices_20260302.csv", CSV)
     released("in/prices_20260302.csv")
     changed = [*ROWS[1:], ROWS[0] | {"price": 99.5}]
     days = [(ROWS, 1), (ROWS[:5], 1), ([*changed, ROWS[1]], 2), ([it | {"more": 1} for it in changed], 1), (changed, 0)]
     for day, (rows, status) in enumerate(days, 3):
         write(f"in/prices_2026030{day}.csv", encoded("csv", rows))
-        assert typed("run", "prices.toml", "--date", f"2026-03-0{day}").status == status
+        assert tieout("run", "prices.toml", "--date", f"2026-03-0{day}").status == status
 
 
 @pytest.mark.parametrize(
@@ -69,12 +68,14 @@ def test_the_next_days_are_released_or_rejected(typed, released, write):
     ],
     ids=lambda it: it if isinstance(it, str) else "",
 )
+@pytest.mark.long
 def test_names_and_formats(released, write, name, content):
     write(name, content)
     assert released(name)["compare"]["key"] == "sku"
 
 
 @pytest.mark.parametrize("name", ["a.b", 'say "x" \\', "id\n[evil]\r\x7f\u2028", "a=b"])
+@pytest.mark.long
 def test_a_column_s_name_stays_text(released, write, name):
     rows = [{name: f"secret{n}", f"{name}2": f"secret{n}", f"{name}3": "2026-03-02"} for n in range(3)]
     write("p_20260302.jsonl", encoded("jsonl", rows))
@@ -82,6 +83,7 @@ def test_a_column_s_name_stays_text(released, write, name):
     assert (settings["compare"]["key"], list(settings)) == (name, ["schedule", "timezone", "check", "compare"])
 
 
+@pytest.mark.long
 def test_a_folder_waits_for_its_marker_and_may_have_the_key_in_its_names(released, write):
     for shop in "EW":
         write(f"stock/dt=2026-03-02/shop={shop}/part-0.csv", "sku,n\nsecret1,5\nsecret2,5\n")
@@ -91,6 +93,7 @@ def test_a_folder_waits_for_its_marker_and_may_have_the_key_in_its_names(release
     assert (settings["compare"]["b"], settings["compare"]["key"]) == ("stock/dt={date}/", ["sku", "shop"])
 
 
+@pytest.mark.long
 def test_digits_that_tell_a_day_s_files_apart_are_no_time(released, write):
     write("p_20260302_0001.csv", CSV)
     write("p_20260302_0002.csv", CSV)
@@ -98,6 +101,7 @@ def test_digits_that_tell_a_day_s_files_apart_are_no_time(released, write):
 
 
 @pytest.mark.parametrize("end", ["p.csv", "*.csv"])
+@pytest.mark.long
 def test_a_sample_outside_the_current_folder(released, write, monkeypatch, end):
     sample = write("drop/2026/03/02/p.csv", CSV)
     monkeypatch.chdir(write("work/notes", "").parent)
@@ -110,7 +114,7 @@ def test_a_sample_on_s3(released, s3, bucket):
     assert released(f"s3://{bucket}/in/p_20260302.csv")["compare"]["b"] == f"s3://{bucket}/in/p_{{date:%Y%m%d}}.csv"
 
 
-def test_read_options_land_in_the_file(typed, released, write):
+def test_read_options_land_in_the_file(tieout, released, write):
     content = "secret1\té\t5\nsecret2\té\t5\nTRL,20260302,2\n".encode("cp1252")
     write("p_20260302.txt", content)
     write("p_20260302.md5", hashlib.md5(content).hexdigest())
@@ -121,21 +125,21 @@ def test_read_options_land_in_the_file(typed, released, write):
     assert (side["encoding"], side["columns"], side["rename"]) == ("cp1252", ["i.d", "a", "n"], {"a": "b"})
     assert side["control"]["path"] == settings["check"][1]["path"] == "p_{date:%Y%m%d}.md5"
     assert (
-        "does not match" in typed("init", "p_20260302.txt", *flags.split(), "--trailer", "END", "--out", "q.toml").err
+        "does not match" in tieout("init", "p_20260302.txt", *flags.split(), "--trailer", "END", "--out", "q.toml").err
     )
 
 
-def test_an_ambiguous_date_gives_a_command_for_each_reading(typed, released, write):
+def test_an_ambiguous_date_gives_a_command_for_each_reading(tieout, released, write):
     write("p_02-03-2026.csv", CSV)
-    refused = typed("init", "p_02-03-2026.csv")
+    refused = tieout("init", "p_02-03-2026.csv")
     assert refused.status == 2
     assert "For 2 March 2026:" in refused.err
     assert released(*pasted(refused.err)[1:])["compare"]["b"] == "p_{date:%m-%d-%Y}.csv"
 
 
-def test_what_is_assumed_is_said(typed, write):
+def test_what_is_assumed_is_said(tieout, write):
     write("p.csv", "id,price\n1,1.5\n1,2.5\n")
-    done = typed("init", "p.csv")
+    done = tieout("init", "p.csv")
     for said in ("No date was found", '"id" is no key, since it repeats', "may be unique by chance"):
         assert said in done.err
         assert said in Path("p.toml").read_text()
@@ -168,9 +172,9 @@ def test_a_given_key(released, write):
     ],
     ids=lambda it: it if isinstance(it, str) else "",
 )
-def test_a_refusal_writes_nothing(typed, write, content, flags, said):
+def test_a_refusal_writes_nothing(tieout, write, content, flags, said):
     write("p_20260302.csv", content)
-    refused = typed("init", "p_20260302.csv", *flags.split())
+    refused = tieout("init", "p_20260302.csv", *flags.split())
     assert (refused.status, os.listdir()) == (2, ["p_20260302.csv"])
     assert said in refused.err
     assert "secret" not in refused.err
@@ -182,23 +186,25 @@ def test_a_refusal_writes_nothing(typed, write, content, flags, said):
         ("sftp://me:hunter2@127.0.0.1:9/p.csv", "must be files"),
         ("shop.db", "must be files"),
         ("pipe.csv", "A pipe"),
+        ("", "path is empty"),
+        ("p\udcff.csv", "not UTF-8"),
         ("missing.csv", "no such file"),
         ("p_20990101.csv", "still to come"),
     ],
 )
-def test_samples_that_give_no_pipeline(typed, write, sample, said):
+def test_samples_that_give_no_pipeline(tieout, write, sample, said):
     os.mkfifo("pipe.csv")
     write("p_20990101.csv", CSV)
-    refused = typed("init", sample)
+    refused = tieout("init", sample)
     assert refused.status == 2
     assert said in refused.err
     assert "hunter2" not in refused.err
 
 
-def test_it_never_overwrites(typed, write):
+def test_it_never_overwrites(tieout, write):
     write("p_20260302.csv", CSV)
     write("p.toml", "mine")
     os.symlink("nowhere", "q.toml")
     for flags in ((), ("--out", "q.toml")):
-        assert "exists already" in typed("init", "p_20260302.csv", *flags).err
+        assert "exists already" in tieout("init", "p_20260302.csv", *flags).err
     assert (Path("p.toml").read_text(), os.path.exists("nowhere")) == ("mine", False)

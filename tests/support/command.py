@@ -8,11 +8,11 @@ from tieout.cli import main
 
 @pytest.fixture
 def tieout(monkeypatch, capsys, tmp_path):
-    """Runs the command in this process, in an empty folder."""
+    """Runs the command in this process, in an empty folder. Only its first argument is split at spaces."""
     monkeypatch.chdir(tmp_path)
 
-    def run(line):
-        monkeypatch.setattr(sys, "argv", ["tieout", *line.split()])
+    def run(line, *more):
+        monkeypatch.setattr(sys, "argv", ["tieout", *line.split(), *map(str, more)])
         with pytest.raises(SystemExit) as ending:
             main()
         printed = capsys.readouterr()

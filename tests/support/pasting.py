@@ -1,28 +1,6 @@
-"""Runs the command in this process with any arguments, and runs what it prints as a shell would."""
+"""Reads a printed command as a shell would."""
 
 import subprocess
-import sys
-from types import SimpleNamespace
-
-import pytest
-
-from tieout.cli import main
-
-
-@pytest.fixture
-def typed(monkeypatch, capsys, tmp_path):
-    """As the `tieout` fixture, for arguments that may hold spaces."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["tieout", *map(str, arguments)])
-        with pytest.raises(SystemExit) as ending:
-            main()
-        printed = capsys.readouterr()
-        assert "Traceback" not in printed.err, printed.err
-        return SimpleNamespace(status=ending.value.code, out=printed.out, err=printed.err)
-
-    return run
 
 
 def pasted(printed):

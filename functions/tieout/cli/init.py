@@ -3,6 +3,7 @@
 import inspect
 import os
 import re
+import sys
 from copy import copy
 from pathlib import Path
 from typing import Annotated, Any, get_args
@@ -56,6 +57,8 @@ def init(
     from tieout.pipeline.state import clock
 
     refuse_other_than_files(sample)
+    if re.search(r"[\ud800-\udfff]", "".join(sys.argv[1:])):
+        raise BadInput("An argument is not UTF-8 text, as a pipeline file must be. Check the sample's name.")
     if any(text[:2].lower() == "a=" for texts in reading.values() for text in texts or ()):
         raise BadInput('There is no side A to give an option to: "previous" is read as the sample is. Leave out "a=".')
     given, now = sides_from(sample, sample, reading)[1], clock.now()
@@ -121,5 +124,6 @@ def _read_flags() -> list[inspect.Parameter]:
     return flags
 
 
-_OWN = [it for it in inspect.signature(init).parameters.values() if it.kind is not it.VAR_KEYWORD]
-init.__signature__ = inspect.Signature([*_OWN, *_read_flags()])  # type: ignore[attr-defined]
+_PARAMETERS = [*(it for it in inspect.signature(init).parameters.values() if it.name != "reading"), *_read_flags()]
+init.__signature__ = inspect.Signature(_PARAMETERS)  # type: ignore[attr-defined]
+init.__annotations__ = {it.name: it.annotation for it in _PARAMETERS}

@@ -22,7 +22,7 @@ _ROWS_JUDGED, _BYTES_JUDGED = 100, 64_000
 
 
 @dataclass(frozen=True)
-class Opened:
+class OpenedWithoutKey:
     reader: SideReader
     header_row: int | None = None
     """Where the header was found, if the readers would not take that line without a key or being told."""
@@ -30,7 +30,7 @@ class Opened:
 
 
 @dataclass(frozen=True)
-class _Line:
+class _TriedLine:
     """A line that is tried as the header, and what lies below it."""
 
     names: list[str]
@@ -39,7 +39,7 @@ class _Line:
     """Whether most of the first lines below it have as many cells."""
 
     @classmethod
-    def of(cls, part: Part, side: Side) -> "_Line":
+    def of(cls, part: Part, side: Side) -> "_TriedLine":
         rows: list[list[str]] = []
         read_rows = failed = 0
         with closing(part.blocks(part.shape, Reading(part.location, (), _BYTES_JUDGED, side.read.skip_last))) as blocks:
@@ -58,13 +58,13 @@ class _Line:
         return len(self.names) > 1 and 2 * self.named > len(self.names) and self.is_mostly_read
 
 
-def open_without_key(side: Side, open_reader: Callable[[Side], SideReader]) -> Opened:
+def open_without_key(side: Side, open_reader: Callable[[Side], SideReader]) -> OpenedWithoutKey:
     """Raises BadInput if the line that would be the header looks like a row."""
     reader = open_reader(side)
     part = next((it for it in reader.parts if isinstance(it.shape, CsvShape | SheetShape)), None)
     if part is None or side.read.header_row or side.read.given_names or side.snapshot:
-        return Opened(reader)
-    first = _Line.of(part, side)
+        return OpenedWithoutKey(reader)
+    first = _TriedLine.of(part, side)
     is_one_column = isinstance(part.shape, SheetShape) and len(first.names) == 1
     if not is_one_column and not (first.fits and first.named == len(first.names)):
         alone = replace(side, files=tuple(file for file in side.files if file.location == part.location))
@@ -73,15 +73,15 @@ def open_without_key(side: Side, open_reader: Callable[[Side], SideReader]) -> O
             # Above rows that are too long, a true header does not fit either. It is wider than a title, though.
             if line.names == first.names or first.named == 1 or any(map(is_named_like_a_key, line.names)):
                 doubts = _doubts(f"{part.location}, line {number}", line, side)
-                return Opened(open_reader(_with_header_row(side, number)), number, doubts)
-    return Opened(reader, doubts=_doubts(part.location, first, side))
+                return OpenedWithoutKey(open_reader(_with_header_row(side, number)), number, doubts)
+    return OpenedWithoutKey(reader, doubts=_doubts(part.location, first, side))
 
 
-def _first_line_that_fits(side: Side, open_reader: Callable[[Side], SideReader]) -> tuple[int, _Line] | None:
+def _first_line_that_fits(side: Side, open_reader: Callable[[Side], SideReader]) -> tuple[int, _TriedLine] | None:
     for number in range(1, _LINES_TRIED + 1):
         with suppress(BadInput):  # The line is blank, or cannot be a header.
             for part in open_reader(_with_header_row(side, number)).parts:
-                if (line := _Line.of(part, side)).fits:
+                if (line := _TriedLine.of(part, side)).fits:
                     return number, line
     return None
 
@@ -90,7 +90,7 @@ def _with_header_row(side: Side, number: int) -> Side:
     return replace(side, read=side.read.model_copy(update={"header_row": number}))
 
 
-def _doubts(place: str, line: _Line, side: Side) -> tuple[str, ...]:
+def _doubts(place: str, line: _TriedLine, side: Side) -> tuple[str, ...]:
     """Judges the line as `key = "*"` does, and words the result for a user who gave no key."""
 
     def reworded(message: str) -> str:

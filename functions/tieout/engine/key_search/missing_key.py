@@ -95,9 +95,8 @@ def _lines(search: KeySearch, wording: KeyWording) -> Iterator[str]:
             f"and never empty in {read}. {wording.key(WHOLE_ROWS)} matches whole rows."
         )
     used = search.keys[0].fields if search.keys else ()
-    for pair, (fault, side) in search.faults.items():
-        if pair not in used and pair.a == pair.b:
-            yield f'"{printable(pair.a)}" is no key, since it {fault} in {side.upper()}.'
+    for name, (fault, side) in search.passed_over().items():
+        yield f'"{printable(name)}" is no key, since it {fault} in {side.upper()}.'
     yield from search.warnings
     if wording.last_line:
         yield wording.last_line(used or WHOLE_ROWS, {} if used else search.header_rows)

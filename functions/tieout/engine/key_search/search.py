@@ -61,6 +61,15 @@ class KeySearch:
     """The fields of B that hold one time in all of the first rows, as the time of an export does."""
     warnings: list[str] = field(default_factory=list)
 
+    def passed_over(self) -> dict[str, tuple[str, str]]:
+        """By name, the `faults` that explain why the best key is not the one that a user would expect."""
+        best = self.keys[0] if self.keys else FoundKey((), (), 0)
+        return {
+            pair.b: fault
+            for pair, fault in self.faults.items()
+            if pair.a == pair.b and (pair.b.lower() == "id" or (pair not in best.fields and best.traits != (Trait.ID,)))
+        }
+
 
 def search_keys(a: Side, b: Side, options: CompareOptions, limit: ScanLimit | None = None) -> KeySearch:
     """The options' own key is not used. To search one side alone, give it as B, and an A with no files."""
@@ -130,7 +139,10 @@ def _try_keys(
     traits: dict[KeyPair, Trait],
     search: KeySearch,
 ) -> None:
-    """Adds to the search the keys that work, from one field upwards. None has a field that it could do without."""
+    """Adds to the search the keys that work, from one field upwards, until larger ones could be no better.
+
+    None has a field that it could do without.
+    """
     filled = {side: scanned for side, scanned in zip(SIDES, scans, strict=True) if scanned.rows}
 
     def fails(key: Sequence[KeyPair], fault: str, sides: Iterator[str]) -> bool:
@@ -147,6 +159,9 @@ def _try_keys(
     codes = {(pair, it): distinct(filled[it].sample(getattr(pair, it)))[1] for pair in usable for it in filled}
     unique: list[set[KeyPair]] = []
     for size in range(1, candidates.MOST_FIELDS_IN_A_KEY + 1):
+        sound = [key for key in search.keys if not key.is_poor and (key.pairs or len(filled) == 1)]
+        if any(size > 2 or key.traits == (Trait.ID,) for key in sound):
+            break
         trials = 0
         for key in candidates.likely_keys(usable, size):
             own = tuple(usable[pair] for pair in key)

@@ -57,7 +57,7 @@ class AmbiguousDate(BadInput):
 
 
 @dataclass(frozen=True)
-class _Span:
+class _DateSpan:
     start: int
     end: int
     format: str
@@ -115,7 +115,7 @@ def dated(
     return DatedPath(template + _fixed(path[position:], literal), own.day, own.format, has_time, tuple(notes))
 
 
-def _dates_in(path: str, given: str | None, today: date) -> list[_Span]:
+def _dates_in(path: str, given: str | None, today: date) -> list[_DateSpan]:
     """The dates in a path, none overlapping another. Raises AmbiguousDate if one has several readings."""
     found = list(_spans(path, [_checked(given)])) if given else []
     if given and not found:
@@ -126,7 +126,7 @@ def _dates_in(path: str, given: str | None, today: date) -> list[_Span]:
         found += (it for it in some if not any(_overlap(it, known) for known in found[:] if known.format == given))
         if found:
             break
-    spans: list[_Span] = []
+    spans: list[_DateSpan] = []
     for span in sorted(found, key=lambda it: (it.start, -it.end)):
         if not (spans and _overlap(span, spans[-1])):
             spans.append(span)
@@ -142,11 +142,11 @@ def _dates_in(path: str, given: str | None, today: date) -> list[_Span]:
     return spans
 
 
-def _overlap(x: _Span, y: _Span) -> bool:
+def _overlap(x: _DateSpan, y: _DateSpan) -> bool:
     return x.start < y.end and y.start < x.end
 
 
-def _spans(path: str, formats: Sequence[str]) -> Iterator[_Span]:
+def _spans(path: str, formats: Sequence[str]) -> Iterator[_DateSpan]:
     for form in formats:
         pattern = "".join(_CODES.get(piece) or re.escape(piece) for piece in re.split(r"(%-?.)", form))
         before = r"(?<![A-Za-z])" if form.startswith(("%b", "%B")) else r"(?<!\d)"
@@ -154,7 +154,7 @@ def _spans(path: str, formats: Sequence[str]) -> Iterator[_Span]:
         for found in re.finditer(rf"{before}(?=({pattern}){after})", path, re.ASCII):
             with suppress(ValueError):
                 day = datetime.strptime(found[1], form.replace("%-", "%")).date()  # noqa: DTZ007 (only its date is used)
-                yield _Span(*found.span(1), form, day)
+                yield _DateSpan(*found.span(1), form, day)
 
 
 def _checked(given: str) -> str:

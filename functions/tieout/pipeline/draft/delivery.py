@@ -39,6 +39,8 @@ class SamplePlace:
 
 def refuse_other_than_files(sample: str) -> None:
     """The message does not quote the sample, which may hold a password."""
+    if not sample:
+        raise BadInput("The sample's path is empty. Give a file, a folder or a glob.")
     if ("://" in sample and not sample.startswith("s3://")) or is_database(sample):
         raise BadInput(
             "The sample must be files, here or on s3://. For a server or a database, start from a copy of one "

@@ -105,8 +105,7 @@ def _notes_on_path(place: SamplePlace) -> list[str]:
 def _with_best_key(draft: Draft, search: KeySearch, side: Side) -> Draft:
     if not search.rows["b"]:
         raise _no_rows(side)
-    used = search.keys[0].fields if search.keys else ()
-    faults = [f'"{pair.b}" is no key, since it {it}.' for pair, (it, _) in search.faults.items() if pair not in used]
+    faults = [f'"{name}" is no key, since it {fault}.' for name, (fault, _) in search.passed_over().items()]
     header_row = search.header_rows.get("b")
     if not search.keys:
         flags = "--key '*'" + f" --header-row {header_row}" * bool(header_row)
