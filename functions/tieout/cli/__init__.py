@@ -3,14 +3,19 @@
 import atexit
 import gc
 import sys
+from typing import Annotated
 
 import typer
 
 from tieout.cli.check import check
+from tieout.cli.ci_files import remove_files_named_in
 from tieout.cli.compare import HEADINGS, compare
 from tieout.cli.deployed import start, status
 from tieout.cli.history import history, rollback
+from tieout.cli.init import HEADINGS as INIT_HEADINGS
+from tieout.cli.init import init
 from tieout.cli.run import run
+from tieout.cli.schema import schema
 from tieout.cli.terminal.headings import with_headings
 from tieout.cli.terminal.passwords import DiscreetCommands, without_passwords
 from tieout.cli.terminal.termination import cleaning_up_when_stopped
@@ -19,6 +24,7 @@ from tieout.connectors.storage import unfinished
 from tieout.errors import TieoutError
 
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
+_USAGE_ERROR = 2
 
 app = typer.Typer(
     cls=DiscreetCommands,
@@ -30,8 +36,24 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command(cls=with_headings(HEADINGS))(compare)
-for command in (check, run, validate, start, status, history, rollback):
+app.command(cls=with_headings(INIT_HEADINGS))(init)
+for command in (check, run, validate, schema, start, status, history, rollback):
     app.command()(command)
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        typer.echo(f"tieout {version('tieout')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options_of_all(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    pass
 
 
 def main() -> None:
@@ -42,6 +64,10 @@ def main() -> None:
     try:
         with cleaning_up_when_stopped():
             app()
+    except SystemExit as ending:
+        if ending.code == _USAGE_ERROR:
+            remove_files_named_in(sys.argv[1:])
+        raise
     except TieoutError as error:
         typer.echo(f"{type(error).__name__}: {without_passwords(str(error))}", err=True)
         for note in getattr(error, "__notes__", ()):

@@ -2,14 +2,20 @@
 
 import json
 import os
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, nullcontext
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from tieout.cli.ci_files import Junit, Markdown, ci_files
 from tieout.cli.options import flag, option
+from tieout.cli.terminal.pasting import shell_words, typed_again
 from tieout.cli.terminal.progress import progress_bar
 from tieout.errors import BadInput, TieoutError
+
+if TYPE_CHECKING:
+    from tieout.comparison.options import CompareOptions, KeyPair
 
 Texts = list[str] | None
 
@@ -107,6 +113,8 @@ def compare(
     prefer: Annotated[str | None, option("a|b", "The side that wins in a mix. Default: b.")] = None,
     mix_except: Annotated[Texts, option("FIELD", "In a mix, take this from the other side. Repeatable.")] = None,
     samples: Annotated[int | None, option("N", "Rows of each output in the report. Default: 20.")] = None,
+    junit: Junit = None,
+    markdown: Markdown = None,
     memory: Annotated[str | None, option("SIZE", "Spill to disk to stay under this. Default: 2GB.")] = None,
     concurrency: Annotated[int | None, option("N", "The most threads and transfers at once. Default: 10.")] = None,
     engine: Annotated[str | None, option("arrow|spark", "Where the work runs. Default: arrow, here.")] = None,
@@ -116,7 +124,8 @@ def compare(
     A side is local, or starts with s3://, sftp://, ftp://, ftps://, postgresql:// or mysql://. A file that ends in .db,
     .sqlite or .sqlite3 is a SQLite database, and - is standard input.
 
-    Options marked [SIDE=] apply to both sides, or to one: --encoding b=cp1252. Files are written only with --out.
+    With no --key, it lists the keys that would work. Options marked [SIDE=] apply to both sides, or to one:
+    --encoding b=cp1252. Files are written only with --out.
 
     Exit status: 0 for no differences, 1 for any, 2 if it could not run. With --fail-over or --on-unchanged fail,
     differences are expected, and 1 means rejected.
@@ -134,49 +143,76 @@ def compare(
 
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy would start threads that spin, and are never used.
     os.environ.setdefault("MIMALLOC_ALLOW_THP", "0")  # Arrow's huge pages would lie half empty, and count in full.
-    if not key and not parameters:
-        raise BadInput("Say which field identifies a row, like --key id.")
-    given = {name: value for name, value in arguments.items() if name in CompareOptions.model_fields} | {
-        "key": [_key_pair(text) for text in key] if key else None,
-        "tolerance": _named_values(tolerance, "--tolerance", "price=0.01"),
-        "fail_over": _named_values(fail_over, "--fail-over", "different=2%"),
-        "write": [] if write == ["none"] else write and [name.strip() for text in write for name in text.split(",")],
-    }
-    reading = {name: value for name, value in arguments.items() if name in (*Wanted.model_fields, "control_holds")}
-    reading["partitions"] = ["false"] * no_partitions + (partitions or [])
-    options = options_from(given, parameters)
-    if options.engine == "spark" and out is None:
-        raise BadInput("Spark needs a folder that all its executors can write to. Give one with --out.")
-    if out is None and (write or compression):
-        raise BadInput(f"--{'write' if write else 'compression'} applies to the files in --out. Add --out DIR.")
-    destination = temporary_folder() if out is None else nullcontext(out)
-    try:
-        with showing_details(), destination as folder, ExitStack() as stack:
-            sides = pinned_sides(sides_from(a, b, reading), out if options.engine == "spark" else None)
-            # The program that fills a pipe may be using the terminal, to ask for a password.
-            with nullcontext() if pipe_at(a) or pipe_at(b) else progress_bar("Fetching"):
-                side_a, side_b = stack.enter_context(sides)
-            progress = stack.enter_context(progress_bar("Comparing"))
-            summary = run_comparison(side_a, side_b, options, folder, with_report=out is not None, progress=progress)
-    except TieoutError as error:
-        error.exit_status = 2  # A script reads 1 as "they differ", so an outage must not give it.
-        raise
-    if out is None:
-        summary = summary.model_copy(update={"outputs": {}})
+    with ci_files(junit, markdown, f"{a} against {b}", inputs=[a, b, parameters]) as ci:
+        lacks_key = not key and not parameters
+        given = {name: value for name, value in arguments.items() if name in CompareOptions.model_fields} | {
+            "key": [_key_pair(text) for text in key] if key else None,
+            "tolerance": _named_values(tolerance, "--tolerance", "price=0.01"),
+            "fail_over": _named_values(fail_over, "--fail-over", "different=2%"),
+            "write": []
+            if write == ["none"]
+            else write and [name.strip() for text in write for name in text.split(",")],
+        }
+        reading = {name: value for name, value in arguments.items() if name in (*Wanted.model_fields, "control_holds")}
+        reading["partitions"] = ["false"] * no_partitions + (partitions or [])
+        options = options_from(given | {"key": "*"} if lacks_key else given, parameters)
+        if options.engine == "spark" and out is None:
+            raise BadInput("Spark needs a folder that all its executors can write to. Give one with --out.")
+        if out is None and (write or compression):
+            raise BadInput(f"--{'write' if write else 'compression'} applies to the files in --out. Add --out DIR.")
+        if lacks_key:
+            raise _no_key(sides_from(a, b, reading), options)
+        destination = temporary_folder() if out is None else nullcontext(out)
+        try:
+            with showing_details(), destination as folder, ExitStack() as stack:
+                sides = pinned_sides(sides_from(a, b, reading), out if options.engine == "spark" else None)
+                # The program that fills a pipe may be using the terminal, to ask for a password.
+                with nullcontext() if pipe_at(a) or pipe_at(b) else progress_bar("Fetching"):
+                    side_a, side_b = stack.enter_context(sides)
+                progress = stack.enter_context(progress_bar("Comparing"))
+                summary = run_comparison(
+                    side_a, side_b, options, folder, with_report=out is not None, progress=progress
+                )
+        except TieoutError as error:
+            error.exit_status = 2  # A script reads 1 as "they differ", so an outage must not give it.
+            raise
+        if out is None:
+            summary = summary.model_copy(update={"outputs": {}})
+        ci.compared(summary, out)
 
-    if as_json:
-        typer.echo(json.dumps(summary.model_dump(), indent=2))
-        print_warnings(summary)
-    else:
-        print_summary(summary, out)
-    expects_differences = options.fail_over or options.on_unchanged == "fail"
-    if summary.over_limit or (summary.differences and not expects_differences):
-        raise typer.Exit(1)
+        if as_json:
+            typer.echo(json.dumps(summary.model_dump(), indent=2))
+            print_warnings(summary)
+        else:
+            print_summary(summary, out)
+        expects_differences = options.fail_over or options.on_unchanged == "fail"
+        if summary.over_limit or (summary.differences and not expects_differences):
+            raise typer.Exit(1)
+
+
+def _no_key(sides: Sequence[Mapping[str, Any]], options: "CompareOptions") -> BadInput:
+    from tieout.engine.key_search.missing_key import KeyWording, missing_key
+
+    def can_name(pair: "KeyPair") -> bool:
+        return "=" not in pair.a + pair.b  # --key would take it for two names.
+
+    wording = KeyWording(lambda key: shell_words(*_key_flags(key)), _next_command, can_name)
+    with progress_bar("Looking for a key"):
+        return missing_key(sides, options, wording)
 
 
 def _key_pair(text: str) -> dict[str, str]:
     in_a, equals, in_b = text.partition("=")
     return {"a": in_a, "b": in_b if equals else in_a}
+
+
+def _key_flags(key: Sequence["KeyPair"]) -> list[str]:
+    return [word for pair in key for word in ("--key", pair.a if pair.a == pair.b else f"{pair.a}={pair.b}")]
+
+
+def _next_command(key: Sequence["KeyPair"], header_rows: Mapping[str, int]) -> str:
+    lines = (word for side, line in header_rows.items() for word in ("--header-row", f"{side}={line}"))
+    return f"Next: {typed_again(*_key_flags(key), *lines)}"
 
 
 def _named_values(texts: Texts, flag_name: str, example: str) -> dict[str, str]:

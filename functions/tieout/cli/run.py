@@ -43,6 +43,8 @@ def run(
     release: Release = False,
     reason: Reason = None,
     as_json: AsJson = False,
+    junit: Junit = None,
+    markdown: Markdown = None,
 ) -> None:
     """Run a pipeline file in this process. Its command steps run; its AWS steps are listed, not started."""
     run_file(

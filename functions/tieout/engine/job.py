@@ -14,7 +14,6 @@ from tieout.comparison.explain.tolerance_checks import refuse_misfit_tolerances
 from tieout.comparison.options import CompareOptions, OutputFormat
 from tieout.comparison.summary import OUTPUTS, ControlTotal, FileVersion, Summary, TableVersion, Tally
 from tieout.comparison.values.display import printable
-from tieout.comparison.values.kinds import Row
 from tieout.comparison.verdict import reasons_to_reject
 from tieout.connectors.abilities import StoredFile
 from tieout.connectors.locations import join, store_for
@@ -23,6 +22,7 @@ from tieout.engine.read.promises.audit import Audit
 from tieout.engine.read.trailers import check_trailers
 from tieout.engine.task import Side, Task
 from tieout.engine.write.folder import OutputFolder
+from tieout.engine.write.kept_rows import KeptRows
 from tieout.errors import BadInput, TieoutError
 from tieout.formats.header_names import baseline_lacks_key, fold
 from tieout.formats.options import idle_option_warnings, idle_rename_warnings
@@ -103,7 +103,7 @@ def run_comparison(
     return summary
 
 
-def compare_in_memory(a: Side, b: Side, options: CompareOptions) -> tuple[Summary, dict[str, list[Row]]]:
+def compare_in_memory(a: Side, b: Side, options: CompareOptions) -> tuple[Summary, KeptRows]:
     """Compares two sides, and returns the outputs as rows without writing any file."""
     from tieout.engine.split import split_rows
 

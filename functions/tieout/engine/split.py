@@ -29,6 +29,7 @@ from tieout.engine.runtime.spill import Spill
 from tieout.engine.runtime.workers import Workers
 from tieout.engine.runtime.workspace import Workspace
 from tieout.engine.task import Side, Task
+from tieout.engine.write.kept_rows import KeptRows
 from tieout.engine.write.layouts import text_warnings
 from tieout.engine.write.outputs import FileOutputs, ListOutputs, Outputs
 from tieout.errors import TooLarge
@@ -49,7 +50,7 @@ def split(task: Task, readers: Readers | None = None) -> Tally:
     return tally
 
 
-def split_rows(task: Task) -> tuple[Tally, dict[str, list[Row]]]:
+def split_rows(task: Task) -> tuple[Tally, KeptRows]:
     """As `split`, but returns each output's rows and writes no files."""
     tally, outputs = _run(task, ListOutputs)
     return tally, outputs.rows

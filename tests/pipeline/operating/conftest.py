@@ -43,17 +43,17 @@ class Shop:
     def night(self, day, prices=None, *flags):
         if prices is not None:
             Path(f"in/2026-03-{day:02}.csv").write_text(as_csv(prices))
-        return self.tieout(["run", "prices.toml", "--date", f"2026-03-{day:02}", *flags])
+        return self.tieout(f"run prices.toml --date 2026-03-{day:02}", *flags)
 
     def roll_back(self, to, *flags):
         to = f"2026-03-{to:02}" if isinstance(to, int) else to
-        return self.tieout(["rollback", "prices.toml", "--to", to, "--reason", "it's a bad file", *flags])
+        return self.tieout(f"rollback prices.toml --to {to} --reason", "it's a bad file", *flags)
 
     def paste(self, text):
         """Runs the last line of what was printed, split as a shell would."""
         program, *words = shlex.split(text.splitlines()[-1])
         assert program == "tieout"
-        return self.tieout(words)
+        return self.tieout(*words)
 
     @property
     def held(self):

@@ -31,12 +31,12 @@ def test_a_late_file_a_bad_one_that_is_accepted_and_its_rollback(cloud, consumer
     deliver(cloud, 2, GOOD)
     assert pasted(late.message) == pasted(cloud.messages[-1]["Message"])
     monkeypatch.setenv("AWS_DEFAULT_REGION", "ap-south-1")
-    assert (tieout([*pasted(late.message), "--wait"]).status, consumer.prices) == (0, GOOD)
+    assert (tieout(*pasted(late.message), "--wait").status, consumer.prices) == (0, GOOD)
 
     night(cloud, 3, BAD)
     cloud.advance(timedelta(minutes=1))
     accept = [*pasted(cloud.messages[-1]["Message"]), "--reason", "a clearance", "--wait"]
-    assert (tieout(accept).status, consumer.prices) == (0, BAD)
+    assert (tieout(*accept).status, consumer.prices) == (0, BAD)
 
     cloud.advance(timedelta(minutes=1))
     consumer.broken = True
@@ -47,7 +47,7 @@ def test_a_late_file_a_bad_one_that_is_accepted_and_its_rollback(cloud, consumer
     )
     consumer.broken = False
     assert pasted(failed.err) == pasted(cloud.messages[-1]["Message"])
-    assert (tieout(pasted(failed.err)).status, consumer.prices) == (0, GOOD)
+    assert (tieout(*pasted(failed.err)).status, consumer.prices) == (0, GOOD)
 
     runs = json.loads(tieout("history prices --json").out)
     assert [(run["error"], run["accepted"], run["rolled_back_to"], run["reason"]) for run in runs] == [

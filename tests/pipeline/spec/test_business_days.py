@@ -85,13 +85,13 @@ def test_mistakes(command, keys, message):
     assert message in done.err
 
 
-def test_a_local_run_on_a_holiday_is_skipped_and_leaves_nothing(command):
+def test_a_local_run_on_a_holiday_is_skipped_and_leaves_only_its_history(command):
     done = command("run p.toml --date 2026-04-03", 'calendar = "GB-ENG"')
     assert (done.status, done.err) == (0, "")
     assert "Skipped p for 2026-04-03: 2026-04-03 is Good Friday in the calendar GB-ENG" in done.out
     result = json.loads(command("run p.toml --date 2026-04-04 --json", "holidays = 2026-12-24").out)
     assert (result["status"], result["skipped_because"]) == ("skipped", "2026-04-04 is a Saturday")
-    assert [path.name for path in Path().iterdir()] == ["p.toml"]
+    assert {path.parent for path in Path().rglob("*") if path.is_file()} == {Path(), Path("state/p/history")}
 
 
 def test_accept_on_a_day_off_is_not_taken_for_a_success(command):

@@ -83,7 +83,7 @@ def test_deployed_the_sums_are_only_in_the_report(cloud):
         cloud.put(f"totals/2026-03-0{day}.txt", total)
         run = cloud.fire(march(day)).wait()
     assert (run.error, len(events_of(cloud, "RunFailed"))) == ("BadInput", 1)
-    assert b"7,655.125" in cloud.get(run.message.rpartition(" ")[2])
+    assert b"7,655.125" in cloud.get(run.message.splitlines()[0].rpartition(" ")[2])
     history = cloud.client("stepfunctions").get_execution_history(executionArn=run.arn)
     told = str([cloud.messages, events_of(cloud, "RunFailed"), cloud.logs, history["events"]])
     assert "promises a sum" in told

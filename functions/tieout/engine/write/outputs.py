@@ -19,6 +19,7 @@ from tieout.connectors.locations import join, store_for
 from tieout.engine.read.loading import LoadedSide
 from tieout.engine.runtime.workspace import Workspace
 from tieout.engine.write.compression import CompressedUpload
+from tieout.engine.write.kept_rows import KeptRows
 from tieout.engine.write.layouts import Resolution, side_layouts
 from tieout.engine.write.samples import fit_for_samples
 from tieout.formats.columnar.texts.growth import within
@@ -103,8 +104,7 @@ class Outputs(ABC):
 class ListOutputs(Outputs):
     def __init__(self, workspace: Workspace, a: LoadedSide, b: LoadedSide) -> None:
         super().__init__(workspace, a, b)
-        names = workspace.rules.options.extensions("jsonl")
-        self.rows: dict[str, list[Row]] = {name: [] for name in names}
+        self.rows = KeptRows(workspace.rules.options, self._shapes, (*self._layouts, self.resolution.layout))
         self._append = {name: rows.extend for name, rows in self.rows.items()}
 
     def write_failures(self, lines: pa.Array) -> None:
