@@ -57,6 +57,24 @@ class InternalError(TieoutError):
     """A fault in tieout itself. It stands in for an exception whose text might hold row values."""
 
 
+def as_own_error(error: Exception) -> TieoutError:
+    """The error, or a stand-in for an unexpected one, whose own text may quote a row."""
+    if isinstance(error, TieoutError):
+        return error
+    return InternalError(f"{type(error).__name__}. Standard error has the stack. Please report this.")
+
+
+def suggest(error: Exception, advice: str, command: str) -> None:
+    """Note on an error what to type next. A note is printed last, after a stack trace too."""
+    error.add_note(f"{advice}:\n{command}")
+
+
+def suggested_command(error: BaseException | None) -> str:
+    """The command that `suggest` noted on the error, or nothing."""
+    command: str = getattr(error, "__notes__", [""])[-1].partition("\n")[2]
+    return command if command.startswith("tieout ") else ""
+
+
 def did_you_mean(name: str, known: Iterable[str]) -> str:
     """A sentence that suggests the closest known name, with a leading space. Empty if none is close."""
     by_folded = {candidate.casefold(): candidate for candidate in known}

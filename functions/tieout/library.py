@@ -138,6 +138,11 @@ def compare(
         TieoutError: It could not run. Differences never raise, and nor does a passed `fail_over` limit, which sets
             `summary.status` to "rejected".
     """
+    if key is None and parameters is None:
+        from tieout.engine.key_search.missing_key import missing_key
+
+        sides = _side(a, "A", streamed=True), _side(b, "B", streamed=True)
+        raise missing_key(sides, options_from({"key": "*", **options}, None))
     settings = options_from({"key": key, **options}, parameters)
     given = _side(a, "A", streamed=out is not None), _side(b, "B", streamed=True)
     with pinned_sides(given, os.fspath(out) if out and settings.engine == "spark" else None) as (side_a, side_b):

@@ -125,7 +125,7 @@ def test_a_run_that_fails_still_prints_json(tieout, clock):
 
     unread = failure("missing.toml", 2)
     assert (unread["error"], unread["pipeline"], unread["schema_version"]) == ("BadInput", None, 1)
-    assert set(unread) == set(rejected) == {*released, "error", "cause", "next_command"}
+    assert {*unread, "next_command"} == set(rejected) == {*released, "error", "cause", "next_command"}
 
 
 def test_run_with_its_home_on_s3(tieout, cloud):

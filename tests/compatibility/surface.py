@@ -126,7 +126,7 @@ def _add_table(tables, title, table, definitions):
         inner_tables = [form for form in forms if "properties" in form]
         for inner in inner_tables:
             _add_table(tables, f"{title}.{key}", inner, definitions)
-        if schema.get("default") is not None and not inner_tables:
+        if schema.get("default") is not None and (not inner_tables or schema["default"] == []):
             facts.append(f"{key} defaults to {json.dumps(schema['default'])}")
         elif "default" in schema and schema["default"] is None:
             facts.append(f"{key} is unset by default")

@@ -10,7 +10,7 @@ import typer
 
 from tieout.cli.options import option
 from tieout.cli.terminal.passwords import without_passwords
-from tieout.errors import BadInput, TieoutError
+from tieout.errors import BadInput, TieoutError, as_own_error, suggested_command
 
 if TYPE_CHECKING:
     from tieout.comparison.summary import Summary
@@ -33,8 +33,8 @@ def ci_files(
         with ci_files(junit, markdown, f"{a} against {b}", inputs=[a, b, parameters]) as ci:
             ci.compared(run_comparison(...), out)
 
-    A run also calls `comparing` before each named comparison, `keep_apart_from` once it knows its inputs, and `ended`
-    unless it fails. It may set `subject` and `next_command` at any time. An error needs no call.
+    A run also calls `comparing` before each named comparison, and `ended` unless it fails. It may
+    set `subject` at any time. An error needs no call.
     """
     files = CiFiles(subject)
     try:
@@ -51,7 +51,6 @@ class CiFiles:
     def __init__(self, subject: str) -> None:
         self.subject = subject
         """What is run, like "prices for 2026-03-02"."""
-        self.next_command = ""
         self._paths: dict[str, str] = {}
         self._comparisons: dict[str, tuple[Summary | None, str | None]] = {}
         self._name = self._ending = self._sentence = ""
@@ -108,7 +107,7 @@ class CiFiles:
             ),
             ending or self._ending,
             without_passwords(cause or self._sentence),
-            without_passwords(self.next_command),
+            without_passwords(suggested_command(error)),
         )
         renderers = dict(zip(_FLAGS, (render_junit, render_markdown), strict=True))
         try:
@@ -133,10 +132,9 @@ def _how_it_ended(error: BaseException | None) -> tuple[int, str, str]:
     """The exit status, and the name and message of the error if there is one."""
     if error is None or isinstance(error, typer.Exit):
         return error.exit_code if error else 0, "", ""
-    if isinstance(error, TieoutError):
-        return error.exit_status, type(error).__name__, str(error)
-    if isinstance(error, Exception):  # Its own text may quote a row.
-        return 2, "InternalError", f"{type(error).__name__}. Standard error has the stack. Please report this."
+    if isinstance(error, Exception):
+        shown = as_own_error(error)
+        return shown.exit_status, type(shown).__name__, str(shown)
     return 2, "Stopped", "The command was told to stop before it had finished."
 
 

@@ -5,18 +5,23 @@ import json
 import os
 import socket
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from tieout.cli.ci_files import CiFiles, Junit, Markdown, ci_files
 from tieout.cli.options import Accept, AsJson, At, Date, Home, Reason, Release, local_context, run_input
 from tieout.cli.terminal.passwords import without_passwords
+from tieout.cli.terminal.pasting import typed_again
 from tieout.cli.terminal.progress import progress_bar, say
+from tieout.errors import BadInput, as_own_error, suggest, suggested_command
 
 if TYPE_CHECKING:
     from tieout.comparison.summary import Summary
     from tieout.pipeline.hosts.history import RunStatus
+    from tieout.pipeline.state.context import Context
     from tieout.pipeline.state.request import Request
     from tieout.pipeline.state.run import Result, RunInput
 
@@ -47,44 +52,72 @@ def run(
     markdown: Markdown = None,
 ) -> None:
     """Run a pipeline file in this process. Its command steps run; its AWS steps are listed, not started."""
-    run_file(
-        pipeline, home, lambda: run_input(date, at, accept=accept, release=release, reason=reason), as_json=as_json
-    )
+    wanted = partial(run_input, date, at, accept=accept, release=release, reason=reason)
+    run_file(pipeline, home, wanted, as_json=as_json, junit=junit, markdown=markdown)
 
 
-def run_file(pipeline: Path, home: str, wanted: Callable[[], "RunInput"], *, as_json: bool) -> None:
+def run_file(
+    pipeline: Path,
+    home: str,
+    wanted: Callable[[], "RunInput"],
+    *,
+    as_json: bool,
+    junit: str | None = None,
+    markdown: str | None = None,
+) -> None:
     """Run a pipeline file and print how it went. A fault in the options of `wanted` is printed like any other."""
     from tieout.pipeline.hosts.local import Onlooker, run_locally
 
     known: list[Result] = []
-    onlooker = Onlooker(
-        say=say,
-        compare=lambda request: _compare(request, quietly=as_json),
-        so_far=known.append,
-        while_fetching=lambda: progress_bar("Fetching"),
-        begin=lambda name: typer.secho(f"\n== {name}", bold=True, err=as_json),
-    )
+
+    def so_far(result: "Result") -> None:
+        known.append(result)
+        ci.subject = _title(result)
+
+    def begin(name: str) -> None:
+        typer.secho(f"\n== {name}", bold=True, err=as_json)
+        ci.comparing(name)
+
     try:
-        context, given = local_context(pipeline, home), wanted()
-        result = run_locally(context, given.model_copy(update={"by": _user()}) if given.overrides else given, onlooker)
+        with ci_files(junit, markdown, pipeline.stem, [str(pipeline)]) as ci:
+            context, given = _loaded(pipeline, home), wanted()
+            compare = partial(_compare, ci=ci, quietly=as_json)
+            onlooker = Onlooker(say, compare, so_far, lambda: progress_bar("Fetching"), begin)
+            result = run_locally(
+                context, given.model_copy(update={"by": _user()}) if given.overrides else given, onlooker
+            )
+            steps = context.spec.then if result.status == "released" else ()
+            not_run = [f"{step.kind} {step.target}" for step in steps if not step.command]
+            ending = ending_of(result.pipeline, result, result.skipped_because)
+            ending = _NO_STEP_RAN.format(run=_title(result)) if not_run else ending
+            ci.ended(result.status, ending)
     except Exception as error:
         _name_overview(known[-1] if known else None, as_json)
         if as_json:
             _print_failure(known[-1] if known else None, error)
         raise
-    steps = context.spec.then if result.status == "released" else ()
-    not_run = [f"{step.kind} {step.target}" for step in steps if not step.command]
     if as_json:
         _print_json(result.model_dump(mode="json") | ({"steps_not_run": not_run} if not_run else {}))
     if not_run or not as_json:
         _name_overview(result, as_json)
-        what = f"The rollback of {result.pipeline}" if result.rolled_back_to else f"{result.pipeline} for {result.date}"
-        ending = (
-            _NO_STEP_RAN.format(run=what) if not_run else ending_of(result.pipeline, result, result.skipped_because)
-        )
         typer.echo(ending, err=as_json)
     for step in not_run:
         typer.echo(f"Deployed, it would now start: {step}", err=as_json)
+
+
+def _loaded(pipeline: Path, home: str) -> "Context":
+    try:
+        return local_context(pipeline, home)
+    except BadInput as error:
+        if pipeline.is_file() and str(error).startswith(f"{pipeline}:"):
+            suggest(error, "When the file is fixed, run it again", typed_again())
+        raise
+
+
+def _title(result: "Result") -> str:
+    if result.rolled_back_to:
+        return f"The rollback of {result.pipeline} to {result.rolled_back_to}"
+    return f"{result.pipeline} for {result.date}"
 
 
 def ending_of(name: str, run: "Result | RunStatus", skipped_because: str | None = None) -> str:
@@ -109,7 +142,6 @@ def _name_overview(result: "Result | None", as_json: bool) -> None:
 
 def _print_failure(result: "Result | None", error: Exception) -> None:
     """Print as JSON the result as far as the run got, with the error, and null for what is not known."""
-    from tieout.pipeline.hosts.local_endings import as_own_error, next_command_of
     from tieout.pipeline.state.run import OPTIONAL_IN_RESULT, Result
 
     shown = as_own_error(error)
@@ -119,7 +151,7 @@ def _print_failure(result: "Result | None", error: Exception) -> None:
         "error": type(shown).__name__,
         "cause": without_passwords(str(shown)),
     }
-    if command := next_command_of(error):
+    if command := suggested_command(error):
         failure["next_command"] = command
     unknown: dict[str, object] = {key: None for key in Result.model_fields if key not in OPTIONAL_IN_RESULT}
     _print_json(unknown | known | failure)
@@ -129,12 +161,13 @@ def _print_json(fields: dict[str, object]) -> None:
     typer.echo(json.dumps(fields, indent=2, ensure_ascii=False))
 
 
-def _compare(request: "Request", *, quietly: bool) -> "Summary":
+def _compare(request: "Request", *, ci: CiFiles, quietly: bool) -> "Summary":
     from tieout.cli.terminal.summary_view import print_summary, print_warnings, showing_details
     from tieout.pipeline.steps.compare import compare_request
 
     with showing_details(), progress_bar("Comparing") as progress:
         summary = compare_request(request, progress=progress)
+    ci.compared(summary, request.out)
     # A rejection is reported once, by the error that follows.
     shown = summary.model_copy(update={"over_limit": []}) if summary.status == "rejected" else summary
     if quietly:

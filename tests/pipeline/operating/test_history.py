@@ -4,6 +4,7 @@ import getpass
 import json
 import shutil
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 
@@ -106,3 +107,24 @@ def test_accept_is_repeated_after_a_failed_step_but_not_for_a_file_that_nobody_h
     Path("broken").touch()
     assert " --accept '--reason=$(it is) real' " in shop.night(3, None, "--accept", "--reason", "$(it is) real").err
     assert "--accept" not in shop.night(3, {"b": 1}, "--accept").err.splitlines()[-1]
+
+
+def test_a_fault_in_the_file_ends_with_the_command_as_it_was_typed(shop):
+    shop.write(f"typo = 1\n{COMPARE}")
+    failed = shop.night(2, PRICES)
+    shop.write(COMPARE)
+    assert (shop.paste(failed.err).status, shop.held) == (0, PRICES)
+
+
+def test_the_files_for_ci_follow_the_exit_status_and_hold_the_next_command(shop):
+    def night(day, prices):
+        done = shop.night(day, prices, "--junit", "run.xml", "--markdown", "run.md")
+        faults = [it for it in ElementTree.parse("run.xml").iter() if it.tag in ("failure", "error")]
+        assert bool(faults) == bool(done.status)
+        return done, Path("run.md").read_text()
+
+    assert "Released prices for 2026-03-02" in night(2, PRICES)[1].replace("\\", "")
+    rejected, page = night(3, {"a": 1})
+    assert (rejected.status, rejected.err.splitlines()[-1] in page) == (1, True)
+    Path("broken").touch()
+    assert "DownstreamFailed" in night(4, PRICES)[1]

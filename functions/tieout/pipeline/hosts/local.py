@@ -12,7 +12,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from tieout.comparison.summary import Summary
-from tieout.errors import TieoutError
+from tieout.errors import TieoutError, suggest
 from tieout.pipeline.hosts.command_steps import run_command
 from tieout.pipeline.hosts.local_endings import Ending
 from tieout.pipeline.state import clock, turns
@@ -104,7 +104,7 @@ def run_locally(context: Context, given: RunInput, onlooker: Onlooker) -> Result
     try:
         run = start(context, given, execution=host.new_execution(), now=clock.now())
     except TieoutError as error:
-        error.add_note(f"{advice_after('', has_run=False)}:\n{host.own_commands.after('', None)}")
+        suggest(error, advice_after("", has_run=False), host.own_commands.after("", None))
         raise
     ending = Ending(context, run, onlooker.say)
     _running_here.add(run.execution)

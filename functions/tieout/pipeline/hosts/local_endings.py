@@ -7,7 +7,7 @@ from datetime import datetime
 from pydantic import ValidationError
 
 from tieout.connectors.locations import join
-from tieout.errors import BadInput, InternalError, TieoutError
+from tieout.errors import BadInput, TieoutError, as_own_error, suggest
 from tieout.pipeline.hosts.history import RunStatus, with_releases
 from tieout.pipeline.state import clock
 from tieout.pipeline.state.context import Context
@@ -50,7 +50,7 @@ class Ending:
         command = self.context.host.commands(self.run).after(name, self.run)
         self.keep(status="failed", error=name, cause=cause, next_command=command)
         self._alert(name, cause, command)
-        error.add_note(f"{advice_after(name, has_run=True)}:\n{command}")
+        suggest(error, advice_after(name, has_run=True), command)
 
     def _alert(self, error: str, cause: str, command: str) -> None:
         spec = self.context.spec
@@ -66,20 +66,6 @@ class Ending:
             alert = Alert.model_validate(known | {"pipeline": spec.name, "status": "FAILED"})
             for fault in post_to_slack(alert.about(self.run.result), secrets):
                 self.say(f"Warning: {fault}")
-
-
-def next_command_of(error: Exception) -> str | None:
-    """The command that a local run noted on its error, after a line of advice."""
-    notes = getattr(error, "__notes__", [""])
-    command = notes[-1].partition("\n")[2]
-    return command if command.startswith("tieout ") else None
-
-
-def as_own_error(error: Exception) -> TieoutError:
-    """The error, or a stand-in for an unexpected one, whose own text may quote a row."""
-    if isinstance(error, TieoutError):
-        return error
-    return InternalError(f"{type(error).__name__}. Standard error has the stack. Please report this.")
 
 
 def local_history(context: Context, count: int) -> list[RunStatus]:
