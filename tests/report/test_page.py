@@ -1,123 +1,113 @@
-"""report.html, as text and in headless Chromium."""
+"""The report's fields, rows and facts."""
 
-import shutil
-from pathlib import Path
+import re
+from datetime import UTC, datetime
 
 import pytest
 
 import tieout
-
-CHROMIUM = Path(__file__).parents[2] / ".tools/chromium/chromium"
-MARKUP = "</td></table><script>document.title='ran'</script><img src=x onerror=alert(1)>{{ 7*7 }}"
-A = [{"id": n, "boat": f"Heron {n}", "fee": 10, "note": None} for n in range(100)]
-B = [row | {"fee": 12 if row["id"] < 50 else 10} for row in A[10:]] + [{"id": 100, "boat": "Auk"}]
-
-
-@pytest.fixture
-def report(tmp_path):
-    def write(a=A, b=B, key="id", out="out", **options):
-        tieout.compare(a, b, key, out=tmp_path / out, **options)
-        return tmp_path / out / "report.html"
-
-    return write
-
-
-def hostile(report):
-    a = [{MARKUP: MARKUP, "v": MARKUP}, {MARKUP: MARKUP}, {MARKUP: 1}]
-    b = [{MARKUP: MARKUP, "v": 1, f"{MARKUP}!": 1}, {MARKUP: 1}]
-    return report(a, b, MARKUP, out='<img src="x">', skip=f"{MARKUP}?")
+from tests.report.reading import Page
+from tests.report.rows import A, B, hostile
 
 
 def test_values_names_and_paths_are_escaped(report):
-    page = hostile(report).read_text("utf-8")
+    page = hostile(report).source
     assert "&lt;script&gt;" in page
     assert "<script" not in page
     assert "<img" not in page
 
 
 def test_with_no_samples_the_page_holds_no_values(report):
-    rows = [{"id": "secret key", "boat": "secret boat"}] * 2 + [{"id": "secret too"}]
-    changed = [{"id": "secret key", "boat": "secret yacht"}, {"id": "secret too"}, {"id": "secret new"}]
-    assert "secret" in report(rows, changed).read_text("utf-8")
-    page = report(rows, changed, samples=0).read_text("utf-8")
-    assert "secret" not in page
-    assert "Fields that changed most" in page
+    rows = [{"id": "secret key", "boat": "secret boat", "fee": 987654}] * 2 + [{"id": "secret too"}]
+    changed = [{"id": "secret key", "boat": "secret yacht", "fee": 1}, {"id": "secret too"}, {"id": "secret new"}]
+    assert {"secret", "987"} == set(re.findall("secret|987", report(rows, changed).text("#fields")))
+    page = report(rows, changed, samples=0)
+    assert "secret" not in page.source
+    assert "987" not in page.text("#fields")
+    assert page.texts("#fields b") == ["boat", "fee"]
 
 
-def test_the_page_stays_small_however_large_the_rows(report):
-    wide = [{"id": n} | {f"c{column}": "x" * 5000 + side for column in range(50)} for side in "ab" for n in range(3)]
-    page = report(wide[:3], wide[3:]).read_text("utf-8")
-    assert "21 more columns not shown" in page
-    assert "xa</del> → <ins>…x" in page
-    assert len(page) < 30_000
+def test_a_field_has_examples_commonest_changes_and_totals(report):
+    page = report(A, [*B[:39], B[39] | {"fee": -5}, *B[40:]])
+    assert page.text(".field .about") == "fee 40 rows · 44.4% of those matched"
+    assert len(page.all(".examples dd")) >= 3
+    assert page.text(".commonest dl") == "39 ×10 → 12"
+    assert page.text(".totals") == "Total over the 40 changed rows only 400 → 463 (+63) Largest gap -15 at 49: 10 → -5"
+
+
+def test_a_field_that_changed_only_late_in_the_file_has_its_example(report):
+    a = [{"id": n, "often": 0, "once": "old"} for n in range(3000)]
+    b = [row | {"often": 1, "once": "new" if row["id"] == 2900 else "old"} for row in a]
+    assert report(a, b).text("#field-2 .examples dl") == "2900old → new"
+
+
+def test_a_nested_change_is_shown_at_its_leaf_and_a_skipped_leaf_is_not(report):
+    a, b = ([{"id": 1, "to": {"seen": n, "city": city}}] for n, city in ((111, "Oslo"), (222, "Bergen")))
+    page = report(a, b, skip="to.seen")
+    assert (page.text(".field h3"), page.text(".examples dd")) == ("to.city", "Oslo → Bergen")
+    assert page.text("#different dl") == "to.cityOslo → Bergen"
+
+
+def test_every_change_of_a_wide_row_can_be_found(report):
+    names = [f"c{n:02}" for n in range(80)]
+    page = report(*([{"id": 1} | {name: f"{name}{side}" for name in names}] for side in "ab"))
+    assert page.texts("#different ins") == page.texts("#fields dd ins") == [f"{name}b" for name in names]
+    assert page.texts(".field h3") + page.texts("#other-fields b") == names
+
+
+def test_the_page_is_bounded_and_says_what_it_left_out(report, monkeypatch):
+    monkeypatch.setattr("tieout.report.view.sizes._BYTES_OF_A_SECTION", 3000)
+    monkeypatch.setattr("tieout.report.view.rows._MOST_COLUMNS", 10)
+    a, b = ([{"id": n} | {f"c{it}": "x" * 5000 + side for it in range(40)} for n in range(3)] for side in "ab")
+    page = report(a, b[:2])
+    shown = len(page.all(".field") + page.all("#other-fields b"))
+    assert f"Left out, to keep this page small: {40 - shown} fields" in page.text("#fields")
+    assert "a sample of 1 of 2 rows" in page.text("#different h3")
+    assert "31 more columns not shown" in page.text("#in_a_only h3")
+    assert len(page.source) < 60_000
+
+
+def test_unmatched_keys_that_look_the_same_are_named(report):
+    page = report([{"id": "Jos\xe9"}, {"id": "Ann"}], [{"id": "Jose\u0301"}])
+    assert page.texts("#in_a_only .unseen") == [
+        "A key in B differs from this one only in composed and decomposed letters (decomposed in B)"
+    ]
 
 
 def test_text_that_utf8_cannot_hold_is_shown_as_an_escape(report):
-    assert "\\ud800" in report([{"id": "\ud800"}], []).read_text("utf-8")
+    assert report([{"id": "\ud800"}], []).text("#in_a_only .escape") == "\\ud800"
 
 
-@pytest.fixture(scope="module")
-def browser():
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        program = CHROMIUM if CHROMIUM.exists() else shutil.which("chromium")
-        assert program, "Run tests/servers/install-chromium.sh first."
-        yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu", "--disable-quic"])
-
-
-@pytest.fixture
-def visit(browser):
-    """Opens a report, and checks that it fetched nothing and raised no complaint."""
-    page = browser.new_page(offline=True)
-    events = []
-    for event in ("request", "console", "pageerror", "dialog"):
-        page.on(event, lambda it, event=event: events.append(event))
-
-    def go(path, width=1200):
-        events.clear()
-        page.set_viewport_size({"width": width, "height": 800})
-        page.goto(path.as_uri())
-        assert events == ["request"]
-        return page
-
-    yield go
-    page.close()
+def test_the_time_and_each_sides_read_options_are_given(report, tmp_path):
+    (tmp_path / "a.csv").write_text("id;v\n1;2,5\n")
+    a = {"path": tmp_path / "a.csv", "decimal": ",", "rename": {"v": "w"}}
+    before = datetime.now(UTC).replace(microsecond=0)
+    page = report(a, [{"id": 1, "w": 2.5}], tolerance={"w": 1})
+    facts = dict(zip(page.texts("#run dt"), map(str.strip, page.texts("#run dd")), strict=True))
+    assert facts["Read options of A"] == 'rename = { v = "w" } decimal = ","'
+    assert (facts["Read options of B"], facts["Compare options"]) == ("the defaults", 'tolerance = { w = "1" }')
+    assert before <= datetime.fromisoformat(facts["Compared at"][:19] + "Z") <= datetime.now(UTC)
 
 
-@pytest.mark.servers
-def test_the_counts_are_drawn_to_scale(report, visit):
-    page = visit(report(fail_over={"in_a_only": "2%"}))
-    assert page.locator(".status").inner_text() == "Rejected"
-    assert page.locator("#limits").inner_text() == "in_a_only has 10 rows, 10% of A's 100, over the limit of 2%."
-    assert page.locator(".tile strong").all_inner_texts() == ["10", "50", "40", "1"]
-    widths = [bar.bounding_box()["width"] for bar in page.locator(".bar").first.locator("i").all()]
-    assert [100 * width / sum(widths[:3]) for width in widths] == pytest.approx([10, 50, 40, 1], abs=0.2)
-    assert page.locator("#fields .card").inner_text().split() == ["fee", "40", "44.4%", "of", "pairs"]
+def test_a_comparisons_links_move_with_its_folder(report, tmp_path):
+    links = report(A, B, write=["different"]).links("#outputs")
+    moved = (tmp_path / "out").rename(tmp_path / "moved")
+    assert [(moved / link).exists() for link in links] == [True, True]
 
 
-@pytest.mark.servers
-def test_samples_show_the_changed_cells_first_and_marked(report, visit):
-    page = visit(report())
-    page.click(".tile.different")
-    assert page.url.endswith("#different")
-    assert page.locator("#different th").all_inner_texts() == ["id", "fee", "boat", "note"]
-    assert page.locator("#different tbody tr").count() == 20
-    first = page.locator("#different tbody tr").first
-    assert first.locator("td").all_inner_texts() == ["10", "10 → 12", "Heron 10", "null"]
-    marks = [first.locator(tag).evaluate("it => getComputedStyle(it).backgroundColor") for tag in ("del", "ins")]
-    assert len({*marks, "rgba(0, 0, 0, 0)"}) == 3
+def test_a_runs_links_work_wherever_its_report_is_copied(night, tmp_path):
+    results = {"different": f"{tmp_path}/results #1/"}
+    assert night(A, B, {"write": ["different"]}, results=results).links("#outputs") == [
+        (tmp_path / name).as_uri() for name in ("run/different.jsonl", "results #1", "run/summary.json")
+    ]
 
 
-@pytest.mark.servers
-def test_markup_in_the_data_stays_text(report, visit):
-    page = visit(hostile(report))
-    assert page.title() == "Comparison · tieout"
-    assert page.locator("script, img").count() == 0
-    assert page.locator("#different th").first.inner_text() == MARKUP
-
-
-@pytest.mark.servers
-@pytest.mark.parametrize("make", [hostile, lambda report: report(), lambda report: report([], [])])
-def test_the_page_fits_a_phone(make, report, visit):
-    assert visit(make(report), width=375).evaluate("document.documentElement.scrollWidth") == 375
+@pytest.mark.parametrize("is_aws", [True, False])
+def test_on_s3_the_links_go_to_the_console_if_there_is_one(s3, bucket, tmp_path, monkeypatch, is_aws):
+    if is_aws:
+        monkeypatch.setattr("tieout.report.view.setup._AWS_HOSTS", ("127.0.0.1",))
+    tieout.compare(A, B, "id", out=f"s3://{bucket}/a b", write=["different"])
+    s3.download_file(bucket, "a b/report.html", str(tmp_path / "report.html"))
+    console = f"https://console.aws.amazon.com/s3/object/{bucket}?region={s3.meta.region_name}&prefix=a%20b/"
+    links = [f"{console}different.jsonl", f"{console}summary.json"]
+    assert Page(tmp_path / "report.html").links("#outputs") == links * is_aws

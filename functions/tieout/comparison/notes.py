@@ -11,6 +11,7 @@ from tieout.comparison.values.kinds import Row
 MAX_LINES_OF_A_FILE = 1_000
 """The most titles, and the most lines dropped by `skip_last`, that are noted for one file. The rest are counted."""
 MAX_LINES_SHOWN = 10_000
+MAX_UNREADABLE_SHOWN = 50
 EXACT = Context(prec=MAX_PREC)
 """Adds decimals without rounding."""
 _LONGEST_TEXT = 200
@@ -44,7 +45,24 @@ class DroppedLine:
 
     @classmethod
     def of(cls, place: Place, text: str, *, is_title: bool) -> Self:
-        return cls(place, text[:_LONGEST_TEXT] + "…" * (len(text) > _LONGEST_TEXT), is_title)
+        return cls(place, _start_of(text), is_title)
+
+
+@dataclass(frozen=True, order=True)
+class UnreadableRow:
+    """A row that could not be read, as the report shows it. Its cause holds no values, and its text does."""
+
+    place: Place
+    cause: str
+    text: str
+
+    @classmethod
+    def of(cls, place: Place, cause: str, text: str) -> Self:
+        return cls(place, cause, _start_of(text))
+
+
+def _start_of(text: str) -> str:
+    return text[:_LONGEST_TEXT] + "…" * (len(text) > _LONGEST_TEXT)
 
 
 class Likeness(IntEnum):
@@ -125,6 +143,9 @@ class Notes:
     dropped_count: int = 0
     dropped: list[DroppedLine] = field(default_factory=list)
     """The first MAX_LINES_SHOWN of the dropped lines."""
+    unreadable_count: int = 0
+    unreadable: list[UnreadableRow] = field(default_factory=list)
+    """The first MAX_UNREADABLE_SHOWN of the rows that could not be read."""
     last_lines: list[LastLine] = field(default_factory=list)
     key_forms: tuple[KeyForm, ...] = ()
     """For each key field, the form that every row has. Known only for a side with `skip_last`."""
@@ -141,13 +162,16 @@ class Notes:
         return total
 
     def __bool__(self) -> bool:
-        return bool(self.doubts or self.dropped_count or self.renamed)
+        return bool(self.doubts or self.dropped_count or self.unreadable_count or self.renamed)
 
     def add(self, other: "Notes") -> None:
         for message, doubt in other.doubts.items():
             self.doubt(message, doubt.first, doubt.count)
         self.dropped_count += other.dropped_count
         self.dropped += other.dropped[: MAX_LINES_SHOWN - len(self.dropped)]
+        self.unreadable_count += other.unreadable_count
+        if other.unreadable:  # Sorted, since Spark's buckets are in no file's order.
+            self.unreadable = sorted(self.unreadable + other.unreadable)[:MAX_UNREADABLE_SHOWN]
         self.last_lines += other.last_lines
         self.renamed |= other.renamed
         for location, totals in other.totals.items():

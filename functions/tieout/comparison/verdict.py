@@ -1,6 +1,7 @@
 """Decides whether a finished comparison is rejected. The reasons reach alerts, so they hold no row values."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from fractions import Fraction
 
 from tieout.comparison.columns import SchemaChange
@@ -10,12 +11,24 @@ from tieout.comparison.summary import Tally
 from tieout.comparison.values.display import count_of
 
 
+@dataclass(frozen=True)
+class PassedLimit:
+    output: str
+    count: int
+    limit: str
+    share: str = ""
+    """Where the limit is a percentage, the count as one, like "10% of A's 100"."""
+
+    def __str__(self) -> str:
+        found = ", ".join(filter(None, (count_of(self.count, "row"), self.share)))
+        return f"{self.output} has {found}, over the limit of {self.limit}."
+
+
 def reasons_to_reject(
     tally: Tally, options: CompareOptions, changes: Sequence[SchemaChange], resent_from: str | None
 ) -> Iterator[str]:
     """Yield a sentence for each reason. `resent_from` is the date of an earlier delivery with B's very bytes."""
-    for output, limit in options.fail_over.items():
-        yield from _passed_limit(tally, output, limit)
+    yield from map(str, passed_limits(tally.counts, tally.rows, options.fail_over))
     if changes and options.on_schema_change == "fail":
         yield f'The columns changed, and on_schema_change is "fail": {listed(list(map(str, changes)))}.'
     if options.on_unchanged == "fail":
@@ -25,22 +38,23 @@ def reasons_to_reject(
             yield 'No row was added, removed or changed, and on_unchanged is "fail".'
 
 
-def _passed_limit(tally: Tally, output: str, limit: int | str) -> Iterator[str]:
-    """Yield a sentence if the output's count is above its limit, which is a count or a percentage like "2%"."""
-    count = tally.counts.get(output, 0)
-    found = f"{output} has {count_of(count, 'row')}"
-    if isinstance(limit, int):
-        if count > limit:
-            yield f"{found}, over the limit of {limit:,}."
-        return
-    if output == "error":
-        whole, whose = tally.rows["a"] + tally.rows["b"] + count, "both sides'"
-    else:
-        whole, whose = (tally.rows["b"], "B's") if output == "in_b_only" else (tally.rows["a"], "A's")
-    allowed = Fraction(limit.removesuffix("%"))
-    if count * 100 > allowed * whole:
-        share = _percentage_above(Fraction(count * 100, whole), allowed)
-        yield f"{found}, {share} of {whose} {whole:,}, over the limit of {limit}."
+def passed_limits(
+    counts: Mapping[str, int], rows: Mapping[str, int], limits: Mapping[str, int | str]
+) -> Iterator[PassedLimit]:
+    """Yield each of the `fail_over` limits that its output's count is above."""
+    for output, limit in limits.items():
+        count = counts.get(output, 0)
+        if output == "error":
+            whole, whose = rows["a"] + rows["b"] + count, "both sides'"
+        else:
+            whole, whose = (rows["b"], "B's") if output == "in_b_only" else (rows["a"], "A's")
+        if isinstance(limit, int):
+            if count > limit:
+                yield PassedLimit(output, count, f"{limit:,}")
+        elif count * 100 > (allowed := Fraction(limit.removesuffix("%"))) * whole:
+            # Under matches = "all", there can be more pairs than A has rows.
+            part = "more than" if count > whole else f"{_percentage_above(Fraction(count * 100, whole), allowed)} of"
+            yield PassedLimit(output, count, limit, f"{part} {whose} {whole:,}")
 
 
 def _percentage_above(share: Fraction, limit: Fraction) -> str:

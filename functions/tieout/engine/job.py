@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
+from datetime import UTC, datetime
 from typing import Literal
 
 from tieout.comparison.columns import Columns
@@ -27,6 +28,7 @@ from tieout.errors import BadInput, TieoutError
 from tieout.formats.header_names import baseline_lacks_key, fold
 from tieout.formats.options import idle_option_warnings, idle_rename_warnings
 from tieout.formats.registry import FORMATS, detect_format
+from tieout.report.finished import FinishedComparison, SideFacts
 from tieout.report.occasion import Occasion
 from tieout.stopping import clean_up
 
@@ -62,7 +64,7 @@ def run_comparison(
 
     `resent_from` is the date of an earlier delivery that has just the bytes of `b`, which `on_unchanged` judges.
     """
-    started = time.monotonic()
+    started, started_at = time.monotonic(), datetime.now(UTC)
     with unpacked((a, b), options, out, seconds_left) as (a, b):
         output_format = _output_format(options, *((a, b) if format_from == "a" else (b, a)))
         folder = OutputFolder(out, output_format, (a, b), options, private=labels is not None)
@@ -86,7 +88,9 @@ def run_comparison(
             if with_report:
                 from tieout.report.page import render_report
 
-                folder.write_report(render_report(summary, tally, task.rules(tally.columns.values()), names))
+                rules, sides = task.rules(tally.columns.values()), {"a": _facts_of(a), "b": _facts_of(b)}
+                finished = FinishedComparison(summary, tally, rules, sides, out, started_at, occasion or Occasion())
+                folder.write_report(render_report(finished))
             if audit.checked and labels is None:
                 store_for(out).delete([join(out, _REFUSAL_BESIDE_A_RESULT)])
             folder.finish(summary)
@@ -123,6 +127,11 @@ def compare_in_memory(a: Side, b: Side, options: CompareOptions) -> tuple[Summar
             raise
         summary = _summarise(task, tally, started, _check_all_rows(task, tally), enforce_limits=True)
         return summary.model_copy(update={"control_totals": audit.checked}), rows
+
+
+def _facts_of(side: Side) -> SideFacts:
+    read = side.read.model_dump(mode="json", exclude_defaults=True)
+    return SideFacts(side.name, read, is_previous=side.is_released, is_given=side.is_given)
 
 
 def _report_refusal(cause: str, audit: Audit, names: Mapping[str, str], out: str, labels: RunLabels) -> str | None:
@@ -205,6 +214,10 @@ def _summarise(
     given = {name: side.name for name, side in sides.items() if side.is_given}
     warnings, examples = findings(tally, task.rules(tally.columns.values()), given)
     for name, side in sides.items():
+        warnings += (
+            f"{name.upper()}'s first unreadable row is {row.place}: {row.cause}."
+            for row in tally.notes[name].unreadable[:1]
+        )
         warnings += idle_option_warnings(name.upper(), (file.location for file in side.files), side.read)
         if tally.rows[name]:
             warnings += idle_rename_warnings(

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 
+from tieout.comparison.notes import Place, UnreadableRow
 from tieout.comparison.values.json_text import dump_json
 from tieout.errors import BadInput
 from tieout.formats.columnar.texts.escapes import json_strings
@@ -52,6 +53,11 @@ class FailedRows:
             f"{self.file}, {self.unit} {self.lines[0]}: {first._causes()[0].as_py()}. "
             f'Fix the row, or set `on_error` to "continue" or "port"{trailer}. {advice}'.rstrip()
         )
+
+    def first(self, count: int) -> Iterator[UnreadableRow]:
+        some = self._between(0, count)
+        for line, cause, raw in zip(some.lines.tolist(), some._causes().to_pylist(), some.raws, strict=True):
+            yield UnreadableRow.of(Place(self.file, line, self.unit), cause, raw.as_py())
 
     def records(self, side: str) -> Iterator[pa.Array]:
         """Their lines of error.jsonl, a few thousand at a time, since a line can be a hundred times its row's size."""

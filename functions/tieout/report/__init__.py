@@ -1,1 +1,1 @@
-"""Renders report.html from a comparison's summary and sample rows."""
+"""Renders report.html: `view` turns a finished comparison into frozen data, and `markup` has the templates."""

@@ -28,3 +28,7 @@ class Occasion(BaseModel, frozen=True, defer_build=True):
     """In a rollback, the date whose delivery is B. No limit applies."""
     earlier: tuple[EarlierRun, ...] = ()
     """In a `previous` pipeline, the latest releases, oldest first."""
+    comparison: str | None = None
+    """In a run with several comparisons, this one's name."""
+    results: dict[str, str] = {}
+    """By output, the folder in results/ that gets a copy of it if the run passes."""

@@ -2,27 +2,34 @@
 
 from collections.abc import Mapping, Sequence
 
-from tieout.comparison.options import CompareOptions
-from tieout.comparison.rules import Rules
-from tieout.comparison.summary import TITLES, ControlTotal, Summary, Tally
-from tieout.comparison.values.json_text import dump_json
-from tieout.report.samples import SampleTable, table_of_changes, table_of_rows
+from tieout.comparison.summary import ControlTotal
+from tieout.report.finished import FinishedComparison
 from tieout.report.templates import template
+from tieout.report.view.counts import legend_of, tiles_of
+from tieout.report.view.fields import fields_of
+from tieout.report.view.headline import headline_of
+from tieout.report.view.rows import changed_rows, sample_table
+from tieout.report.view.setup import setup_of
 
-_MOST_FIELDS = 12
 
-
-def render_report(summary: Summary, tally: Tally, rules: Rules, names: Mapping[str, str]) -> bytes:
-    page = template("report.html.jinja").render(
+def render_report(finished: FinishedComparison) -> bytes:
+    summary, tally, rules = finished.summary, finished.tally, finished.rules
+    tables = {output: sample_table(output, tally, rules) for output in ("in_a_only", "in_b_only", "same")}
+    page = template("markup/report.html.jinja").render(
+        name=" · ".join(filter(None, (summary.pipeline, finished.occasion.comparison))),
+        date=summary.date,
         summary=summary,
-        names=names,
-        titles=TITLES,
-        total=sum(summary.counts[output] for output in TITLES),
-        fields=list(summary.fields.items())[:_MOST_FIELDS],
-        tables=_tables(tally, rules),
+        titles=finished.titles,
+        shows_values=rules.options.samples > 0,
+        headline=headline_of(finished),
+        tiles=tiles_of(finished),
+        legend=legend_of(finished),
+        fields=fields_of(finished),
+        changed_rows=changed_rows(tally, rules),
+        tables={output: table for output, table in tables.items() if table.rows},
+        unreadable=[(side, row) for side, notes in tally.notes.items() for row in notes.unreadable],
         dropped=[(side, line) for side, notes in tally.notes.items() for line in sorted(notes.dropped)],
-        key=", ".join(pair.a if pair.a == pair.b else f"{pair.a} = {pair.b}" for pair in rules.options.key),
-        options=_options_that_were_set(summary),
+        setup=setup_of(finished),
     )
     return page.encode()
 
@@ -31,23 +38,7 @@ def render_refusal(
     cause: str, checked: Sequence[ControlTotal], names: Mapping[str, str], pipeline: str | None, date: str | None
 ) -> bytes:
     """The report of a delivery that broke a promise, and so was never compared."""
-    page = template("refusal.html.jinja").render(
-        cause=cause, checked=checked, names=names, pipeline=pipeline, date=date
+    page = template("markup/refusal.html.jinja").render(
+        cause=cause, checked=checked, names=names, name=pipeline, date=date
     )
     return page.encode()
-
-
-def _tables(tally: Tally, rules: Rules) -> dict[str, SampleTable]:
-    most = rules.options.samples
-    tables = {"different": table_of_changes(tally.changed_pairs[:most], rules)}
-    for output in ("in_a_only", "in_b_only", "same"):
-        tables[output] = table_of_rows(tally.samples.get(output, [])[:most], rules)
-    return {output: table for output, table in tables.items() if table.rows}
-
-
-def _options_that_were_set(summary: Summary) -> list[str]:
-    return [
-        f"{name} = {dump_json(value)}"
-        for name, value in summary.options.items()
-        if name != "key" and dump_json(value) != dump_json(CompareOptions.model_fields[name].default)
-    ]

@@ -15,16 +15,14 @@ def template(name: str) -> Template:
         loader=FileSystemLoader(Path(__file__).parent),
         autoescape=True,
         undefined=StrictUndefined,
-        finalize=lambda value: printable(value) if isinstance(value, str) else value,
+        finalize=_made_printable,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"number": "{:,}".format, "share": _share, "size": format_size, "of": count_of}
+    environment.filters |= {"number": "{:,}".format, "size": format_size, "of": count_of}
     return environment.get_template(name)
 
 
-def _share(count: int, whole: int) -> str:
-    percent = 100 * count / whole if whole else 0
-    if 0 < percent < 0.1:
-        return "under 0.1%"
-    return "over 99.9%" if 99.9 < percent < 100 else f"{percent:.1f}".removesuffix(".0") + "%"
+def _made_printable(value: object) -> object:
+    """What a macro returns is markup, whose values have been through here already."""
+    return printable(value) if isinstance(value, str) and not hasattr(value, "__html__") else value

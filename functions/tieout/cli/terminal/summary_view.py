@@ -6,8 +6,9 @@ from contextlib import contextmanager
 import typer
 from rich.cells import cell_len
 
-from tieout.comparison.summary import TITLES, Summary, titles_to_show
+from tieout.comparison.summary import TITLES, Change, Summary, titles_to_show
 from tieout.comparison.values.display import count_of, printable
+from tieout.comparison.values.lookalikes import unseen_difference
 from tieout.connectors.locations import join
 from tieout.errors import TieoutError
 
@@ -17,7 +18,8 @@ _COLOURS = {"in_a_only": "red", "different": "yellow", "in_b_only": "cyan", "err
 
 def print_summary(summary: Summary, out: str | None) -> None:
     """Print the results on standard output, then the warnings on standard error. `out` is where the files went."""
-    typer.echo(f"A has {count_of(summary.rows['a'], 'row')} and B has {summary.rows['b']:,}.\n")
+    noun = "readable row" if summary.counts["error"] else "row"
+    typer.echo(f"A has {count_of(summary.rows['a'], noun)} and B has {summary.rows['b']:,}.\n")
     _print_counts(summary.counts)
     _print_control_totals(summary)
     if summary.fields:
@@ -27,7 +29,7 @@ def print_summary(summary: Summary, out: str | None) -> None:
         if fields[_MOST_FIELDS:]:
             typer.echo(f"  and {len(fields) - _MOST_FIELDS:,} more")
     if summary.examples:
-        _print_table("For example", [(it.key, it.field, f"{it.a} -> {it.b}") for it in summary.examples])
+        _print_table("For example", [(it.key, it.field, _old_and_new(it)) for it in summary.examples])
     if out is not None:
         files = "The outputs and report.html are" if summary.outputs else "report.html is"
         typer.echo(f"\n{files} in {printable(join(out, ''))}")
@@ -43,6 +45,10 @@ def print_summary(summary: Summary, out: str | None) -> None:
 def print_warnings(summary: Summary) -> None:
     for warning in summary.warnings:
         typer.echo(typer.style("Warning: ", fg="yellow") + printable(warning), err=True)
+    is_first_run = summary.pipeline and not summary.inputs.get("a") and "a" not in summary.tables
+    if summary.over_limit and is_first_run and summary.status == "accepted":
+        typer.echo("First run: there is nothing yet to compare with, so no limit applies.", err=True)
+        return
     for sentence in summary.over_limit:
         label = "OverLimit: " if summary.status == "rejected" else "Let through: "
         typer.echo(typer.style(label, fg="red") + sentence, err=True)
@@ -57,6 +63,11 @@ def showing_details() -> Iterator[None]:
         if error.details:
             typer.echo(f"{error.details}\n", err=True)
         raise
+
+
+def _old_and_new(change: Change) -> str:
+    unseen = unseen_difference(change.a, change.b)
+    return f"{change.a} -> {change.b}" + (f"  [{unseen}]" if unseen else "")
 
 
 def _print_control_totals(summary: Summary) -> None:

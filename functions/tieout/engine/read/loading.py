@@ -3,13 +3,14 @@
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import islice
 
 import pyarrow as pa
 
 from tieout.comparison.keys import SideName
-from tieout.comparison.notes import Notes
+from tieout.comparison.notes import MAX_UNREADABLE_SHOWN, Notes
 from tieout.comparison.values.kinds import Row
 from tieout.engine.column_rules.key_hash import KeyHasher, has_key
 from tieout.engine.read.record_keys import record_key, records_are_keys
@@ -128,6 +129,10 @@ class _SideLoader:
         loaded.notes = with_keys(block.notes, self._workspace.rules, self._side)
         if block.failed and on_error == "stop":
             raise block.failed[0].error()
+        if block.failed:
+            rows = (row for failed in block.failed for row in failed.first(MAX_UNREADABLE_SHOWN))
+            first = list(islice(rows, MAX_UNREADABLE_SHOWN))
+            loaded.notes = replace(loaded.notes, unreadable_count=loaded.failed_rows, unreadable=first)
         for failed in block.failed if on_error == "port" else ():
             loaded.failures += (self._row_shelf.keep(batch_of(lines)) for lines in failed.records(self._side))
         if loaded.rows:

@@ -45,8 +45,12 @@ def write_overview(
     outcomes: Mapping[str, Finished | KeptFailure],
     at: str,
     reports: Mapping[str, str] | None = None,
+    command: str | None = None,
 ) -> None:
-    """Write the overview at a location. It links to each comparison's report in `reports`, or else in its folder."""
+    """Write the overview at a location. It links to each comparison's report in `reports`, or else in its folder.
+
+    `command` is what to type next if a comparison did not pass.
+    """
     from tieout.report.overview import OverviewRow, render_overview  # Only some control functions have jinja2.
 
     reports = reports or {name: join(context.run_folder(run.id), name, _REPORT) for name in outcomes}
@@ -65,4 +69,4 @@ def write_overview(
         else OverviewRow(name, link(reports[name]) if context.store.stat(reports[name]) else None, cause=outcome.cause)
         for name, outcome in outcomes.items()
     ]
-    context.store.write(at, render_overview(run.result.pipeline, run.result.date.isoformat(), rows))
+    context.store.write(at, render_overview(run.result.pipeline, run.result.date.isoformat(), rows, command))

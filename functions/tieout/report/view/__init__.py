@@ -1,0 +1,1 @@
+"""What each part of the report shows, as frozen data that the templates only have to lay out."""

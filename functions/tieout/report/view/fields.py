@@ -1,0 +1,118 @@
+"""What changed, field by field."""
+
+from dataclasses import dataclass
+from decimal import Context, Decimal
+
+from tieout.comparison.changes.found import Example, FieldChanges, Totals
+from tieout.comparison.notes import EXACT
+from tieout.comparison.values.display import count_of
+from tieout.report.finished import FinishedComparison
+from tieout.report.view.counts import share_of
+from tieout.report.view.sizes import as_many_as_fit
+from tieout.report.view.values import Shown, ShownChange, length_of, shown_change, shown_key
+
+_MOST_IN_FULL = 60
+_MOST_LINES = 5
+_ROUNDED = Context(prec=24)
+
+
+@dataclass(frozen=True)
+class KeyedChange:
+    key: tuple[Shown, ...]
+    change: ShownChange
+
+
+@dataclass(frozen=True)
+class CountedChange:
+    count: str
+    change: ShownChange
+
+
+@dataclass(frozen=True)
+class ShownTotals:
+    over: str
+    a: str
+    b: str
+    net: str
+    largest_gap: str | None
+    largest_at: KeyedChange | None
+
+
+@dataclass(frozen=True)
+class ShownField:
+    path: str
+    count: int
+    share: str
+    percent: float
+    examples: tuple[KeyedChange, ...] = ()
+    commonest: tuple[CountedChange, ...] = ()
+    totals: ShownTotals | None = None
+
+
+@dataclass(frozen=True)
+class FieldList:
+    count: int
+    in_full: tuple[ShownField, ...]
+    in_brief: tuple[ShownField, ...]
+    """The fields that changed less, with one example at most."""
+    left_out: int
+
+
+def fields_of(finished: FinishedComparison) -> FieldList:
+    counts, samples = finished.summary.counts, finished.rules.options.samples
+    pairs = counts["same"] + counts["different"]
+    described = {it.field for it in finished.tally.changes}
+    counted = [FieldChanges(name, name, n) for name, n in finished.summary.fields.items() if name not in described]
+    changes = sorted([*finished.tally.changes, *counted], key=lambda it: -it.count)
+    in_full = as_many_as_fit((_in_full(it, pairs, samples) for it in changes[:_MOST_IN_FULL] if samples), _size_of)
+    in_brief = as_many_as_fit((_field(it, pairs, min(samples, 1)) for it in changes[len(in_full) :]), _size_of)
+    return FieldList(len(changes), in_full, in_brief, len(changes) - len(in_full) - len(in_brief))
+
+
+def _field(
+    found: FieldChanges,
+    pairs: int,
+    examples: int,
+    commonest: tuple[CountedChange, ...] = (),
+    totals: ShownTotals | None = None,
+) -> ShownField:
+    shown = tuple(map(_keyed, found.examples[:examples]))
+    share, percent = share_of(found.count, pairs), round(100 * found.count / pairs, 1)
+    return ShownField(found.path, found.count, share, percent, shown, commonest, totals)
+
+
+def _in_full(found: FieldChanges, pairs: int, samples: int) -> ShownField:
+    lines = min(samples, _MOST_LINES)
+    commonest = tuple(
+        CountedChange(f"{'at least ' * (not it.is_exact)}{it.count:,}", shown_change(it.a, it.b))
+        for it in found.commonest[:lines]
+        if it.count > 1
+    )
+    return _field(found, pairs, lines, commonest, _totals(found.totals) if found.totals else None)
+
+
+def _keyed(example: Example) -> KeyedChange:
+    return KeyedChange(shown_key(example.key), shown_change(example.a, example.b))
+
+
+def _totals(totals: Totals) -> ShownTotals:
+    return ShownTotals(
+        over=count_of(totals.pairs, "changed row"),
+        a=_figure(totals.a),
+        b=_figure(totals.b),
+        net=_figure(EXACT.subtract(totals.b, totals.a), "+"),
+        largest_gap=None if totals.largest_gap is None else _figure(totals.largest_gap, "+"),
+        largest_at=_keyed(totals.largest_at) if totals.largest_at else None,
+    )
+
+
+def _figure(number: Decimal, sign: str = "") -> str:
+    rounded = _ROUNDED.plus(number)
+    spelled = format(rounded, f"{sign * bool(number)},{'f' if abs(rounded.adjusted()) < _ROUNDED.prec else 'g'}")
+    return spelled if rounded == number else f"about {spelled}"
+
+
+def _size_of(field: ShownField) -> int:
+    keys = (part for it in field.examples for part in it.key)
+    changes = [it.change for it in field.examples] + [it.change for it in field.commonest]
+    return 150 + len(field.path) + length_of(*keys, *(side for it in changes for side in (it.a, it.b)))

@@ -1,0 +1,110 @@
+"""The sample rows of each output."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tieout.comparison.keys import EVERY_COLUMN, SideName
+from tieout.comparison.rules import Rules
+from tieout.comparison.summary import Tally
+from tieout.comparison.values.display import spell
+from tieout.comparison.values.kinds import MISSING, Row
+from tieout.comparison.values.lookalikes import looks_of, unseen_difference
+from tieout.comparison.whole_rows import whole_row_key
+from tieout.report.view.sizes import as_many_as_fit
+from tieout.report.view.values import Shown, ShownChange, length_of, shown_change, shown_key, shown_value
+
+_MOST_COLUMNS = 200
+_MOST_CHANGES = 2000
+_MOST_FOR_CONTEXT = 6
+_CHARACTERS_ACROSS = 140
+_WRAPS_AT = 24
+
+
+@dataclass(frozen=True)
+class ChangedRow:
+    key: tuple[Shown, ...]
+    changes: tuple[tuple[str, ShownChange], ...]
+    changes_left_out: int
+    context: tuple[tuple[str, Shown], ...]
+    """A few of its other fields, to tell what the row is."""
+
+
+@dataclass(frozen=True)
+class SampleRow:
+    cells: tuple[tuple[str, Shown], ...]
+    note: str | None
+
+
+@dataclass(frozen=True)
+class SampleTable:
+    columns: tuple[str, ...]
+    columns_left_out: int
+    rows: tuple[SampleRow, ...]
+    is_wide: bool
+    """Whether its columns cannot stand side by side on a page."""
+
+
+def changed_rows(tally: Tally, rules: Rules) -> tuple[ChangedRow, ...]:
+    if rules.keys.is_whole_row:
+        columns = whole_row_key(list(tally.columns.values()), rules)
+        rules = rules.matching_on(columns or rules.options.paths(EVERY_COLUMN))
+
+    def size_of(row: ChangedRow) -> int:
+        changes = (side for _, change in row.changes for side in (change.a, change.b))
+        return length_of(*row.key, *changes, *(value for _, value in row.context))
+
+    return as_many_as_fit((_changed_row(a, b, rules) for a, b in tally.changed_pairs[: rules.options.samples]), size_of)
+
+
+def sample_table(output: str, tally: Tally, rules: Rules) -> SampleTable:
+    side: SideName = "b" if output == "in_b_only" else "a"
+    samples = tally.samples.get(output, [])[: rules.options.samples]
+    present = dict.fromkeys(name for row in samples for name in rules.fields_of(row))
+    keys = [path.name if path.name in present else path.steps[0] for path in rules.keys.paths[side]]
+    ordered = list(dict.fromkeys(name for name in (*keys, *present) if name in present))
+    columns = ordered[:_MOST_COLUMNS]
+    others = {"in_a_only": "in_b_only", "in_b_only": "in_a_only"}.get(output, "")
+    twins = _keys_by_looks(tally.samples.get(others, []) if samples else [], "a" if side == "b" else "b", rules)
+
+    def shown(row: Row) -> SampleRow:
+        fields = rules.fields_of(row)
+        values = ((name, fields.get(name, MISSING)) for name in columns)
+        cells = tuple((name, shown_key([it])[0] if name in keys else shown_value(it)) for name, it in values)
+        return SampleRow(cells, _twin_note(_key_text(row, side, rules), side, twins))
+
+    rows = as_many_as_fit(map(shown, samples), lambda row: sum(len(name) + length_of(it) for name, it in row.cells))
+    return SampleTable(tuple(columns), len(ordered) - len(columns), rows, _width_of(columns, rows) > _CHARACTERS_ACROSS)
+
+
+def _changed_row(a: Row, b: Row, rules: Rules) -> ChangedRow:
+    ours, theirs, names = rules.fields_of(a), rules.fields_of(b), rules.differences(a, b)
+    leaves = [(name, ours.get(name, MISSING), theirs.get(name, MISSING)) for name in names]
+    not_context = {*names, *(path.name for path in rules.keys.paths["b"])}
+    context = [name for name, it in theirs.items() if name not in not_context and it is not None and it != ""]
+    return ChangedRow(
+        key=shown_key(rules.keys.values(a, "a")),
+        changes=tuple((path, shown_change(x, y)) for path, x, y in leaves[:_MOST_CHANGES]),
+        changes_left_out=max(len(leaves) - _MOST_CHANGES, 0),
+        context=tuple((name, shown_value(theirs[name], _WRAPS_AT * 2)) for name in context[:_MOST_FOR_CONTEXT]),
+    )
+
+
+def _key_text(row: Row, side: SideName, rules: Rules) -> str:
+    return ", ".join(it if isinstance(it, str) else spell(it) for it in rules.keys.values(row, side))
+
+
+def _keys_by_looks(rows: Sequence[Row], side: SideName, rules: Rules) -> dict[str, str]:
+    return {looks_of(key): key for key in (_key_text(row, side, rules) for row in rows)}
+
+
+def _twin_note(key: str, side: SideName, twins: dict[str, str]) -> str | None:
+    """Says so if the other side has an unmatched row whose key looks like this one."""
+    twin = twins.get(looks_of(key), key)
+    unseen = unseen_difference(key, twin) if side == "a" else unseen_difference(twin, key)
+    return unseen and f"A key in {'B' if side == 'a' else 'A'} differs from this one only in {unseen}"
+
+
+def _width_of(columns: Sequence[str], rows: Sequence[SampleRow]) -> int:
+    """About how many characters wide the table is, once its long cells have wrapped."""
+    lengths = ([sum(len(piece.text) for piece in cell) for _, cell in row.cells] for row in rows)
+    return sum(min(max(column), _WRAPS_AT) + 3 for column in zip(map(len, columns), *lengths, strict=True))

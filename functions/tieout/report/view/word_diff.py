@@ -1,0 +1,59 @@
+"""Finds the words in which two texts differ. It matches only a window at each change, so length costs little."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+
+from tieout.comparison.values.display import shared_length
+
+_LONGEST_WORD = 24
+_WINDOW = 400
+_UNSPACED = "\u3001-\u30ff\u3400-\u9fff\uff01-\uff9f"
+"""Chinese and Japanese, in which each character is taken as a word."""
+_IN_A_WORD = rf"[^\s!-/:-@\[-`{{-~{_UNSPACED}]"
+_TOKEN = re.compile(rf"[{_UNSPACED}][\u3099\u309a]?|{_IN_A_WORD}{{1,{_LONGEST_WORD}}}|\s+|.", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Edit:
+    """Text that both have, and then what each has in place of the other's."""
+
+    kept: str
+    old: str = ""
+    new: str = ""
+
+
+def edits_between(a: str, b: str) -> Iterator[Edit]:
+    """Yield edits that add up to both texts."""
+    while a != b:
+        start = _start_of_change(a, b)
+        kept, a, b = a[:start], a[start:], b[start:]
+        in_a, in_b = _end_of_change(a, b)
+        yield Edit(kept, a[:in_a], b[:in_b])
+        a, b = a[in_a:], b[in_b:]
+    if a:
+        yield Edit(a)
+
+
+def _start_of_change(a: str, b: str) -> int:
+    """Where the first word that differs begins."""
+    shared = shared_length(a, b)
+    start = max(shared - _LONGEST_WORD, 0)
+    for ours, theirs in zip(*(_TOKEN.findall(it[start : shared + 1]) for it in (a, b)), strict=False):
+        if ours != theirs:
+            break
+        start += len(ours)
+    return start
+
+
+def _end_of_change(a: str, b: str) -> tuple[int, int]:
+    """Where in each text they agree again, on a word or to their ends."""
+    ours, theirs = _TOKEN.findall(a[:_WINDOW]), _TOKEN.findall(b[:_WINDOW])
+    for i, j, size in SequenceMatcher(None, ours, theirs, autojunk=False).get_matching_blocks():
+        ends = len("".join(ours[:i])), len("".join(theirs[:j]))
+        has_word = any(map(str.isalnum, ours[i : i + size]))
+        if any(ends) and (has_word or a[ends[0] :] == b[ends[1] :]):
+            return ends
+    ending = shared_length(a[::-1], b[::-1]) if max(len(a), len(b)) > _WINDOW else 0
+    return len(a) - ending, len(b) - ending
