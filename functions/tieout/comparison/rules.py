@@ -136,7 +136,7 @@ class Rules:
             field = path.name if top_level else path.steps[0]
             if field in self._left_out_names:
                 continue
-            x, y = (a, b) if top_level else self._opened(a, b, field)
+            x, y = (a, b) if top_level else self.opened(a, b, field)
             if self._differs(path.name, path.get(x), path.get(y), self.options.fuzzy and top_level, both):
                 differing[field] = True
         return list(differing)
@@ -156,7 +156,7 @@ class Rules:
     def _without_inner_fields(self, a: Row, b: Row) -> tuple[Row, Row]:
         """The rows without their nested values that are left out or are within a tolerance."""
         for path in (*self.left_out_inside, *self.tolerant_inside):
-            a, b = self._opened(a, b, path.steps[0])
+            a, b = self.opened(a, b, path.steps[0])
         left_out = self.left_out_inside + [path for path in self.tolerant_inside if self._tolerated(path, a, b)]
         rest_a = without(a, merge_paths(path.steps_in(a) for path in left_out), b)
         rest_b = without(b, merge_paths(path.steps_in(b) for path in left_out), a)
@@ -165,7 +165,7 @@ class Rules:
     def _tolerated(self, path: FieldPath, a: Row, b: Row) -> bool:
         return self.of_field(path.name).within(self.tolerances[path.name], path.get(a), path.get(b))
 
-    def _opened(self, a: Row, b: Row, name: str) -> tuple[Row, Row]:
+    def opened(self, a: Row, b: Row, name: str) -> tuple[Row, Row]:
         """The rows with JSON text in field `name` parsed, if the other has a structure there, so paths reach both."""
         x, y = a.get(name), b.get(name)
         ours, theirs = self._structure_in(x, y), self._structure_in(y, x)

@@ -42,13 +42,17 @@ class Tally:
     samples: dict[str, list[Row]] = field(default_factory=dict)
     """The first rows of in_a_only, same and in_b_only."""
     changed_pairs: list[tuple[Row, Row]] = field(default_factory=list)
-    """The first pairs that differ, as (A row, B row)."""
+    """A sample of the pairs that differ, from all over the sides and with every changed field, as (A row, B row)."""
+    pairs_by_field: dict[str, list[int]] = field(default_factory=dict)
+    """For each field, the indices in `changed_pairs` of an even sample of its own changes."""
     changes: list[FieldChanges] = field(default_factory=list)
     """Each changed leaf, starting with the one that changed most."""
     warnings: list[str] = field(default_factory=list)
     """What reading the files showed. These hold no row values."""
     notes: dict[str, Notes] = field(default_factory=dict)
     """What reading showed besides the rows, under "a" and "b"."""
+    digest: Any = None
+    """For one of Spark's buckets, a `Digest` in place of its changes, which can be added to the other buckets'."""
 
     def steps_of(self, path: FieldPath) -> Steps:
         """The path's steps, or its whole name as one step if either side has a column of just that name."""

@@ -13,6 +13,7 @@ from typing import TypeVar
 from tieout.comparison.options import CompareOptions
 from tieout.comparison.summary import Tally
 from tieout.comparison.values.kinds import Row
+from tieout.engine.diff.changes.digester import Digester
 from tieout.engine.diff.pair_check import PairCheck
 from tieout.engine.diff.pairs import diff_pairs
 from tieout.engine.match.alignment import Alignment
@@ -94,7 +95,9 @@ def _phases(workspace: Workspace, readers: Readers, open_outputs: OpenOutputs[T]
     for kept in (*a.failures, *b.failures):
         outputs.write_failures(kept.get().column(0))
     alignment.send_b(outputs)
-    diff_pairs(workspace, alignment, PairCheck(workspace.rules, a.shape, b.shape), outputs)
+    rules, bucket = workspace.rules, workspace.task.bucket
+    digester = Digester(rules, a.shape, bucket or 0, outputs.most_samples)
+    digest = diff_pairs(workspace, alignment, PairCheck(rules, a.shape, b.shape), outputs, digester)
     workspace.clock.finish()
     unlike = outputs.resolution.turned_to_text if "different" in workspace.task.options.write else []
     output_warnings = text_warnings(workspace.task.output_format, a, b, unlike)
@@ -108,8 +111,8 @@ def _phases(workspace: Workspace, readers: Readers, open_outputs: OpenOutputs[T]
         measures=measures,
         duplicate_examples=matches.examples(),
         samples=outputs.samples,
-        changed_pairs=outputs.changed_pairs,
         notes=notes,
         warnings=[*readers[0].warnings, *readers[1].warnings, *output_warnings],
+        digest=digest,
     )
-    return tally, outputs
+    return digest.into(tally, a.shape, b.shape, rules.options.samples) if bucket is None else tally, outputs

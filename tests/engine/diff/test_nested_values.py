@@ -21,6 +21,9 @@ from tieout.comparison.values.kinds import MISSING
 from tieout.comparison.values.spelling import Notation
 from tieout.connectors.databases.text_columns import marked
 from tieout.engine.diff import nested_check
+from tieout.engine.diff.changes.leaves import LeafFinder
+from tieout.engine.diff.inner_rules import InnerRules
+from tieout.engine.diff.leaf_check import LeafCheck
 from tieout.engine.diff.pair_check import PairCheck
 from tieout.engine.write import samples
 from tieout.formats.columnar.column import PickledColumn
@@ -160,7 +163,12 @@ def check_random_case(seed, monkeypatch):
     pairs = list(zip(a.rows(x), b.rows(y), strict=True))
     expected = [rules.differences(*pair) for pair in pairs]
     assert [pairs[row] for row in np.flatnonzero(differs != list(map(bool, expected)))] == [], seed
-    assert fields == Counter(name for names in expected for name in names)
+    assert {name: it.count for name, it in fields.items()} == Counter(name for names in expected for name in names)
+    if changed := fields.get("v"):
+        by_columns = {(it.path, pair) for it in changed.cells for pair in it.pairs.tolist()}
+        finder = LeafFinder(rules, LeafCheck(rules), InnerRules.of(rules))
+        by_rows = (finder.in_rows("v", n, *pairs[row]) for n, row in enumerate(np.flatnonzero(differs)))
+        assert by_columns | {it[:2] for it in changed.values} == {it[:2] for some in by_rows for it in some}, seed
     path = FieldPath.parse(random_path(random, kind))
     found = values_at(a.columns(x)["v"], path.steps[1:]).values()
     assert repr(found) == repr([path.get(row) for row, _ in pairs]), seed
@@ -235,7 +243,7 @@ def test_everyday_nested_data_never_reaches_python(a, b, options, monkeypatch):
 
     differs, fields = check(x, y)
 
-    assert (np.flatnonzero(differs).tolist(), fields) == (list(range(0, 60, 3)), {"v": 20})
+    assert (np.flatnonzero(differs).tolist(), list(fields), fields["v"].count) == (list(range(0, 60, 3)), ["v"], 20)
 
 
 def test_items_are_compared_by_columns(monkeypatch):
@@ -246,7 +254,7 @@ def test_items_are_compared_by_columns(monkeypatch):
     check = PairCheck(Rules(CompareOptions.parse({"key": "k", "items": True})), JsonShape(), JsonShape())
     monkeypatch.setattr(Rules, "differences", lambda *_: pytest.fail("A row went to the rules."))
 
-    assert check(x, y)[1] == {"lines": 20, "geo": 48}
+    assert {name: it.count for name, it in check(x, y)[1].items()} == {"lines": 20, "geo": 48}
 
 
 @pytest.mark.parametrize("extra_column", [False, True])

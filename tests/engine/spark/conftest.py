@@ -22,10 +22,11 @@ class OneProcessCluster:
     def map(self, function, items):
         return [_sent(_sent(function)(item)) for item in _sent(items)]
 
-    def shuffle(self, scatter, items, gather, buckets):
+    def shuffle(self, scatter, items, gather, buckets, add_up):
         parcels = [parcel for item in _sent(items)[::-1] for parcel in _sent(scatter)(item)]
         parcels.sort(key=attrgetter("origin", "serial"))
-        return [_sent(_sent(gather)(n, (it for it in parcels if it.bucket == n))) for n in range(buckets)]
+        results = [_sent(_sent(gather)(n, (it for it in parcels if it.bucket == n))) for n in range(buckets)]
+        return _sent(_sent(add_up)(iter(results)))
 
 
 def _sent(value):

@@ -12,6 +12,8 @@ class Example:
     key: tuple[Any, ...]
     a: Any
     b: Any
+    is_cut: bool = False
+    """If so, a value was too long to keep, and is now text from around the first difference, with … at each cut."""
 
 
 @dataclass(frozen=True)
@@ -49,3 +51,5 @@ class FieldChanges:
     examples: tuple[Example, ...] = ()
     commonest: tuple[CommonChange, ...] = ()
     totals: Totals | None = None
+    is_estimate: bool = False
+    """True for the members of an object with too many names to count each. "tags.*" stands for all those not named."""

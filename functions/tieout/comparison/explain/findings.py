@@ -1,6 +1,5 @@
 """Turns an engine's tally into the summary's warnings and examples."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any
@@ -22,7 +21,6 @@ from tieout.errors import BadInput
 _MOST_EXAMPLES = 5
 _EXAMPLE_WIDTH = 60
 _CELLS_OF_A_WHOLE_ROW = 3
-_MOST_VALUES_READ = 50_000
 
 
 def refuse_duplicates(tally: Tally, options: CompareOptions, names: Mapping[str, str]) -> None:
@@ -42,7 +40,7 @@ def findings(tally: Tally, rules: Rules, names: Mapping[str, str]) -> tuple[list
         rules = rules.matching_on(
             whole_row_key(list(tally.columns.values()), rules) or rules.options.paths(EVERY_COLUMN)
         )
-    changes = _changes_by_field(tally, rules)
+    changes = _changes_by_field(tally)
     empty = {side.upper(): name for side, name in names.items() if not tally.rows[side]}
     warnings = (
         *(f"{side} has no rows." if name == side else f"{side} ({name}) has no rows." for side, name in empty.items()),
@@ -59,27 +57,25 @@ def findings(tally: Tally, rules: Rules, names: Mapping[str, str]) -> tuple[list
         *(explain_whole_rows if rules.keys.is_whole_row else explain_keys)(tally, rules),
         *explain_fields(changes, tally.samples.get("same", []), rules),
     )
-    examples = islice(_examples(changes, rules), min(_MOST_EXAMPLES, rules.options.samples))
+    examples = islice(_examples(changes, tally.fields, rules), min(_MOST_EXAMPLES, rules.options.samples))
     return list(dict.fromkeys(warnings)), list(examples)
 
 
-def _changes_by_field(tally: Tally, rules: Rules) -> dict[str, list[tuple[Row, Row]]]:
+def _changes_by_field(tally: Tally) -> dict[str, list[tuple[Row, Row]]]:
     """The sampled pairs that differ in each field, starting with the field that changed most."""
-    changes = defaultdict(list)
-    values_read = 0
-    for pair in tally.changed_pairs:
-        for name in rules.differences(*pair):
-            changes[name].append(pair)
-        values_read += len(rules.fields_of(pair[0]))
-        if values_read > _MOST_VALUES_READ:
-            break
-    return dict(sorted(changes.items(), key=lambda field: (-tally.fields.get(field[0], 0), field[0])))
+    names = sorted(tally.pairs_by_field, key=lambda name: (-tally.fields[name], name))
+    return {name: [tally.changed_pairs[index] for index in tally.pairs_by_field[name]] for name in names}
 
 
-def _examples(changes: Mapping[str, list[tuple[Row, Row]]], rules: Rules) -> Iterator[Change]:
+def _examples(
+    changes: Mapping[str, list[tuple[Row, Row]]], counts: Mapping[str, int], rules: Rules
+) -> Iterator[Change]:
+    """The fields take turns. A field with more changes than its sample holds has its examples spread over them."""
+    turns = -(-_MOST_EXAMPLES // max(1, len(changes)))
     for turn in range(_MOST_EXAMPLES):
         for name, pairs in changes.items():
-            for pair in pairs[turn : turn + 1]:
+            step = max(1, len(pairs) // turns) if len(pairs) < counts[name] else 1
+            for pair in pairs[::step][turn : turn + 1]:
                 old, new = (rules.fields_of(row).get(name, MISSING) for row in pair)
                 a, b = show_pair(old, new, _EXAMPLE_WIDTH)
                 yield Change(key=_shown(rules.keys.values(pair[0], "a"), rules), field=name, a=a, b=b)

@@ -31,7 +31,7 @@ class LeafCheck:
 
     def differs(self, x: Column, y: Column, as_written: bool, tolerances: list[Tolerance]) -> Mask:
         tolerance = tolerances[0] if len(tolerances) == 1 else None
-        equal = partial(self._equal, as_written, tolerances)
+        equal = partial(self.equal, as_written, tolerances)
         if len(tolerances) > 1 or self._trims_only_outside(x, y):
             return _one_by_one(x, y, equal, ~x.identical(y))
         if not (tolerance and self.has_notation):
@@ -65,7 +65,8 @@ class LeafCheck:
         differs = ValueCheck(rules, equal, tolerance).differs(x, y)
         return _unless_as_written(differs, x, y) if as_written else differs
 
-    def _equal(self, as_written: bool, tolerances: list[Tolerance], x: Any, y: Any) -> bool:
+    def equal(self, as_written: bool, tolerances: list[Tolerance], x: Any, y: Any) -> bool:
+        """The rule for one leaf."""
         same = self._equality.equal_as_written if as_written else self._equality.strictly_equal
         return same(x, y) or self._tolerated(tolerances, x, y)
 

@@ -1,20 +1,26 @@
 """Checks batches of pairs, column by column where it can, and otherwise row by row with the rules."""
 
-from collections import Counter
+from collections import defaultdict
 
 import numpy as np
 import pyarrow as pa
 
 from tieout.comparison.rules import Rules
+from tieout.engine.diff.changes.leaves import ChangedField, LeafFinder
 from tieout.engine.diff.field_check import FieldCheck
 from tieout.engine.diff.inner_rules import InnerRules
 from tieout.engine.diff.leaf_check import LeafCheck
 from tieout.engine.diff.nested_check import Finding
+from tieout.engine.diff.trail import Traces, Trail
+from tieout.formats.columnar.column import Column
 from tieout.formats.columnar.fields import compared_columns
 from tieout.formats.columnar.shapes import Shape, in_small_batches
 from tieout.formats.columnar.varied.shape import same_text
 from tieout.formats.columnar.vectors import Mask, take
 from tieout.formats.json.column import absent_column
+
+_Checked = tuple[Column, Column, Mask, Traces]
+"""A field's two columns, where they differ, and at which leaves."""
 
 
 class PairCheck:
@@ -22,43 +28,52 @@ class PairCheck:
         self._rules, self._a, self._b = rules, a, b
         self._nested_names = {name for path in rules.nested_paths for name in (path.name, path.steps[0])}
         self._inner, self._leaves = InnerRules.of(rules), LeafCheck(rules)
+        self._finder = LeafFinder(rules, self._leaves, self._inner)
         names = [*a.declared_names(), *b.declared_names()]
         is_declared = not (a.fixed_schema() is None or b.fixed_schema() is None or rules.options.items)
         self._is_all_key = is_declared and not any(map(self._matters, names))
 
-    def __call__(self, a: pa.RecordBatch, b: pa.RecordBatch) -> tuple[Mask, Counter[str]]:
-        """Where row i of `a` differs from row i of `b`, and how many pairs differ in each field."""
+    def __call__(self, a: pa.RecordBatch, b: pa.RecordBatch) -> tuple[Mask, dict[str, ChangedField]]:
+        """Where row i of `a` differs from row i of `b`, and what changed in each field."""
         if self._is_all_key:
-            return np.zeros(len(a), np.bool_), Counter()
+            return np.zeros(len(a), np.bool_), {}
         if not self._rules.same_text_is_equal:
             return self._by_fields(a, b)
         differs = ~same_text(self._a, a, self._b, b)
         rows = np.flatnonzero(differs)
         if not len(rows):
-            return differs, Counter()
+            return differs, {}
         if len(rows) < len(differs):
             a, b = take(a, rows), take(b, rows)
         differs[rows], fields = self._by_fields(a, b)
         return differs, fields
 
-    def _by_fields(self, a: pa.RecordBatch, b: pa.RecordBatch) -> tuple[Mask, Counter[str]]:
+    def _by_fields(self, a: pa.RecordBatch, b: pa.RecordBatch) -> tuple[Mask, dict[str, ChangedField]]:
         by_field, whole = self._by_columns(a, b)
-        differs, fields = np.zeros(len(a), np.bool_), Counter[str]()
-        for name, found in by_field.items():
-            if count := int(np.count_nonzero(found > whole)):
-                fields[name] = count
+        differs, fields = np.zeros(len(a), np.bool_), defaultdict[str, ChangedField](ChangedField)
+        for name, (x, y, found, traces) in by_field.items():
+            if (found := found > whole).any():
+                fields[name] = self._finder.in_columns(name, x, y, found, traces)
                 differs |= found
-        rows = np.flatnonzero(whole)
-        if len(rows):
-            names: list[list[str]] = []
-            for ours, theirs in in_small_batches(take(a, rows), take(b, rows)):
-                names += map(self._rules.differences, self._a.rows(ours), self._b.rows(theirs))
-            differs[rows] = list(map(bool, names))
-            fields.update(name for of_pair in names for name in of_pair)
-        return differs, fields
+        if len(rows := np.flatnonzero(whole)):
+            batches = in_small_batches(take(a, rows), take(b, rows))
+            pairs = (
+                it for ours, theirs in batches for it in zip(self._a.rows(ours), self._b.rows(theirs), strict=True)
+            )
+            for row, pair in zip(rows.tolist(), pairs, strict=True):
+                for name in self._rules.differences(*pair):
+                    differs[row] = True
+                    fields[name].by_rules.append(row)
+                    fields[name].values += self._finder.in_rows(name, row, *map(self._rules.fields_of, pair))
+        if fields and not differs.all():
+            numbers = np.zeros(len(a), np.int64)
+            numbers[differs] = np.arange(np.count_nonzero(differs))
+            for changed in fields.values():
+                changed.renumber(numbers)
+        return differs, dict(fields)
 
-    def _by_columns(self, a: pa.RecordBatch, b: pa.RecordBatch) -> tuple[dict[str, Mask], Mask]:
-        """For each field, where it differs. And a mask of the pairs that must be checked row by row instead."""
+    def _by_columns(self, a: pa.RecordBatch, b: pa.RecordBatch) -> tuple[dict[str, _Checked], Mask]:
+        """The fields that differ somewhere. And a mask of the pairs that must be checked row by row instead."""
         rules = self._rules
         ours = compared_columns(self._a, a, self._matters, rules.options.items)
         theirs = None if ours is None else compared_columns(self._b, b, self._matters, rules.options.items)
@@ -69,12 +84,15 @@ class PairCheck:
         for name in filter(rules.is_checked, ours | theirs):
             x, y = (columns[name] if name in columns else absent_column(len(a)) for columns in (ours, theirs))
             check = FieldCheck(rules.of_field(name), self._leaves, name, self._inner.at((name,)))
-            findings = check(x, y)
-            by_field[name] = findings == Finding.DIFFERENT
+            traces = Traces()
+            findings = check(x, y, Trail(traces))
+            differs = findings == Finding.DIFFERENT
             if name in rules.nested_fields:
                 whole |= findings == Finding.UNKNOWN
             if check.is_whole and absence_differs.any():
-                by_field[name] |= absence_differs & (x.present() != y.present())
+                differs |= absence_differs & (x.present() != y.present())
+            if differs.any():
+                by_field[name] = x, y, differs, traces
         return by_field, whole
 
     def _matters(self, name: str) -> bool:

@@ -1,11 +1,14 @@
 """Walks through A, checks each row against its partners, and writes In A only, Same and Different in A's order."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
 import pyarrow as pa
 
+from tieout.engine.diff.changes.digest import Digest
+from tieout.engine.diff.changes.digester import Digester
 from tieout.engine.diff.pair_check import PairCheck
 from tieout.engine.match.alignment import Alignment, LoadPartners, Partners
 from tieout.engine.runtime.shuffle import combined
@@ -13,11 +16,16 @@ from tieout.engine.runtime.workspace import Workspace
 from tieout.engine.write.outputs import OutputRows, Outputs
 from tieout.formats.columnar.vectors import Indices, Mask, take
 
+_Result = OutputRows | Digest
 
-def diff_pairs(workspace: Workspace, alignment: Alignment, check: PairCheck, outputs: Outputs) -> None:
+
+def diff_pairs(
+    workspace: Workspace, alignment: Alignment, check: PairCheck, outputs: Outputs, digester: Digester
+) -> Digest:
+    """Returns what the changed pairs showed."""
     stretches = alignment.stretches
 
-    def compared(a: pa.RecordBatch, start: int, partners: Partners, unused: Mask) -> Iterator[OutputRows]:
+    def compared(a: pa.RecordBatch, start: int, partners: Partners, unused: Mask) -> Iterator[_Result]:
         """Yield Same and Different rows for a batch of A at position `start`, and clear its paired rows in `unused`."""
         low, high = np.searchsorted(partners.a_positions, [start, start + len(a)])
         step = max(1, min(len(a), workspace.budget.stretch // alignment.a_row_bytes))
@@ -30,9 +38,14 @@ def diff_pairs(workspace: Workspace, alignment: Alignment, check: PairCheck, out
             changed = np.flatnonzero(differs)
             yield outputs.unchanged("same", ours.filter(~differs) if len(changed) else ours)
             if len(changed):
-                yield outputs.changed(take(ours, changed), take(theirs, changed), fields)
+                if len(changed) < len(differs):
+                    ours, theirs = take(ours, changed), take(theirs, changed)
+                yield digester(ours, theirs, partners.pairs.take(partners.order[chosen].take(changed)), fields)
+                counts = Counter({name: it.count for name, it in fields.items()})
+                del fields  # Its cells need no room while the rows are encoded.
+                yield outputs.changed(ours, theirs, counts)
 
-    def whole_stretch(index: int, loads: list[LoadPartners]) -> list[OutputRows]:
+    def whole_stretch(index: int, loads: list[LoadPartners]) -> list[_Result]:
         partners = [load() for load in loads]
         results, leftovers, start = [], [], int(stretches.bounds[index])
         for kept in stretches.release(index):
@@ -43,7 +56,7 @@ def diff_pairs(workspace: Workspace, alignment: Alignment, check: PairCheck, out
             workspace.clock.advance(kept.rows)
         return [*results, outputs.unchanged("in_a_only", combined(leftovers))]
 
-    def crowded_stretch(index: int, loads: Iterator[LoadPartners]) -> Iterator[Callable[[], list[OutputRows]]]:
+    def crowded_stretch(index: int, loads: Iterator[LoadPartners]) -> Iterator[Callable[[], list[_Result]]]:
         """Jobs for a stretch whose partners do not fit in memory together."""
         a, start = stretches.release_combined(index), int(stretches.bounds[index])
         unused = np.ones(len(a), np.bool_)
@@ -53,7 +66,7 @@ def diff_pairs(workspace: Workspace, alignment: Alignment, check: PairCheck, out
         workspace.clock.advance(len(a))
         yield lambda: [outputs.unchanged("in_a_only", take(a, np.flatnonzero(unused)))]
 
-    def jobs() -> Iterator[Callable[[], list[OutputRows]]]:
+    def jobs() -> Iterator[Callable[[], list[_Result]]]:
         for index, loads in enumerate(alignment.partners()):
             if isinstance(loads, list):
                 yield partial(whole_stretch, index, loads)
@@ -61,10 +74,15 @@ def diff_pairs(workspace: Workspace, alignment: Alignment, check: PairCheck, out
                 yield from crowded_stretch(index, loads)
 
     workspace.clock.begin("comparing", int(stretches.bounds[-1]))
+    digest = Digest()
     for results in workspace.workers.run(jobs()):
-        for rows in results:
-            outputs.write(rows)
+        for result in results:
+            if isinstance(result, Digest):
+                digest.add(result)
+            else:
+                outputs.write(result)
         workspace.clock.advance()
+    return digest
 
 
 def _picked(batch: pa.RecordBatch, rows: Indices) -> pa.RecordBatch:

@@ -36,6 +36,8 @@ class Partners:
     """The indices that put `rows` into the outputs' order."""
     a_positions: Indices
     """The position in A of each row's partner, in the outputs' order."""
+    pairs: Indices
+    """For each row, a number that no other pair has. They follow the outputs' order."""
 
 
 class Alignment:
@@ -128,7 +130,7 @@ class Alignment:
         a_positions = pairs >> self._b_bits
         order = _order_if_distinct(a_positions)
         order = np.argsort(pairs) if order is None else order
-        return Partners(batch.remove_column(0), order, a_positions[order])
+        return Partners(batch.remove_column(0), order, a_positions[order], pairs)
 
 
 def _order_if_distinct(positions: Indices) -> Indices | None:

@@ -175,7 +175,7 @@ class Gather:
         # One driver holds the samples of all the buckets, so each sends only its share.
         kept = max(_FEWEST_SAMPLES, 2 * MAX_SAMPLES // self.buckets)
         samples = {name: rows[:kept] for name, rows in tally.samples.items()}
-        return replace(tally, samples=samples, changed_pairs=tally.changed_pairs[:kept])
+        return replace(tally, samples=samples)
 
 
 def _blocks(parcels: Iterator[Parcel], _: Shape, reading: Reading) -> Blocks:

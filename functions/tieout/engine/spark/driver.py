@@ -14,6 +14,7 @@ from tieout.comparison.options import MAX_SAMPLES
 from tieout.comparison.rules import Rules
 from tieout.comparison.summary import Tally
 from tieout.connectors.locations import join, store_for
+from tieout.engine.diff.changes.digest import Digest
 from tieout.engine.read.opening import open_sides
 from tieout.engine.read.side_reader import SideReader
 from tieout.engine.runtime.budget import Budget
@@ -58,16 +59,17 @@ def split(task: Task) -> Tally:
     store_for(task.out).delete(_part_files(task))
     rounds = -(-(a.expected_bytes + b.expected_bytes) // (cluster.bucket_bytes * cluster.cores))
     buckets = max(rounds, 1) * cluster.cores
-    tallies = cluster.shuffle(
+    tallies, digest = cluster.shuffle(
         Scatter(per_bucket.rules((a.columns, b.columns)).matching_on(a.keys), a, b, buckets),
         range(len(a.parts) + len(b.parts)),
         Gather(per_bucket, a.share([]), b.share([]), len(a.parts), buckets),
         buckets,
+        _with_one_digest,
     )
     written = _part_files(task)
     _require_parts(task, tallies, set(written))
     store_for(task.out).delete(file for file in written if file.endswith(".partial"))  # A lost executor left these.
-    total = _total(tallies)
+    total = digest.into(_total(tallies), a.shape, b.shape, options.samples)
     if task.before_commit:
         task.before_commit(total)
     return replace(total, warnings=list(dict.fromkeys([*a.warnings, *b.warnings, *total.warnings])))
@@ -109,6 +111,15 @@ def _require_parts(task: Task, tallies: Sequence[Tally], visible: set[str]) -> N
                 )
 
 
+def _with_one_digest(tallies: Iterable[Tally]) -> tuple[list[Tally], Digest]:
+    """The buckets' tallies without their digests, and the sum of those. The driver could not hold them all."""
+    rest, digest = [], Digest()
+    for tally in tallies:
+        digest.add(tally.digest)
+        rest.append(replace(tally, digest=None))
+    return rest, digest
+
+
 def _total(tallies: Sequence[Tally]) -> Tally:
     return Tally(
         rows=_merged(add, (tally.rows for tally in tallies)),
@@ -121,7 +132,6 @@ def _total(tallies: Sequence[Tally]) -> Tally:
         duplicate_examples=_merged(_firsts, (tally.duplicate_examples for tally in tallies)),
         samples=_merged(_firsts, (tally.samples for tally in tallies)),
         notes={side: Notes.total(tally.notes[side] for tally in tallies) for side in SIDES},
-        changed_pairs=[pair for tally in tallies for pair in tally.changed_pairs][:MAX_SAMPLES],
         warnings=[warning for tally in tallies for warning in tally.warnings],
     )
 

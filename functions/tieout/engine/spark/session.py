@@ -20,6 +20,7 @@ from tieout.settings import parse_size
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Total = TypeVar("Total")
 Batches = Iterator[pa.RecordBatch]
 
 _PARCEL = pa.schema([("label", pa.int64()), ("origin", pa.int64()), ("serial", pa.int64()), ("content", pa.binary())])
@@ -67,18 +68,25 @@ class Cluster:
         items: Sequence[Item],
         gather: Callable[[int, Iterator[Parcel]], Result],
         buckets: int,
-    ) -> list[Result]:
-        """Runs `scatter` on each item, and then `gather` once for each bucket, on its parcels in order."""
+        add_up: Callable[[Iterator[Result]], Total],
+    ) -> Total:
+        """Runs `scatter` on each item, and then `gather` once for each bucket, on its parcels in order.
+
+        One more task runs `add_up` on the buckets' results, in order, so that only their total reaches the driver.
+        """
         send = partial(_send, scatter, items, self._labels(buckets), os.getcwd())
         parcels = self._numbers(len(items)).mapInArrow(send, "label long, origin long, serial long, content binary")
         ordered = parcels.repartition(buckets, "label").sortWithinPartitions("origin", "serial")
         receive = partial(_receive, gather, self._attempts, os.getcwd())
-        with self._reporting_progress(min(len(items), self._most_tasks) + buckets):
-            results: list[Result | TieoutError] = self._collect(ordered.mapInArrow(receive, "result binary"))
-        for result in results:
-            if isinstance(result, TieoutError):
-                raise result
-        return [result for result in results if not isinstance(result, TieoutError)]
+        results = (
+            ordered.mapInArrow(receive, "result binary, bucket long").repartition(1).sortWithinPartitions("bucket")
+        )
+        with self._reporting_progress(min(len(items), self._most_tasks) + buckets + 1):
+            added = results.mapInArrow(partial(_add_up, add_up), "result binary")
+            total: Total | TieoutError = self._collect(added)[0]
+        if isinstance(total, TieoutError):
+            raise total
+        return total
 
     def _numbers(self, count: int) -> Any:
         return self._spark.range(0, count, 1, max(min(count, self._most_tasks), 1))
@@ -213,4 +221,19 @@ def _receive(
         result = failure.error
         if isinstance(result, SourceUnreachable) and task.attemptNumber() + 1 < attempts:
             raise
-    yield _packed(result)
+    yield _packed(result).append_column("bucket", pa.array([bucket], pa.int64()))
+
+
+def _add_up(add_up: Callable[[Iterator[Any]], object], batches: Batches) -> Batches:
+    """Yields the total of the buckets' results, or the first failure among them."""
+    failures: list[TieoutError] = []
+
+    def results() -> Iterator[object]:
+        for result in (pickle.loads(it.as_py()) for batch in batches for it in batch.column(0)):
+            if isinstance(result, TieoutError):
+                failures.append(result)
+            elif not failures:
+                yield result
+
+    total = add_up(results())
+    yield _packed(failures[0] if failures else total)

@@ -22,6 +22,7 @@ from tieout.engine.write.compression import CompressedUpload
 from tieout.engine.write.layouts import Resolution, side_layouts
 from tieout.engine.write.samples import fit_for_samples
 from tieout.formats.columnar.texts.growth import within
+from tieout.formats.columnar.vectors import kept
 from tieout.formats.encoders import Packing, Writer, titled
 from tieout.stopping import Threads
 
@@ -38,8 +39,8 @@ class OutputRows:
     count: int
     encoded: Iterable[Any] = ()
     """The rows in pieces, or none if the output is only counted. Rows that grow much are encoded as this is read."""
-    first_rows: tuple[pa.RecordBatch, ...] = ()
-    """The rows before encoding, while samples are still wanted: one side's, or both sides' for Different."""
+    first_rows: pa.RecordBatch | None = None
+    """One side's rows before encoding, while samples are still wanted."""
     fields: Counter[str] = field(default_factory=Counter)
 
 
@@ -56,39 +57,31 @@ class Outputs(ABC):
         self.counts = dict.fromkeys(OUTPUTS, 0)
         self.fields = Counter[str]()
         self.samples: dict[str, list[Row]] = {name: [] for name in _SIDE_OF}
-        self.changed_pairs: list[tuple[Row, Row]] = []
         row_bytes = 1 << max(side.size // max(side.rows, 1) for side in (a, b)).bit_length()
         wanted = max(workspace.rules.options.samples, min(MAX_SAMPLES, _USUAL_SAMPLE_BYTES // row_bytes))
-        self._most_samples = max(1, min(wanted, _MOST_SAMPLE_BYTES // row_bytes))
+        self.most_samples = max(1, min(wanted, _MOST_SAMPLE_BYTES // row_bytes))
 
     def unchanged(self, output: str, rows: pa.RecordBatch) -> OutputRows:
         if not len(rows):
             return OutputRows(output, 0)
         encoded = self._encode(_SIDE_OF[output], rows) if output in self._append else ()
-        return OutputRows(output, len(rows), encoded, self._first(output, rows))
+        return OutputRows(output, len(rows), encoded, rows if self.counts[output] < self.most_samples else None)
 
     def changed(self, a: pa.RecordBatch, b: pa.RecordBatch, fields: Counter[str]) -> OutputRows:
         encoded = self._resolve(a, b) if "different" in self._append else ()
-        return OutputRows("different", len(a), encoded, self._first("different", a, b), fields)
+        return OutputRows("different", len(a), encoded, fields=fields)
 
     def write(self, rows: OutputRows) -> None:
         if not rows.count:
             return
-        wanted = self._most_samples - self.counts[rows.output]
-        if wanted > 0:
-            first = fit_for_samples([batch.slice(0, wanted) for batch in rows.first_rows])
-            if rows.output == "different":
-                a, b = (shape.rows(batch) for shape, batch in zip(self._shapes, first, strict=True))
-                self.changed_pairs += zip(a, b, strict=True)
-            else:
-                self.samples[rows.output] += self._shapes[_SIDE_OF[rows.output]].rows(first[0])
+        wanted = self.most_samples - self.counts[rows.output]
+        if wanted > 0 and rows.first_rows is not None:
+            first = rows.first_rows.slice(0, wanted)
+            self.samples[rows.output] += self._shapes[_SIDE_OF[rows.output]].rows(kept(first, fit_for_samples(first)))
         self.counts[rows.output] += rows.count
         self.fields.update(rows.fields)
         for piece in rows.encoded:
             self._append[rows.output](piece)
-
-    def _first(self, output: str, *batches: pa.RecordBatch) -> tuple[pa.RecordBatch, ...]:
-        return batches if self.counts[output] < self._most_samples else ()
 
     @abstractmethod
     def write_failures(self, lines: pa.Array) -> None: ...

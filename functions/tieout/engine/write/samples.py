@@ -8,18 +8,18 @@ import pyarrow.compute as pc
 
 from tieout.formats.columnar.arrow_values import as_entries, is_list, is_text, items_of
 from tieout.formats.columnar.marks import mark_of
-from tieout.formats.columnar.vectors import offsets_of
+from tieout.formats.columnar.vectors import Mask, offsets_of
 
 _MOST_SAMPLE_VALUES = 500_000
 
 
-def fit_for_samples(batches: list[pa.RecordBatch]) -> list[pa.RecordBatch]:
-    """The rows, or pairs, without those of so many values that showing them would take minutes and gigabytes."""
+def fit_for_samples(*batches: pa.RecordBatch) -> Mask:
+    """False for the rows, or pairs, of so many values that showing them would take minutes and gigabytes."""
     fit = np.ones(len(batches[0]), np.bool_)
     for batch in batches:
         if batch.nbytes > _MOST_SAMPLE_VALUES:
             fit &= sum(map(_value_counts, batch.columns)) <= _MOST_SAMPLE_VALUES
-    return batches if fit.all() else [batch.filter(fit) for batch in batches]
+    return fit
 
 
 def _value_counts(array: pa.Array) -> Any:

@@ -134,7 +134,7 @@ def paths_in(shape: Shape, batch: pa.RecordBatch, paths: Collection[FieldPath], 
         missing = [path for path in paths if path not in found]
         if not missing:
             break
-        columns = zip(missing, _columns_at(shape, some, missing, items), strict=True)
+        columns = zip(missing, columns_at(shape, some, missing, items), strict=True)
         found |= {path for path, column in columns if column.present().any()}
     return found
 
@@ -150,11 +150,12 @@ def column_named(shape: Shape, batch: pa.RecordBatch, name: str) -> Column:
 def column_at(shape: Shape, batch: pa.RecordBatch, path: FieldPath, items: bool) -> Column:
     """The values at a path. Rows that cannot have one may be left out."""
     if path.is_nested or items:
-        return _columns_at(shape, rows_naming(shape, batch, [_last_name(path)]), [path], items)[0]
+        return columns_at(shape, rows_naming(shape, batch, [_last_name(path)]), [path], items)[0]
     return column_named(shape, batch, path.name)
 
 
-def _columns_at(shape: Shape, batch: pa.RecordBatch, paths: Sequence[FieldPath], items: bool) -> list[Column]:
+def columns_at(shape: Shape, batch: pa.RecordBatch, paths: Sequence[FieldPath], items: bool) -> list[Column]:
+    """The values at each path, one for each row."""
     names = {name for path in paths for name in (path.name, path.steps[0])}
     columns = compared_columns(shape, batch, names.__contains__, items) if len(batch) else {}
     if columns is None or any(path.is_nested and {path.name, path.steps[0]} <= columns.keys() for path in paths):

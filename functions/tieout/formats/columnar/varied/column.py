@@ -159,18 +159,25 @@ def is_varied(*columns: Column) -> bool:
 
 def each_variant(function: Callable[..., NDArray[T]], *columns: Column) -> NDArray[T]:
     """What a function gives for each row of these columns, from one call for each set of rows in which none varies."""
+    if not is_varied(*columns):
+        return function(*columns)
+    groups = variant_groups(*columns)
+    found = np.concatenate([function(*(one_variant(column, rows) for column in columns)) for rows in groups])
+    found[np.concatenate(groups)] = found.copy()
+    return found
+
+
+def variant_groups(*columns: Column) -> list[Indices]:
+    """The rows in sets in which no column varies. There is at least one set."""
     codes = np.zeros(len(columns[0]), np.int64)
     for column in columns:
         if isinstance(column, VariedColumn):
             numbers = column.numbers()
             codes = codes * (numbers.max(initial=0) + 1) + numbers
-    groups = [rows for _, rows in grouped_rows(codes)] or [codes]
-    found = np.concatenate([function(*(_one_variant(column, rows) for column in columns)) for rows in groups])
-    found[np.concatenate(groups)] = found.copy()
-    return found
+    return [rows for _, rows in grouped_rows(codes)] or [codes]
 
 
-def _one_variant(column: Column, rows: Indices) -> Column:
+def one_variant(column: Column, rows: Indices) -> Column:
     return column.one_variant(rows) if isinstance(column, VariedColumn) else column.subset(rows)
 
 
