@@ -103,7 +103,7 @@ def test_on_a_phone_nothing_is_off_to_the_side(make, report, visit):
     assert page.evaluate("document.documentElement.scrollWidth") == PHONE
 
 
-@pytest.mark.parametrize("columns", [6, 40])
+@pytest.mark.parametrize("columns", [6, 8, 40])
 def test_on_paper_every_column_is_there(report, visit, columns):
     page = visit(with_columns(report, columns), PAPER, media="print")
     assert page.evaluate(OUT_OF_VIEW) == []

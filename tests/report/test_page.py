@@ -29,16 +29,28 @@ def test_with_no_samples_the_page_holds_no_values(report):
 
 def test_a_field_has_examples_commonest_changes_and_totals(report):
     page = report(A, [*B[:39], B[39] | {"fee": -5}, *B[40:]])
-    assert page.text(".field .about") == "fee 40 rows · 44.4% of those matched"
+    assert page.text(".field .about") == "fee 40 rows 44.4% of those matched"
     assert len(page.all(".examples dd")) >= 3
     assert page.text(".commonest dl") == "39 ×10 → 12"
-    assert page.text(".totals") == "Total over the 40 changed rows only 400 → 463 (+63) Largest gap -15 at 49: 10 → -5"
+    assert (
+        page.text(".totals") == "Total over the 40 changed rows only: 400 → 463 (+63) Largest gap: -15 at 49: 10 → -5"
+    )
 
 
 def test_a_field_that_changed_only_late_in_the_file_has_its_example(report):
     a = [{"id": n, "often": 0, "once": "old"} for n in range(3000)]
     b = [row | {"often": 1, "once": "new" if row["id"] == 2900 else "old"} for row in a]
     assert report(a, b).text("#field-2 .examples dl") == "2900old → new"
+
+
+def test_sample_rows_come_from_all_over_the_file(report):
+    a, b = ([{"id": n, "v": side} for n in range(100)] for side in "ab")
+    assert report(a, b, samples=4).texts("#different .key") == ["0", "25", "50", "75"]
+
+
+def test_a_count_that_is_an_estimate_says_so(report):
+    a, b = ([{"id": n, "tags": {f"t{n}": side}} for n in range(600)] for side in "ab")
+    assert re.match(r"tags\.\* about \d+ rows", report(a, b, samples=1).texts(".about")[0])
 
 
 def test_a_nested_change_is_shown_at_its_leaf_and_a_skipped_leaf_is_not(report):

@@ -28,7 +28,7 @@ def marks_of(pieces):
         ("山田\u3000太郎", "山田\u3000次郎", ("山田\u3000[太]郎", "山田\u3000[次]郎")),
         (f"{PERSIAN} 1", f"{PERSIAN} 2", (f"{PERSIAN} [1]", f"{PERSIAN} [2]")),
         ("1", 1, ('"1"', "1")),
-        ("", None, ('""', "null")),
+        ("", None, ("empty", "null")),
     ],
 )
 def test_changed_words_are_marked(x, y, shown):

@@ -86,11 +86,7 @@ def run_comparison(
             found = {"outputs": folder.outputs, "control_totals": audit.checked}
             summary = summary.model_copy(update=found | asdict(labels or RunLabels()))
             if with_report:
-                from tieout.report.page import render_report
-
-                rules, sides = task.rules(tally.columns.values()), {"a": _facts_of(a), "b": _facts_of(b)}
-                finished = FinishedComparison(summary, tally, rules, sides, out, started_at, occasion or Occasion())
-                folder.write_report(render_report(finished))
+                folder.write_report(_report(task, tally, summary, started_at, occasion or Occasion()))
             if audit.checked and labels is None:
                 store_for(out).delete([join(out, _REFUSAL_BESIDE_A_RESULT)])
             folder.finish(summary)
@@ -127,6 +123,15 @@ def compare_in_memory(a: Side, b: Side, options: CompareOptions) -> tuple[Summar
             raise
         summary = _summarise(task, tally, started, _check_all_rows(task, tally), enforce_limits=True)
         return summary.model_copy(update={"control_totals": audit.checked}), rows
+
+
+def _report(task: Task, tally: Tally, summary: Summary, started_at: datetime, occasion: Occasion) -> bytes:
+    from tieout.engine.diff.changes.of_one_pair import changed_leaves
+    from tieout.report.page import render_report
+
+    rules, sides = task.rules(tally.columns.values()), {"a": _facts_of(task.a), "b": _facts_of(task.b)}
+    finished = FinishedComparison(summary, tally, rules, changed_leaves, sides, task.out, started_at, occasion)
+    return render_report(finished)
 
 
 def _facts_of(side: Side) -> SideFacts:

@@ -1,15 +1,19 @@
 """All that a report is made from."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
 from tieout.comparison.rules import Rules
 from tieout.comparison.summary import TITLES, Summary, Tally
+from tieout.comparison.values.kinds import Row
 from tieout.report.occasion import Occasion
 
 _AGAINST_PREVIOUS = {"in_a_only": "Removed", "same": "Unchanged", "different": "Changed", "in_b_only": "Added"}
+
+LeavesOf = Callable[[Rules, Row, Row], Iterable[tuple[str, str, Any, Any]]]
+"""The engine's way to find where a pair differs. It gives each leaf's field, its path and its two values."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,7 @@ class FinishedComparison:
     summary: Summary
     tally: Tally
     rules: Rules
+    leaves_of: LeavesOf
     sides: Mapping[str, SideFacts]
     out: str
     """The folder that the report is written to."""

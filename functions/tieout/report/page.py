@@ -25,7 +25,7 @@ def render_report(finished: FinishedComparison) -> bytes:
         tiles=tiles_of(finished),
         legend=legend_of(finished),
         fields=fields_of(finished),
-        changed_rows=changed_rows(tally, rules),
+        changed_rows=changed_rows(tally, rules, finished.leaves_of),
         tables={output: table for output, table in tables.items() if table.rows},
         unreadable=[(side, row) for side, notes in tally.notes.items() for row in notes.unreadable],
         dropped=[(side, line) for side, notes in tally.notes.items() for line in sorted(notes.dropped)],

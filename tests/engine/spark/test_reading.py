@@ -2,6 +2,8 @@
 
 import pytest
 
+import tieout
+from tests.report.reading import Page
 from tests.support.delta import HandWritten, column, metadata, protocol
 from tieout import BadInput
 
@@ -60,6 +62,27 @@ def test_each_dropped_line_is_reported_once(compare, tmp_path):
     summary = compare(text, text, {"skip_last": 2}, {"skip_last": 2})
     assert (summary.counts["same"], summary.dropped_lines, summary.warnings) == (100, {"a": 3, "b": 3}, [])
     assert (tmp_path / "out/report.html").read_text().count("<td>SUM,4950</td>") == 2
+
+
+def test_both_engines_report_the_same_fields_and_unreadable_lines(on_spark, tmp_path):
+    def line(n):
+        return f"{n},x,y,z\n" if n % 2 == 0 else f"{n},12,{'late' if n == 119 else 'ok'}\n"
+
+    a, b = tmp_path / "a.csv", tmp_path / "b.csv"
+    a.write_text("k,fee,note\n" + "".join(f"{n},10,ok\n" for n in range(120)))
+    b.write_text("k,fee,note\n" + "".join(map(line, range(120))))
+    on_spark(str(a), str(b), key="k", on_error="continue", out=tmp_path / "spark")
+    tieout.compare(a, b, "k", on_error="continue", out=tmp_path / "arrow")
+    spark, arrow = (Page(tmp_path / engine / "report.html") for engine in ("spark", "arrow"))
+
+    assert spark.text("h1") == "60 of 120 rows in B could not be read"
+    assert spark.texts("#error b") == [f"line {n + 2}" for n in range(0, 100, 2)]
+    assert spark.text(".commonest dl") == "60 ×10 → 12"
+    assert "600 → 720 (+120)" in spark.text(".totals")
+    assert spark.text("#field-2 .examples dl") == "119ok → late"
+    for part in ("#verdict", "#counts", "#error", ".about"):
+        assert spark.texts(part) == arrow.texts(part)
+    assert [(tmp_path / "spark" / link).exists() for link in spark.links("#outputs")] == [True] * 5
 
 
 def test_an_option_that_does_nothing_is_warned_of(compare):

@@ -1,6 +1,6 @@
 """What changed, field by field."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Context, Decimal
 
 from tieout.comparison.changes.found import Example, FieldChanges, Totals
@@ -13,7 +13,8 @@ from tieout.report.view.values import Shown, ShownChange, length_of, shown_chang
 
 _MOST_IN_FULL = 60
 _MOST_LINES = 5
-_ROUNDED = Context(prec=24)
+_SURELY_COMMON = 10
+_DIGITS, _MOST_DIGITS = 12, 30
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ class ShownTotals:
 class ShownField:
     path: str
     count: int
+    is_estimate: bool
     share: str
     percent: float
     examples: tuple[KeyedChange, ...] = ()
@@ -61,9 +63,7 @@ class FieldList:
 def fields_of(finished: FinishedComparison) -> FieldList:
     counts, samples = finished.summary.counts, finished.rules.options.samples
     pairs = counts["same"] + counts["different"]
-    described = {it.field for it in finished.tally.changes}
-    counted = [FieldChanges(name, name, n) for name, n in finished.summary.fields.items() if name not in described]
-    changes = sorted([*finished.tally.changes, *counted], key=lambda it: -it.count)
+    changes = finished.tally.changes
     in_full = as_many_as_fit((_in_full(it, pairs, samples) for it in changes[:_MOST_IN_FULL] if samples), _size_of)
     in_brief = as_many_as_fit((_field(it, pairs, min(samples, 1)) for it in changes[len(in_full) :]), _size_of)
     return FieldList(len(changes), in_full, in_brief, len(changes) - len(in_full) - len(in_brief))
@@ -78,7 +78,7 @@ def _field(
 ) -> ShownField:
     shown = tuple(map(_keyed, found.examples[:examples]))
     share, percent = share_of(found.count, pairs), round(100 * found.count / pairs, 1)
-    return ShownField(found.path, found.count, share, percent, shown, commonest, totals)
+    return ShownField(found.path, found.count, found.is_estimate, share, percent, shown, commonest, totals)
 
 
 def _in_full(found: FieldChanges, pairs: int, samples: int) -> ShownField:
@@ -86,13 +86,16 @@ def _in_full(found: FieldChanges, pairs: int, samples: int) -> ShownField:
     commonest = tuple(
         CountedChange(f"{'at least ' * (not it.is_exact)}{it.count:,}", shown_change(it.a, it.b))
         for it in found.commonest[:lines]
-        if it.count > 1
+        if it.count > 1 and it.count >= min(_SURELY_COMMON, found.count / 100)
     )
     return _field(found, pairs, lines, commonest, _totals(found.totals) if found.totals else None)
 
 
 def _keyed(example: Example) -> KeyedChange:
-    return KeyedChange(shown_key(example.key), shown_change(example.a, example.b))
+    change = shown_change(example.a, example.b)
+    if example.is_cut:
+        change = replace(change, note="Only the part around the first difference is shown")
+    return KeyedChange(shown_key(example.key), change)
 
 
 def _totals(totals: Totals) -> ShownTotals:
@@ -107,8 +110,12 @@ def _totals(totals: Totals) -> ShownTotals:
 
 
 def _figure(number: Decimal, sign: str = "") -> str:
-    rounded = _ROUNDED.plus(number)
-    spelled = format(rounded, f"{sign * bool(number)},{'f' if abs(rounded.adjusted()) < _ROUNDED.prec else 'g'}")
+    """Exact to at least four decimal places, if it is of any ordinary size."""
+    digits = min(max(_DIGITS, number.adjusted() + 5), _MOST_DIGITS)
+    context = Context(prec=digits)
+    is_plain = abs(number.adjusted()) < digits
+    rounded = context.plus(number) if is_plain else context.normalize(number)
+    spelled = format(rounded, f"{sign * bool(number)},{'f' if is_plain else 'g'}")
     return spelled if rounded == number else f"about {spelled}"
 
 

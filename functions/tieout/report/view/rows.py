@@ -10,14 +10,15 @@ from tieout.comparison.values.display import spell
 from tieout.comparison.values.kinds import MISSING, Row
 from tieout.comparison.values.lookalikes import looks_of, unseen_difference
 from tieout.comparison.whole_rows import whole_row_key
+from tieout.report.finished import LeavesOf
 from tieout.report.view.sizes import as_many_as_fit
 from tieout.report.view.values import Shown, ShownChange, length_of, shown_change, shown_key, shown_value
 
 _MOST_COLUMNS = 200
 _MOST_CHANGES = 2000
-_MOST_FOR_CONTEXT = 6
-_CHARACTERS_ACROSS = 140
-_WRAPS_AT = 24
+_MOST_FOR_CONTEXT, _CONTEXT_WIDTH = 6, 48
+_CHARACTERS_ACROSS = 160
+_WRAPS_AT, _WIDEST_CELL = 12, 48
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,8 @@ class SampleTable:
     """Whether its columns cannot stand side by side on a page."""
 
 
-def changed_rows(tally: Tally, rules: Rules) -> tuple[ChangedRow, ...]:
+def changed_rows(tally: Tally, rules: Rules, leaves_of: LeavesOf) -> tuple[ChangedRow, ...]:
+    """Some of the sampled pairs, evenly spread, since the sample is in the order of the file."""
     if rules.keys.is_whole_row:
         columns = whole_row_key(list(tally.columns.values()), rules)
         rules = rules.matching_on(columns or rules.options.paths(EVERY_COLUMN))
@@ -53,7 +55,10 @@ def changed_rows(tally: Tally, rules: Rules) -> tuple[ChangedRow, ...]:
         changes = (side for _, change in row.changes for side in (change.a, change.b))
         return length_of(*row.key, *changes, *(value for _, value in row.context))
 
-    return as_many_as_fit((_changed_row(a, b, rules) for a, b in tally.changed_pairs[: rules.options.samples]), size_of)
+    pairs = tally.changed_pairs
+    wanted = min(rules.options.samples, len(pairs))
+    spread = (pairs[index * len(pairs) // wanted] for index in range(wanted))
+    return as_many_as_fit((_changed_row(a, b, rules, leaves_of) for a, b in spread), size_of)
 
 
 def sample_table(output: str, tally: Tally, rules: Rules) -> SampleTable:
@@ -76,16 +81,15 @@ def sample_table(output: str, tally: Tally, rules: Rules) -> SampleTable:
     return SampleTable(tuple(columns), len(ordered) - len(columns), rows, _width_of(columns, rows) > _CHARACTERS_ACROSS)
 
 
-def _changed_row(a: Row, b: Row, rules: Rules) -> ChangedRow:
-    ours, theirs, names = rules.fields_of(a), rules.fields_of(b), rules.differences(a, b)
-    leaves = [(name, ours.get(name, MISSING), theirs.get(name, MISSING)) for name in names]
-    not_context = {*names, *(path.name for path in rules.keys.paths["b"])}
+def _changed_row(a: Row, b: Row, rules: Rules, leaves_of: LeavesOf) -> ChangedRow:
+    theirs, leaves = rules.fields_of(b), list(leaves_of(rules, a, b))
+    not_context = {*(name for name, *_ in leaves), *(path.name for path in rules.keys.paths["b"])}
     context = [name for name, it in theirs.items() if name not in not_context and it is not None and it != ""]
     return ChangedRow(
         key=shown_key(rules.keys.values(a, "a")),
-        changes=tuple((path, shown_change(x, y)) for path, x, y in leaves[:_MOST_CHANGES]),
+        changes=tuple((path, shown_change(x, y)) for _, path, x, y in leaves[:_MOST_CHANGES]),
         changes_left_out=max(len(leaves) - _MOST_CHANGES, 0),
-        context=tuple((name, shown_value(theirs[name], _WRAPS_AT * 2)) for name in context[:_MOST_FOR_CONTEXT]),
+        context=tuple((name, shown_value(theirs[name], _CONTEXT_WIDTH)) for name in context[:_MOST_FOR_CONTEXT]),
     )
 
 
@@ -105,6 +109,11 @@ def _twin_note(key: str, side: SideName, twins: dict[str, str]) -> str | None:
 
 
 def _width_of(columns: Sequence[str], rows: Sequence[SampleRow]) -> int:
-    """About how many characters wide the table is, once its long cells have wrapped."""
-    lengths = ([sum(len(piece.text) for piece in cell) for _, cell in row.cells] for row in rows)
-    return sum(min(max(column), _WRAPS_AT) + 3 for column in zip(map(len, columns), *lengths, strict=True))
+    """About how many characters wide the table must be, if its cells wrap between words."""
+
+    def least_width(text: str) -> int:
+        longest_word = max(map(len, text.replace("-", "- ").split()), default=0)
+        return max(min(longest_word, _WIDEST_CELL), min(len(text), _WRAPS_AT))
+
+    texts = (["".join(piece.text for piece in cell) for _, cell in row.cells] for row in rows)
+    return sum(max(map(least_width, column)) + 3 for column in zip(columns, *texts, strict=True))

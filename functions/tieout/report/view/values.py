@@ -25,7 +25,7 @@ _MOST_EDITS = 12
 class TextPiece:
     text: str
     kind: Literal["text", "escape", "cut", "nothing"] = "text"
-    """An escape stands for characters that would not show, a cut for text left out, and nothing for null or absent."""
+    """An escape stands for characters that would not show, a cut for text left out, and nothing for no value."""
     is_changed: bool = False
 
 
@@ -42,7 +42,7 @@ class ShownChange:
 
 
 def shown_value(value: Any, width: int = _CELL_WIDTH) -> Shown:
-    return _cut_to_size(value, "" if isinstance(value, str) and not value else spell(value), width)
+    return () if isinstance(value, str) and not value else _cut_to_size(value, spell(value), width)
 
 
 def shown_key(key: Sequence[Any]) -> tuple[Shown, ...]:
@@ -75,11 +75,13 @@ def length_of(*values: Shown) -> int:
 
 
 def _is_nothing(value: Any) -> bool:
-    return value is None or value is MISSING
+    return value is None or value is MISSING or (isinstance(value, str) and not value)
 
 
 def _whole(value: Any, text: str) -> Shown:
-    return (TextPiece(text, "nothing"),) if _is_nothing(value) else tuple(_pieces(text))
+    if _is_nothing(value):
+        return (TextPiece("empty" if isinstance(value, str) else text, "nothing"),)
+    return tuple(_pieces(text))
 
 
 def _cut_to_size(value: Any, text: str, width: int = _CELL_WIDTH) -> Shown:

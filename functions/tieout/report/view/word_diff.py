@@ -4,11 +4,13 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from itertools import islice
 
 from tieout.comparison.values.display import shared_length
 
 _LONGEST_WORD = 24
-_WINDOW = 400
+_WINDOW = 80
+"""In words, spaces and punctuation marks."""
 _UNSPACED = "\u3001-\u30ff\u3400-\u9fff\uff01-\uff9f"
 """Chinese and Japanese, in which each character is taken as a word."""
 _IN_A_WORD = rf"[^\s!-/:-@\[-`{{-~{_UNSPACED}]"
@@ -49,11 +51,11 @@ def _start_of_change(a: str, b: str) -> int:
 
 def _end_of_change(a: str, b: str) -> tuple[int, int]:
     """Where in each text they agree again, on a word or to their ends."""
-    ours, theirs = _TOKEN.findall(a[:_WINDOW]), _TOKEN.findall(b[:_WINDOW])
+    ours, theirs = ([found[0] for found in islice(_TOKEN.finditer(it), _WINDOW)] for it in (a, b))
     for i, j, size in SequenceMatcher(None, ours, theirs, autojunk=False).get_matching_blocks():
         ends = len("".join(ours[:i])), len("".join(theirs[:j]))
         has_word = any(map(str.isalnum, ours[i : i + size]))
         if any(ends) and (has_word or a[ends[0] :] == b[ends[1] :]):
             return ends
-    ending = shared_length(a[::-1], b[::-1]) if max(len(a), len(b)) > _WINDOW else 0
+    ending = shared_length(a[::-1], b[::-1]) if max(len(ours), len(theirs)) == _WINDOW else 0
     return len(a) - ending, len(b) - ending
