@@ -98,6 +98,10 @@ class Rules:
         """Whether A's value `x` and B's value `y` of a top-level field are equal, or within its tolerance."""
         return self._equal(name, x, y, self.options.fuzzy)
 
+    def picked_equal(self, name: str, x: Any, y: Any) -> bool:
+        """As `field_equal`, for the values that `only` picks out inside a field. Those are never fuzzy."""
+        return self._equal(name, x, y, False)
+
     def differences(self, a: Row, b: Row) -> list[str]:
         """The top-level fields in which a pair differs. With none, the pair is Same."""
         both = a, b = self.fields_of(a), self.fields_of(b)

@@ -2,18 +2,29 @@
 
 import json
 import os
+import pickle
 import sys
 import traceback
 from pathlib import Path
+from unittest.mock import patch
 
 from pyspark import SparkContext
 
 import tieout
+from tieout.engine.diff.changes.digest import Digest
 from tieout.engine.spark.session import Cluster
 
 
 def compare(**arguments):
     return tieout.compare(**arguments, engine="spark").summary.model_dump()
+
+
+def changes(**arguments):
+    """The tally's changes and its sample of pairs, pickled."""
+    tallies, into = [], Digest.into
+    with patch.object(Digest, "into", lambda *given: tallies.append(into(*given)) or tallies[-1]):
+        compare(**arguments)
+    return pickle.dumps((tallies[-1].changes, tallies[-1].changed_pairs)).hex()
 
 
 def finished_tasks():

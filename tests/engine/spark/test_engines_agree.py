@@ -3,16 +3,19 @@
 import gzip
 import json
 import os
+import pickle
 import signal
 from collections import Counter
 from itertools import product
 from pathlib import Path
+from random import Random
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 import tieout
+from tests.support import changes as defined
 from tests.support.database_values import MARKED, PLAIN
 from tests.support.datasets import Dataset, random_case, read_rows
 from tests.support.drift import drifting_case
@@ -332,3 +335,25 @@ def test_a_database_s_marked_columns_as_keys_and_as_values(names, agree, tmp_pat
     a, b = (column.write(tmp_path / side, column.values) for side, column in zip("ab", columns, strict=True))
     assert agree(a, b, key="v", skip="n", matches="all").counts["same"]
     assert agree(a, b, key="n", resolve="both").counts["different"]
+
+
+@pytest.mark.parametrize("engine", ["without_spark", pytest.param("driver", marks=pytest.mark.servers)])
+def test_buckets_add_up_to_the_same_changes(engine, request, tmp_path):
+    running = request.getfixturevalue(engine)
+    rows = defined.random_sides(Random(5), 60, nested=True)
+    a, b = (defined.stored(tmp_path, *it) for it in zip("ab", rows, ("parquet", "jsonl"), strict=True))
+    options = defined.OPTIONS | {"out": str(tmp_path / "out")}
+
+    if engine == "driver":
+        changes, pairs = pickle.loads(bytes.fromhex(running.ask("changes", a=a, b=b, **options)))
+    else:
+        tally = defined.compared(a, b, engine="spark", **options)[1]
+        changes, pairs = tally.changes, tally.changed_pairs
+
+    alone = defined.compared(a, b, **defined.OPTIONS)[1]
+    defined.assert_as_defined(changes, *rows)
+    assert [(it.path, it.count, it.commonest) for it in changes] == [
+        (it.path, it.count, it.commonest) for it in alone.changes
+    ]
+    assert sorted(pairs, key=lambda pair: pair[0]["k"]) == alone.changed_pairs
+    assert len(changes) > 5

@@ -76,6 +76,7 @@ class NestedCheck:
         odd = (ours == Tag.OTHER) | (theirs == Tag.OTHER) | (nests & ((ours == Tag.CELL) | (theirs == Tag.CELL)))
         if len(self.steps) > DEEPEST or not self._names_compare_as_text(x, y):
             odd |= nests
+            trail.note_undecided(np.flatnonzero(nests))
         if self.inner.below:
             odd |= is_structure(ours) & is_structure(theirs) & (ours != theirs)  # Both may be left out whole.
             findings[odd] = Finding.UNKNOWN

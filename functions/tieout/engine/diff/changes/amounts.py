@@ -24,6 +24,7 @@ from tieout.formats.options import ReadOptions
 _DIGITS = 15
 _MOST_PLACES = 22
 _LONGEST_TEXT = 90
+_LONG_EXPONENT = r".*[eE][+-]?\d{4,}"
 _ORDINARY_EXPONENTS = range(-400, 400)
 """A number beyond these, like 1e999999999, would make an exact sum too long to hold."""
 _SUMMED_AT_ONCE = 4096
@@ -57,7 +58,7 @@ class ChangedNumbers:
         usual = spelled & numbers.known & np.isfinite(numbers.values)
         is_text = pa.types.is_large_string(numbers.source.type)
         if is_text:
-            usual &= values.outlines.lengths <= _LONGEST_TEXT
+            usual &= (values.outlines.lengths <= _LONGEST_TEXT) & ~values.outlines.matching(_LONG_EXPONENT)
         unread = spelled & ~usual & (np.isfinite(numbers.values) | ~numbers.known)
         if values.opaque.any():
             unread |= values.opaque & (isinstance(column, PickledColumn) | (column.tags() <= Tag.NUMBER))

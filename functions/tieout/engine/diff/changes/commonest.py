@@ -23,7 +23,7 @@ from tieout.formats.columnar.vectors import TEXT, Indices, flags
 _MOST_SHOWN = 10
 _WIDTH = 200
 _PROBED = 1024
-"""If none of about this many changes repeats another, the rest of their batch is not counted."""
+"""If no three of about this many changes are alike, none is common, and the rest of their batch is not counted."""
 _MOST_NESTED_BYTES = 16_000_000
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 _NULL = np.uint64(0xD6E8FEB86659FD93)
@@ -45,7 +45,7 @@ class Commonest:
         if len(ranks) > 2 * _PROBED:
             probed = _hashes(cells.where(ranks < np.uint64(2**64 * _PROBED // len(ranks))))
             probed.sort()
-            if len(probed) > room and not (probed[1:] == probed[:-1]).any():
+            if len(probed) > 2 * room and not (probed[2:] == probed[:-2]).any():
                 return cls(is_exact=False)
         hashes = counted = _hashes(cells)
         if ITEMS in cells.path:  # A change counts once in a pair, however many of its items have it.

@@ -106,7 +106,7 @@ class LeafFinder:
         if picked := picked_paths(rules, name):
             for path in picked:
                 values, below = (path.get(ours), path.get(theirs)), inner.at(path.steps[1:])
-                if _have_members(*values) or not rules.field_equal(path.name, *values):
+                if _have_members(*values) or not rules.picked_equal(path.name, *values):
                     found += self._walk((steps_to(path),), below, *values)
         elif _have_members(x, y):
             found += self._walk((), inner, x, y)
@@ -123,12 +123,17 @@ class LeafFinder:
         if _is_left_out(inner, x) and _is_left_out(inner, y):
             return
         p, q = content_of(x), content_of(y)
-        if len(path) < DEEPEST and isinstance(p, dict) and isinstance(q, dict):
+        if len(path) < DEEPEST and isinstance(p, dict) and isinstance(q, dict) and _have_like_names(p, q):
             for name in p | q:
                 step, values = to_text(name), (p.get(name, MISSING), q.get(name, MISSING))
                 below = inner.at((name,)) if isinstance(name, str) else InnerRules()
                 yield from self._walk((*path, member(step)), below, *values)
-        elif len(path) < DEEPEST and _have_members(p, q) and _line_up(inner, p, q):
+        elif (
+            len(path) < DEEPEST
+            and isinstance(p, list | tuple)
+            and isinstance(q, list | tuple)
+            and _line_up(inner, p, q)
+        ):
             for index, items in enumerate(zip_longest(p, q, fillvalue=MISSING)):
                 yield from self._walk((*path, ITEMS), inner.at((str(index),)), *items)
         elif not self._leaves.equal(self._rules.options.fuzzy, inner.tolerances, x, y):
@@ -180,6 +185,11 @@ def _have_members(x: Any, y: Any) -> bool:
     """Whether both values are objects, or both are lists."""
     x, y = content_of(x), content_of(y)
     return any(isinstance(x, kind) and isinstance(y, kind) for kind in (dict, list | tuple))
+
+
+def _have_like_names(x: dict[Any, Any], y: dict[Any, Any]) -> bool:
+    """False if names of two kinds, like 1 and "1", would give two members one path."""
+    return len(set(map(to_text, x | y))) == len(x | y)
 
 
 def _line_up(inner: InnerRules, x: Any, y: Any) -> bool:
