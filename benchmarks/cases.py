@@ -41,6 +41,7 @@ def _off_the_happy_path(form: str) -> list[Case]:
     return [
         case("skip", b="b_touched", flags=("--skip", "updated_at"), equal={"updated_at": "true"}),
         case("all-different", b="b_touched"),
+        case("all-repriced", b="b_jittered"),
         case("text-key", key=("email", "name")),
         case("duplicates", "a_duplicates", "b_duplicates", numbered=True),
         case("line-breaks", "a_quoted", "b_quoted"),

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 
 from tests.support.changes import OPTIONS, assert_as_defined, compared, random_sides, stored
-from tieout.comparison.changes.found import CommonChange, Example, FieldChanges
+from tieout.comparison.changes.found import CommonChange, Example, FieldChanges, Totals
 from tieout.comparison.values.kinds import MISSING
 from tieout.connectors.databases.text_columns import marked
 from tieout.engine.diff.changes import digest, pair_sample
@@ -195,6 +195,16 @@ def test_long_values_are_cut_around_their_difference_and_few_large_rows_are_kept
         assert "éOLDz" in it.a and "éNEWz" in it.b and len(it.a) < 2100 and it.a[0] == it.a[-1] == "…"
     assert found.examples[0].is_cut and found.commonest[0].count == 20
     assert 0 < len(tally.changed_pairs) < 10
+
+
+def test_long_lists_are_added_up_in_runs_and_their_pair_counts_once(monkeypatch):
+    monkeypatch.setattr("tieout.engine.diff.nested_check._RUN_VALUES", 10)
+    monkeypatch.setattr("tieout.engine.diff.changes.leaf_digest._MOST_CELLS", 30)
+
+    found = only_change([[1] * 20] * 3, [[2] * 20, [2] * 20, [2] * 19 + [9]])
+
+    assert (found.path, found.count, found.commonest) == ("v[]", 3, (CommonChange(1, 2, 2, False),))
+    assert found.totals == Totals(60, 127, 3, 8, Example((2,), 1, 9))
 
 
 def test_with_no_samples_there_are_only_paths_and_counts():

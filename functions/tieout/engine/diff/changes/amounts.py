@@ -58,7 +58,9 @@ class ChangedNumbers:
         usual = spelled & numbers.known & np.isfinite(numbers.values)
         is_text = pa.types.is_large_string(numbers.source.type)
         if is_text:
-            usual &= (values.outlines.lengths <= _LONGEST_TEXT) & ~values.outlines.matching(_LONG_EXPONENT)
+            usual &= values.outlines.lengths <= _LONGEST_TEXT
+            if any(map(values.outlines.holds, "eE")) and usual.any():
+                usual &= ~values.outlines.matching(_LONG_EXPONENT)
         unread = spelled & ~usual & (np.isfinite(numbers.values) | ~numbers.known)
         if values.opaque.any():
             unread |= values.opaque & (isinstance(column, PickledColumn) | (column.tags() <= Tag.NUMBER))

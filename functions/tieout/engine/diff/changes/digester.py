@@ -10,7 +10,7 @@ from tieout.comparison.changes.leaf_paths import MOST_PATHS, LeafPath, folds
 from tieout.comparison.rules import Rules
 from tieout.engine.diff.changes.digest import Digest, FieldDigest, counters_for, fields_that_fit
 from tieout.engine.diff.changes.excerpts import shortened
-from tieout.engine.diff.changes.leaf_digest import EXAMPLE_WIDTH, LeafDigest, Sighting
+from tieout.engine.diff.changes.leaf_digest import EXAMPLE_WIDTH, LeafDigest, RankedExample
 from tieout.engine.diff.changes.leaves import ChangedField, cells_of
 from tieout.engine.diff.changes.pair_sample import PairSample
 from tieout.engine.diff.changes.places import Places
@@ -38,18 +38,20 @@ class Digester:
                 for path, pieces in by_path.items()
             }
             fields[name] = FieldDigest(changed[name].count, leaves)
-        self._add_keys(a, [it for own in fields.values() for leaf in own.leaves.values() for it in leaf.sightings()])
+        self._add_keys(
+            a, [it for own in fields.values() for leaf in own.leaves.values() for it in leaf.ranked_examples()]
+        )
         pairs = {name: changed[name].pairs() for name in kept}
         return Digest(fields, PairSample.of(self._sample_size, places, a, b, pairs))
 
-    def _add_keys(self, a: pa.RecordBatch, sightings: Sequence[Sighting]) -> None:
-        if not (pairs := sorted({it.pair for it in sightings})):
+    def _add_keys(self, a: pa.RecordBatch, examples: Sequence[RankedExample]) -> None:
+        if not (pairs := sorted({it.pair for it in examples})):
             return
         rows, paths = take(a, np.array(pairs)), self._rules.keys.paths["a"]
         columns = [it.values() for it in columns_at(self._a, rows, paths, self._rules.options.items)]
         keys = {pair: tuple(shortened(it[row], EXAMPLE_WIDTH) for it in columns) for row, pair in enumerate(pairs)}
-        for sighting in sightings:
-            sighting.key = keys[sighting.pair]
+        for example in examples:
+            example.key = keys[example.pair]
 
 
 def _by_path(cells: Sequence[ChangedCells]) -> dict[LeafPath, list[ChangedCells]]:

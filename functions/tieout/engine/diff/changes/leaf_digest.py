@@ -4,13 +4,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import partial
+from itertools import groupby
+from operator import itemgetter
 from typing import Any, Self
 
 import numpy as np
+import pyarrow as pa
 
 from tieout.comparison.changes.found import Example, FieldChanges, Totals
 from tieout.comparison.changes.leaf_paths import OTHER_MEMBERS
-from tieout.comparison.columns import ITEMS
 from tieout.comparison.notes import EXACT
 from tieout.comparison.rules import Rules
 from tieout.engine.diff.changes.amounts import ChangedNumbers
@@ -19,15 +21,17 @@ from tieout.engine.diff.changes.excerpts import excerpts
 from tieout.engine.diff.changes.gaps import largest_gap
 from tieout.engine.diff.changes.places import Places, lowest
 from tieout.engine.diff.trail import ChangedCells
-from tieout.formats.columnar.varied.column import is_varied, joined_pieces, one_variant, variant_groups
-from tieout.formats.columnar.vectors import Indices, offsets_of
+from tieout.formats.columnar.column import Column
+from tieout.formats.columnar.varied.column import Variant, is_varied, joined_pieces, one_variant, variant_groups
+from tieout.formats.columnar.vectors import Indices, Mask, offsets_of
 
 MOST_EXAMPLES = 5
 EXAMPLE_WIDTH = 2_000
+_MOST_CELLS = 1 << 19
 
 
 @dataclass
-class Sighting:
+class RankedExample:
     """An example, with where its pair stands."""
 
     rank: int
@@ -53,7 +57,7 @@ class RunningTotals:
     others: int = 0
     """How many values of both sides are neither numbers nor blank."""
     currencies: frozenset[int] = frozenset()
-    gap: tuple[Decimal, Sighting] | None = None
+    gap: tuple[Decimal, RankedExample] | None = None
 
     def add(self, other: Self) -> None:
         self.a, self.b = EXACT.add(self.a, other.a), EXACT.add(self.b, other.b)
@@ -73,7 +77,7 @@ class RunningTotals:
 @dataclass
 class LeafDigest:
     count: int = 0
-    examples: list[Sighting] = field(default_factory=list)
+    examples: list[RankedExample] = field(default_factory=list)
     """Those of the lowest ranks."""
     commonest: Commonest = field(default_factory=Commonest)
     totals: RunningTotals = field(default_factory=RunningTotals)
@@ -81,20 +85,29 @@ class LeafDigest:
     @classmethod
     def of(cls, pieces: Sequence[ChangedCells], places: Places, rules: Rules, counters: int) -> Self:
         """`pieces` are all of one batch's cells at one path."""
-        cells = _joined(pieces) if len(pieces) > 1 else pieces[0]
-        is_rest = OTHER_MEMBERS in cells.path
-        firsts, ranks = None, places.ranks_of(cells.pairs)
-        if is_rest or ITEMS in cells.path:
-            firsts = np.unique(cells.pairs, return_index=True)[1]
-        digest = cls(len(ranks if firsts is None else firsts))
-        if wanted := min(MOST_EXAMPLES, rules.options.samples):
-            rows = lowest(ranks, wanted) if firsts is None else firsts[lowest(ranks[firsts], wanted)]
-            digest.examples = _sightings(cells, rows, places)
-            if not is_rest:  # Different members have nothing in common, and no sum.
-                digest.commonest, digest.totals = Commonest.of(cells, ranks, counters), _totals(cells, places, rules)
+        path, digest = pieces[0].path, cls()
+        changed, summed = np.zeros((2, len(places.ranks)), np.bool_)
+        for some in pieces:
+            changed[some.pairs] = True
+        digest.count = int(np.count_nonzero(changed))
+        if not rules.options.samples:
+            return digest
+        pairs = np.flatnonzero(changed)
+        wanted = pairs[lowest(places.ranks.take(pairs), min(MOST_EXAMPLES, rules.options.samples))]
+        digest.examples = sorted(_first_examples(pieces, wanted, places), key=lambda it: it.rank)
+        if OTHER_MEMBERS in path:  # Different members have no change in common, and no sum.
+            return digest
+        for number, cells in enumerate(_in_runs(pieces)):
+            if number:  # A list may go on in the next run, and its pair must not count twice.
+                digest.commonest.is_exact = False
+            else:
+                digest.commonest = Commonest.of(cells, places.ranks.take(cells.pairs), counters)
+            for some in _by_variant(cells):
+                digest.totals.add(_totals(some, places, rules, summed))
+        digest.totals.pairs = int(np.count_nonzero(summed))
         return digest
 
-    def sightings(self) -> list[Sighting]:
+    def ranked_examples(self) -> list[RankedExample]:
         return [*self.examples, self.totals.gap[1]] if self.totals.gap else self.examples
 
     def add(self, other: Self) -> None:
@@ -109,45 +122,55 @@ class LeafDigest:
         return FieldChanges(path, name, self.count, examples, self.commonest.found(), self.totals.found())
 
 
-def _joined(pieces: Sequence[ChangedCells]) -> ChangedCells:
+def _in_runs(pieces: Sequence[ChangedCells]) -> Iterator[ChangedCells]:
+    """The pieces joined together. That gives one run, unless long lists have changed in a great many items."""
     ends = offsets_of(np.array([len(it.pairs) for it in pieces]))
-    rows = list(map(np.arange, ends[:-1], ends[1:]))
-    x, y = (
-        joined_pieces(int(ends[-1]), list(zip(rows, columns, strict=True)))
-        for columns in ([it.x for it in pieces], [it.y for it in pieces])
-    )
-    return ChangedCells(pieces[0].path, np.concatenate([it.pairs for it in pieces]), x, y)
+    for _, run in groupby(zip(ends // _MOST_CELLS, pieces, strict=False), itemgetter(0)):
+        paths, pairs, ours, theirs = zip(*(cells for _, cells in run), strict=True)
+        yield ChangedCells(paths[0], np.concatenate(pairs), _joined(ours), _joined(theirs))
 
 
-def _sightings(cells: ChangedCells, rows: Indices, places: Places) -> list[Sighting]:
+def _joined(columns: Sequence[Column]) -> Column:
+    if len(columns) == 1:
+        return columns[0]
+    if not is_varied(*columns) and len(set(map(Variant.of, columns))) == 1:
+        return type(columns[0])(pa.concat_arrays([it.array for it in columns]))
+    ends = offsets_of(np.array(list(map(len, columns))))
+    return joined_pieces(int(ends[-1]), list(zip(map(np.arange, ends[:-1], ends[1:]), columns, strict=True)))
+
+
+def _first_examples(pieces: Sequence[ChangedCells], pairs: Indices, places: Places) -> Iterator[RankedExample]:
+    """The first changed cell of each of these pairs."""
+    wanted = np.zeros(len(places.ranks), np.bool_)
+    wanted[pairs] = True
+    for cells in pieces:
+        if len(rows := np.flatnonzero(wanted.take(cells.pairs))):
+            found, firsts = np.unique(cells.pairs[rows], return_index=True)
+            wanted[found] = False
+            yield from _examples_at(cells, rows[firsts], places)
+
+
+def _examples_at(cells: ChangedCells, rows: Indices, places: Places) -> list[RankedExample]:
     values = excerpts(cells.x, cells.y, rows, EXAMPLE_WIDTH)
     return [
-        Sighting(int(places.ranks[pair]), places.of(pair), pair, *it)
+        RankedExample(int(places.ranks[pair]), places.of(pair), pair, *it)
         for pair, it in zip(cells.pairs[rows].tolist(), values, strict=True)
     ]
 
 
-def _totals(cells: ChangedCells, places: Places, rules: Rules) -> RunningTotals:
-    totals, summed = RunningTotals(), []
-    for some in _by_variant(cells):
-        part, present = RunningTotals(), np.zeros(len(some.pairs), np.bool_)
-        a, b = map(partial(ChangedNumbers.of, options=rules.options), (some.x, some.y), rules.notations)
-        for side, numbers in (("a", a), ("b", b)):
-            if isinstance(numbers, int):
-                part.others += numbers
-                continue
-            setattr(part, side, numbers.total(rules.options))
-            own = numbers.present()
-            present |= own
-            part.numbers += int(np.count_nonzero(own))
-            part.others += numbers.others
-            part.currencies |= numbers.currencies
-        if not (isinstance(a, int) or isinstance(b, int)) and (gap := largest_gap(a, b, some.pairs)):
-            part.gap = gap[0], _sightings(some, np.array([gap[1]]), places)[0]
-        totals.add(part)
-        summed.append(some.pairs[present])
-    pairs = np.concatenate(summed)
-    totals.pairs = int(np.count_nonzero(np.bincount(pairs))) if ITEMS in cells.path else len(pairs)
+def _totals(cells: ChangedCells, places: Places, rules: Rules, summed: Mask) -> RunningTotals:
+    """Marks in `summed` the pairs that have a number, and leaves it to the caller to count them."""
+    sides = list(map(partial(ChangedNumbers.of, options=rules.options), (cells.x, cells.y), rules.notations))
+    a, b = (Decimal(0) if isinstance(it, int) else it.total(rules.options) for it in sides)
+    totals = RunningTotals(a, b, others=sum(it if isinstance(it, int) else it.others for it in sides))
+    numeric = [it for it in sides if not isinstance(it, int)]
+    for numbers in numeric:
+        present = numbers.present()
+        summed[cells.pairs[present]] = True
+        totals.numbers += int(np.count_nonzero(present))
+        totals.currencies |= numbers.currencies
+    if len(numeric) == 2 and (gap := largest_gap(numeric[0], numeric[1], cells.pairs)):
+        totals.gap = gap[0], _examples_at(cells, np.array([gap[1]]), places)[0]
     return totals
 
 

@@ -42,7 +42,7 @@ class PairSample:
         """`fields` has the pairs that differ in each field."""
         rows = lowest(places.ranks, size)
         chosen = {
-            name: rows if len(pairs) == len(a) else pairs[lowest(places.ranks_of(pairs), _MOST_OF_A_FIELD)]
+            name: rows if len(pairs) == len(a) else pairs[lowest(places.ranks.take(pairs), _MOST_OF_A_FIELD)]
             for name, pairs in fields.items()
         }
         kept = _shared_out(size, places.ranks[rows], {name: places.ranks[it] for name, it in chosen.items()})

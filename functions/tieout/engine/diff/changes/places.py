@@ -17,9 +17,6 @@ class Places:
     def of(self, pair: int) -> tuple[int, int]:
         return self.bucket, int(self.positions[pair])
 
-    def ranks_of(self, pairs: Indices) -> Hashes:
-        return self.ranks.take(pairs)
-
 
 def lowest(ranks: Hashes, count: int) -> Indices:
     """The rows of the lowest ranks, starting with the lowest. Ranks are spread evenly, so few need sorting."""
