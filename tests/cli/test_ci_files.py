@@ -13,7 +13,7 @@ from markdown_it import MarkdownIt
 
 import tieout
 from tieout.cli.ci_files import ci_files, remove_files_named_in
-from tieout.errors import BadInput, DataLate, DownstreamFailed, OverLimit, TieoutError
+from tieout.errors import BadInput, DataLate, DownstreamFailed, OverLimit, TieoutError, suggest
 
 A = [{"berth": 1, "boat": "Heron"}, {"berth": 2, "boat": "Tern"}]
 B = [{"berth": 2, "boat": "Petrel"}, {"berth": 3, "boat": "Auk"}]
@@ -102,8 +102,9 @@ def test_several_comparisons_with_those_that_failed_first():
             ci.comparing(name)
             ci.compared(summary)
         ci.comparing("tides")
-        ci.next_command = "tieout run 'my prices.toml' --accept"
-        raise OverLimit("2 of 3 comparisons did not pass.\n- fees: over.")
+        error = OverLimit("2 of 3 comparisons did not pass.\n- fees: over.")
+        suggest(error, "Accept it", "tieout run 'my prices.toml' --accept")
+        raise error
     assert results() == {
         "compare boats": "Passed",
         "compare fees": "Failure",
@@ -255,9 +256,9 @@ def test_no_values_with_no_samples():
 def test_no_password(monkeypatch):
     url = "postgresql://me:hunter2@erp/shop"
     monkeypatch.setattr(sys, "argv", ["tieout", "compare", url, "b.csv"])
-    with suppress(BadInput), both(f"{url} against b.csv") as ci:
-        ci.next_command = f"tieout compare {url} b.csv"
-        raise BadInput(f"{url} is wrong.")
+    with suppress(BadInput), both(f"{url} against b.csv"):
+        suggest(error := BadInput(f"{url} is wrong."), "Try again", f"tieout compare {url} b.csv")
+        raise error
     assert markdown().count("me:…@erp") == 3
     assert "hunter2" not in markdown() + Path("ci/junit.xml").read_text()
 

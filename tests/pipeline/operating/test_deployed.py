@@ -6,7 +6,8 @@ from datetime import timedelta
 
 import pytest
 
-from tests.support.pipelines import LOADER, NIGHTLY, Consumer, deliver, deploy, edit_definition, march, night
+from tests.report.reading import Page
+from tests.support.pipelines import LOADER, NIGHTLY, Consumer, deliver, deploy, edit_definition, events_of, march, night
 from tests.support.slack import slack_server, texts_of
 
 pytestmark = pytest.mark.long
@@ -60,6 +61,29 @@ def test_a_late_file_a_bad_one_that_is_accepted_and_its_rollback(cloud, consumer
     ]
     assert runs[0]["by"] == runs[2]["by"] == cloud.client("sts").get_caller_identity()["Arn"]
     assert all(b"<html" in cloud.get(run["report"]) for run in runs[:5])
+
+
+def test_a_deployed_runs_report_has_the_command_the_chart_the_changes_and_console_links(cloud, consumer, tmp_path):
+    def report_of(location):
+        (tmp_path / "report.html").write_bytes(cloud.get(location))
+        return Page(tmp_path / "report.html")
+
+    assert report_of(night(cloud, 2, GOOD).output["report"]).text("h1").startswith("First run")
+    night(cloud, 3, GOOD | {"b": 2})
+    night(cloud, 4, BAD)
+    (alert,) = events_of(cloud, "RunFailed")
+    page = report_of(alert["report"])
+    assert (page.text("h1"), page.text("#command")) == ("Rejected: nothing was released", alert["next_command"])
+    assert "2 releases since 2026-03-02" in page.source
+    assert "+77,122" in page.text("#fields")
+    assert [link.rpartition("prefix=")[2] for link in page.links("#outputs")] == [
+        f"runs/prices/{alert['run_id']}/{output}.csv" for output in ("in_a_only", "same", "different", "in_b_only")
+    ]
+
+    accepted = report_of(cloud.run({"accept": True, "by": "Ops", "reason": "<b>real</b>"}).output["report"])
+    assert (accepted.text("h1"), "&lt;b&gt;real" in accepted.source) == ("Accepted over its limits", True)
+    undone = report_of(cloud.run({"rollback_to": "2026-03-03", "reason": "not real"}).output["report"])
+    assert (undone.text("h1").startswith("Rollback"), "not real" in undone.source) == (True, True)
 
 
 def test_a_rollback_waits_its_turn_and_undoes_the_run_that_it_waited_for(cloud, consumer):

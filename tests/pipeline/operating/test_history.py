@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 import pytest
 
 from tests.pipeline.operating.conftest import COMPARE
+from tests.report.reading import Page
 
 PRICES = dict.fromkeys("abcdefghij", 1)
 CHECKED = '[[check]]\npath = "in/{date}.csv"\nmax_checks = 1\n' + COMPARE
@@ -128,3 +129,11 @@ def test_the_files_for_ci_follow_the_exit_status_and_hold_the_next_command(shop)
     assert (rejected.status, rejected.err.splitlines()[-1] in page) == (1, True)
     Path("broken").touch()
     assert "DownstreamFailed" in night(4, PRICES)[1]
+
+
+def test_the_overview_of_several_comparisons_has_the_command_that_ends_the_failure(shop):
+    Path("prices.toml").write_text(COMPARE.replace("[compare]", '[[compare]]\nname = "x"'))
+    shop.night(2, PRICES)
+    result = json.loads(shop.night(3, {"a": 1}, "--json").out)
+    for report in (result["report"], result["comparisons"]["x"]["report"]):
+        assert Page(Path(report)).text("#command") == result["next_command"]

@@ -1,9 +1,10 @@
 """How each of a run's comparisons ended, as its folder shows."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from tieout.comparison.summary import Summary
-from tieout.errors import BadInput
+from tieout.errors import BadInput, OverLimit, TieoutError
 from tieout.pipeline.state.context import Context
 from tieout.pipeline.state.failures import KeptFailure
 from tieout.pipeline.state.request import Request, load_request
@@ -23,6 +24,11 @@ class Finished:
 def outcomes_of(context: Context, run: Run) -> dict[str, Finished | KeptFailure]:
     """By each comparison's label, in the file's order."""
     return {label: _outcome(context.narrowed_to(label), run, plan) for label, plan in run.plans.items()}
+
+
+def error_of(outcomes: Mapping[str, Finished | KeptFailure]) -> type[TieoutError]:
+    """The error of a run in which some comparison did not pass. A failure outranks a rejection."""
+    return next((it.kind for it in outcomes.values() if isinstance(it, KeptFailure)), OverLimit)
 
 
 def _outcome(context: Context, run: Run, plan: Plan | None) -> Finished | KeptFailure:

@@ -1,5 +1,7 @@
 """Gathers what a run's report says beyond the comparison: what to type next, who asked, and the earlier counts."""
 
+from tieout.comparison.summary import OUTPUTS
+from tieout.connectors.locations import join
 from tieout.pipeline.spec.compare_table import UNNAMED
 from tieout.pipeline.state.context import Context
 from tieout.pipeline.state.kept.rollback import date_of
@@ -9,11 +11,14 @@ from tieout.report.occasion import EarlierRun, Occasion
 
 
 def occasion_of(context: Context, run: Run) -> Occasion:
+    lifts_limits = run.accept or run.rollback_of
     return Occasion(
         accept_command=context.command_after("OverLimit", run),
-        by=run.by,
-        reason=run.reason,
         rollback_to=run.result.rolled_back_to,
+        comparison=None if context.label == UNNAMED else context.label,
+        results={output: join(context.results_folder(output, run.result), "") for output in (*OUTPUTS, "error")},
+        by=run.by if lifts_limits else None,
+        reason=run.reason if lifts_limits else None,
     )
 
 

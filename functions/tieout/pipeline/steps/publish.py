@@ -5,13 +5,12 @@ from typing import NoReturn
 
 from tieout.connectors.locations import join
 from tieout.connectors.storage.transfer import OutOfTime
-from tieout.errors import OverLimit
 from tieout.pipeline.spec.compare_table import UNNAMED
 from tieout.pipeline.state.context import Context
 from tieout.pipeline.state.failures import KeptFailure
 from tieout.pipeline.state.kept.deliveries import store_delivery
 from tieout.pipeline.state.ledger import update_ledger
-from tieout.pipeline.state.outcomes import Finished, outcomes_of
+from tieout.pipeline.state.outcomes import Finished, error_of, outcomes_of
 from tieout.pipeline.state.run import Run
 from tieout.pipeline.state.turns import confirm_turn, end_turn
 from tieout.pipeline.steps.results import has_accepted_results, publish_outputs, publish_summary, report_location
@@ -62,9 +61,9 @@ def _reject(context: Context, run: Run, outcomes: Mapping[str, Finished | KeptFa
         if seen and not run.rollback_of:
             update_ledger(context, lambda ledger: ledger.set_rejected(run.time, seen))
         end_turn(context, run)
-    failures = [it for it in outcomes.values() if isinstance(it, KeptFailure)]
-    error = failures[0].kind if failures else OverLimit
-    raise error(f"{_causes(run, outcomes)}Nothing was released. See {join(context.run_folder(run.id), '')}")
+    raise error_of(outcomes)(
+        f"{_causes(run, outcomes)}Nothing was released. See {join(context.run_folder(run.id), '')}"
+    )
 
 
 def _causes(run: Run, outcomes: Mapping[str, Finished | KeptFailure]) -> str:

@@ -9,7 +9,7 @@ from tieout.errors import BadInput, TooLarge
 from tieout.pipeline.state.console import file_link
 from tieout.pipeline.state.context import Context
 from tieout.pipeline.state.failures import KeptFailure
-from tieout.pipeline.state.outcomes import Finished, outcomes_of
+from tieout.pipeline.state.outcomes import Finished, error_of, outcomes_of
 from tieout.pipeline.state.run import ComparisonResult, Run
 
 FAULTS_OF_ONE = (BadInput, TooLarge)
@@ -45,12 +45,8 @@ def write_overview(
     outcomes: Mapping[str, Finished | KeptFailure],
     at: str,
     reports: Mapping[str, str] | None = None,
-    command: str | None = None,
 ) -> None:
-    """Write the overview at a location. It links to each comparison's report in `reports`, or else in its folder.
-
-    `command` is what to type next if a comparison did not pass.
-    """
+    """Write the overview at a location. It links to each comparison's report in `reports`, or else in its folder."""
     from tieout.report.overview import OverviewRow, render_overview  # Only some control functions have jinja2.
 
     reports = reports or {name: join(context.run_folder(run.id), name, _REPORT) for name in outcomes}
@@ -69,4 +65,5 @@ def write_overview(
         else OverviewRow(name, link(reports[name]) if context.store.stat(reports[name]) else None, cause=outcome.cause)
         for name, outcome in outcomes.items()
     ]
+    command = context.command_after(error_of(outcomes).__name__, run)
     context.store.write(at, render_overview(run.result.pipeline, run.result.date.isoformat(), rows, command))
