@@ -46,7 +46,7 @@ def last_report():
     for day, name in deliveries():
         occasion = Occasion(
             previous_date=earlier[-1].date if earlier else None,
-            accept_command=f"tieout run prices.toml --date {day} --accept",
+            accept_command=f"tieout start prices --at {day}T02:00:00Z --accept --stack tieout --region eu-west-2",
             earlier=earlier,
         )
         a, b = Side("previous", previous, is_released=True), Side(name, files_at(name))

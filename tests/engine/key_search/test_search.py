@@ -7,12 +7,14 @@ from hypothesis import strategies as st
 
 import tieout
 from tests.support.files import encoded
+from tieout import compare
 from tieout.comparison.options import CompareOptions
 from tieout.engine.key_search import missing_key as wording
 from tieout.engine.key_search.scanning import ScanLimit
 from tieout.engine.key_search.search import search_keys
 from tieout.engine.read.pinning import pin
 from tieout.engine.task import Side
+from tieout.errors import BadInput
 from tieout.formats.options import ReadOptions
 
 
@@ -115,6 +117,12 @@ def test_the_library_s_error_reads_a_stream_and_says_where_it_stopped(monkeypatc
     message = str(wording.missing_key([Side("A", table=stream), Side("B", table=rows[:2])], options(memory="1MB")))
     assert "the rest were not read" in message
     assert "key='id'  pairs 2 rows" in message
+
+
+def test_the_library_with_no_key_lists_those_that_would_work():
+    rows = [{"shop": 1, "sku": "a"}, {"shop": 1, "sku": "b"}]
+    with pytest.raises(BadInput, match="key='sku'  pairs 2 rows"):
+        compare(rows, rows)
 
 
 VALUES = st.sampled_from([1, 1.0, "1", "01", "a", "A", " a", "", None, True, 2, 3, "b"])

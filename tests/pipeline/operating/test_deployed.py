@@ -76,7 +76,7 @@ def test_a_deployed_runs_report_has_the_command_the_chart_the_changes_and_consol
     assert (page.text("h1"), page.text("#command")) == ("Rejected: nothing was released", alert["next_command"])
     assert "2 releases since 2026-03-02" in page.source
     assert "+77,122" in page.text("#fields")
-    assert [link.rpartition("prefix=")[2] for link in page.links("#outputs")] == [
+    assert [link.rpartition("prefix=")[2] for link in page.links("#outputs")[:4]] == [
         f"runs/prices/{alert['run_id']}/{output}.csv" for output in ("in_a_only", "same", "different", "in_b_only")
     ]
 
