@@ -102,7 +102,7 @@ def test_a_common_change_stands_out_among_endless_others(small_batches):
 
 @pytest.mark.parametrize("repeats", [0, 500])
 def test_a_large_batch_is_counted_only_if_some_change_is_common(repeats):
-    old = [0] * repeats + list(range(1, 9000))
+    old = [0] * repeats + [1, *range(1, 9000)]
     assert only_change(old, [it + 1 for it in old]).commonest == (CommonChange(0, 1, 500, False),) * bool(repeats)
 
 
@@ -123,6 +123,7 @@ def test_a_large_batch_is_counted_only_if_some_change_is_common(repeats):
         ),
         (["1e999999999", "1e-5", "+2"], ["1", "n/a", "2.50"], None, ("2.00001", "3.5", 3, "0.5")),
         (["1.5e-0005"], ["0.30000000000000004"], None, ("0.000015", "0.30000000000000004", 1, "0.29998500000000004")),
+        (["1.5e-3"], ["2026-03-02"], None, ("0.0015", 0, 1, None)),
         (["a", "b", "1"], ["c", "d", "2"], None, None),
         ([True], [False], None, None),
     ],

@@ -111,7 +111,7 @@ class ChangedNumbers:
 
 
 def _count_if_plainly_no_numbers(column: Column, notation: Notation, options: CompareOptions) -> int | None:
-    """How many values are not blank, if their type, or their first and last characters, rule out numbers."""
+    """How many values are not blank, if their type, or a few of their characters, rule out numbers."""
     array = column.array
     if type(column) is TypedColumn and tag_of(array.type) not in (Tag.NUMBER, Tag.TEXT):
         return int(len(array) - array.null_count)
@@ -119,10 +119,14 @@ def _count_if_plainly_no_numbers(column: Column, notation: Notation, options: Co
     if not is_text or notation != _USUAL or options.trim:
         return None
     data, offsets = spans(column.texts())
-    filled = offsets[1:] > offsets[:-1]
-    if len(data) and (_STARTS[data.take(offsets[:-1], mode="clip")] & _ENDS[data.take(offsets[1:] - 1)] & filled).any():
-        return None
-    return int(np.count_nonzero(filled))
+    starts, sizes = offsets[:-1], np.diff(offsets)
+    if len(data):
+        is_date = (sizes > 4) & (data.take(starts + 4, mode="clip") == ord("-"))  # As in 2026-03-02, but not 1.5e-3.
+        is_date &= data.take(starts + 3, mode="clip") <= ord("9")
+        rows = np.flatnonzero((sizes > 0) > is_date)
+        if (_STARTS.take(data.take(starts[rows])) & _ENDS.take(data.take(offsets[rows + 1] - 1))).any():
+            return None
+    return int(np.count_nonzero(sizes))
 
 
 def _by_the_rules(

@@ -22,6 +22,8 @@ from tieout.formats.columnar.vectors import TEXT, Indices, flags
 
 _MOST_SHOWN = 10
 _WIDTH = 200
+_RAREST = 1_000
+"""Among changes too many to count, one that fewer than one in this many pairs have repeats only by chance."""
 _PROBED = 1024
 """If no three of about this many changes are alike, none is common, and the rest of their batch is not counted."""
 _MOST_NESTED_BYTES = 16_000_000
@@ -75,7 +77,7 @@ class Commonest:
             self.counts = {name: -count for count, name in repeated[: room // 2]}
             self.values, self.is_exact = {name: self.values[name] for name in self.counts}, False
 
-    def found(self) -> tuple[CommonChange, ...]:
+    def found(self, pairs: int) -> tuple[CommonChange, ...]:
         """Values that were held in two ways, as by parts of different types, have two hashes. They add up here."""
         changes: dict[Hashable, CommonChange] = {}
         for name, count in self.counts.items():
@@ -83,7 +85,8 @@ class Commonest:
             spelled = name if is_cut else (_spelling(a), _spelling(b))
             known = changes.get(spelled) or CommonChange(a, b, 0, self.is_exact)
             changes[spelled] = replace(known, count=known.count + count)
-        common = (it for it in changes.values() if it.count > 1)
+        least = 2 if self.is_exact else max(2, pairs // _RAREST)
+        common = (it for it in changes.values() if it.count >= least)
         return tuple(sorted(common, key=lambda it: (-it.count, to_text(it.a), to_text(it.b)))[:_MOST_SHOWN])
 
 

@@ -119,7 +119,7 @@ class LeafDigest:
 
     def found(self, path: str, name: str, samples: int) -> FieldChanges:
         examples = tuple(it.example() for it in sorted(self.examples[:samples], key=lambda it: it.place))
-        return FieldChanges(path, name, self.count, examples, self.commonest.found(), self.totals.found())
+        return FieldChanges(path, name, self.count, examples, self.commonest.found(self.count), self.totals.found())
 
 
 def _in_runs(pieces: Sequence[ChangedCells]) -> Iterator[ChangedCells]:
