@@ -12,6 +12,7 @@ from junitparser import JUnitXml
 from markdown_it import MarkdownIt
 
 import tieout
+from tieout.cli import main
 from tieout.cli.ci_files import ci_files, remove_files_named_in
 from tieout.errors import BadInput, DataLate, DownstreamFailed, OverLimit, TieoutError, suggest
 
@@ -276,3 +277,16 @@ def test_markdown_fits_in_a_comment_and_still_lists_every_comparison():
     assert len(markdown().encode()) < 65_536
     assert {f"table-{number}" for number in range(60)} <= set(texts("code_inline"))
     assert texts("text")[-1].startswith("The rest is left out")
+
+
+@pytest.mark.parametrize(("b", "status", "result"), [("1,x", 0, "Passed"), ("1,y", 1, "Failure")])
+def test_a_reader_that_has_gone_changes_no_verdict(monkeypatch, b, status, result):
+    Path("a.csv").write_text("id,v\n1,x\n")
+    Path("b.csv").write_text(f"id,v\n{b}\n")
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer, "w") as closed, monkeypatch.context() as patch, pytest.raises(SystemExit) as ending:
+        patch.setattr(sys, "stdout", closed)
+        patch.setattr(sys, "argv", ["tieout", "compare", "a.csv", "b.csv", "--key=id", "--junit=ci/junit.xml"])
+        main()
+    assert (ending.value.code, results()) == (status, {"compare": result})

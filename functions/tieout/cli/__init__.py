@@ -16,6 +16,7 @@ from tieout.cli.init import HEADINGS as INIT_HEADINGS
 from tieout.cli.init import init
 from tieout.cli.run import run
 from tieout.cli.schema import schema
+from tieout.cli.terminal.closed_pipes import outliving_closed_pipes
 from tieout.cli.terminal.headings import with_headings
 from tieout.cli.terminal.passwords import DiscreetCommands, without_passwords
 from tieout.cli.terminal.termination import cleaning_up_when_stopped
@@ -56,6 +57,7 @@ def _options_of_all(
     pass
 
 
+@outliving_closed_pipes()
 def main() -> None:
     atexit.register(unfinished.discard_all)  # After Ctrl-C or a failure, a fetch may still be waiting for its server.
     # Most objects are the modules' own, which last. Searching them for garbage took a fifth of a small comparison.
