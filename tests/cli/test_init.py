@@ -146,6 +146,31 @@ def test_what_is_assumed_is_said(tieout, write):
     assert tomllib.loads(Path("p.toml").read_text())["check"][0]["fresh"]
 
 
+@pytest.mark.long
+def test_a_file_that_lost_its_last_few_rows_is_rejected(tieout, released, write):
+    lines = ["sku,n\n", *(f"secret{n},5\n" for n in range(100))]
+    write("p_20260302.csv", "".join(lines))
+    write("p_20260303.csv", "".join(lines[:-3]))
+    released("p_20260302.csv")
+    ran = tieout("run p.toml --date 2026-03-03")
+    assert (ran.status, "OverLimit" in ran.err) == (1, True)
+
+
+@pytest.mark.long
+def test_the_command_step_works_once_uncommented(tieout, write):
+    write("p_20260302.csv", CSV)
+    write("load.py", "open('loaded', 'w')")
+    command = pasted(tieout("init", "p_20260302.csv").out)
+    write("p.toml", Path("p.toml").read_text().replace("# [[then]]\n# command", "[[then]]\ncommand"))
+    assert (tieout(*command).status, os.path.exists("loaded")) == (0, True)
+
+
+@pytest.mark.parametrize("stamp", ["2026-03-02 01:30", "20260302"])
+def test_an_export_s_time_is_pointed_out(tieout, write, stamp):
+    write("p_20260302.csv", f"sku,as_of\na,{stamp}\nb,{stamp}\n")
+    assert '"as_of" looks like the time of the export' in tieout("init", "p_20260302.csv").err
+
+
 def test_a_given_key(released, write):
     write("p_20260302.csv", CSV)
     assert released("p_20260302.csv", "--key", "PRICE", "--key", "kind")["compare"]["key"] == ["PRICE", "kind"]
@@ -162,7 +187,7 @@ def test_a_given_key(released, write):
         ("id,n\n1,5\n1,5\n", "", "--key '*'"),
         ("id,n\n", "", "no rows"),
         ("id,n\n", "--key id", "no rows"),
-        ("1,secret\n2,secret\n", "", "--columns"),
+        ("1,secret\n2,secret\n", "", "--header-row, --columns"),
         ("id,n\n1,secreté\n".encode("cp1252"), "", "--encoding"),
         ("id,n\n1,5\n2,5\nsecret\n", "", "--skip-last"),
         (CSV, "--out my.prices.toml", "cannot name a pipeline"),

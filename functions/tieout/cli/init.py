@@ -71,7 +71,7 @@ def init(
         choices = (f"For {day:%-d %B %Y}:\n  {typed_again('--dated-as', form)}" for form, day in error.readings.items())
         raise BadInput("\n".join([f"{sample}: {error} Say which, or give --dated-as none.", *choices])) from None
     except TieoutError as error:
-        if named := [name for name in reading if re.search(rf"`{name}`|set {name} =", str(error))]:
+        if named := [name for name in reading if re.search(rf"`{name}[` ]|set {name} =", str(error))]:
             flags = ", ".join(f"--{name.replace('_', '-')}" for name in named)
             raise BadInput(f"{error}\nHere a read option is a flag, which then goes into the file: {flags}.") from None
         error.exit_status = 2
@@ -88,9 +88,8 @@ def init(
         say(f"Note: the sample is outside this folder, so runs keep results and state in {printable(place.home)}.")
     flags_of_run = [*["--date", str(day)] * bool(day), *["--home", place.home] * (place.home != ".")]
     file = f"./{out}" if str(out).startswith("-") else str(out)
-    typer.echo(
-        f"Read it, and then release the sample as the first baseline:\n  {pasteable('run', file, *flags_of_run)}"
-    )
+    typer.echo("Read it, and add your [[then]] step now: only the first release gives a step every row.")
+    typer.echo(f"Then release the sample as the first baseline:\n  {pasteable('run', file, *flags_of_run)}")
 
 
 def _free_path(out: Path) -> Path:

@@ -31,6 +31,7 @@ def found(path, given=None):
         ("in/dt=2026-03-14/", "in/dt={date}/"),
         ("year=2026/month=3/day=14/", "{date:year=%Y/month=%-m/day=%-d}/"),
         ("2026/03/p_20260314.csv", "{date:%Y/%m}/p_{date:%Y%m%d}.csv"),
+        ("2026/March/p_20260314.csv", "{date:%Y/%B}/p_{date:%Y%m%d}.csv"),
         ("2026/p_2026-03-14.csv", "{date:%Y}/p_{date}.csv"),
         ("20260314/p_2026-03-14.csv", "{date:%Y%m%d}/p_{date}.csv"),
         ("p_20260313_20260314.csv", "p_{date-1d:%Y%m%d}_{date:%Y%m%d}.csv"),
@@ -44,6 +45,13 @@ def found(path, given=None):
 def test_common_spellings(path, template):
     assert (found(path).template, found(path).day) == (template, DAY)
     assert globs.matcher(render(template, datetime.combine(DAY, time(), UTC)))(path)
+
+
+@pytest.mark.parametrize("serial", ["1773453600", "3f9a7c1e", "3f9a7c1e-aaaa-bbbb-cccc-0123456789ab"])
+def test_a_serial_number_after_the_date_is_pointed_out(serial):
+    (note,) = found(f"p_20260314_{serial}.csv").notes
+    assert note.startswith(f'"{serial}" is taken to be the same in every delivery.')
+    assert found(f"{serial}/p_20260314_013045_v2.csv").notes == ()
 
 
 def test_may_does_not_show_whether_months_are_shortened():

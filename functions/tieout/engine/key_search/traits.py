@@ -17,6 +17,7 @@ _OF_AMOUNTS = frozenset(
 _OF_POSITIONS = frozenset({"row", "line", "index", "seq", "record"})
 _FRACTION = r"^\s*[-+(]?[$€£]?[\d,. ']*[.,]\d+(?:[eE][-+]?\d+)?\)?\s*$"
 _TIME = r"^\s*(?:\d{4}[-/]\d\d[-/]\d\d|\d\d?[-/.]\d\d?[-/.]\d{4})(?:$|[T ]\d)"
+_PACKED_DATE = r"^(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])(?:\d{4}|\d{6})?$"
 _WHOLE = r"^-?\d{1,18}$"
 
 
@@ -44,7 +45,7 @@ def trait_of(name: str, texts: pa.Array) -> Trait:
         return Trait.ROW_NUMBER
     if is_named_like_a_key(name):
         return Trait.ID if word in _OF_KEYS else Trait.CODE
-    if matching(texts, _TIME).all() or (is_whole and word in ("at", "time", "timestamp", "ts")):
+    if matching(texts, f"{_TIME}|{_PACKED_DATE}").all() or (is_whole and word in ("at", "time", "timestamp", "ts")):
         return Trait.TIME
     fractions = matching(texts, _FRACTION)
     is_numeric = (fractions | matching(texts, _WHOLE)).all()

@@ -45,7 +45,11 @@ _CODES = {
 }
 _CLOCK = r"(?:[01]\d|2[0-3])[-:._]?[0-5]\d(?:[-:._]?[0-5]\d(?:\.?\d{3}){0,2})?(?!\d)"
 _TIME_AFTER = re.compile(rf"[-_T .]?({_CLOCK})")
-_FOLDERS_OF_A_DATE = ("%Y/%m", "year=%Y/month=%m", "year=%Y/month=%-m", "%Y-%m", "%Y_%m", "%Y%m", "year=%Y", "%Y")
+_SERIAL = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?=[a-f]*\d)[0-9a-f]{8,}|\d{5,}")
+_FOLDERS_OF_A_DATE = (
+    *("%Y/%m", "%Y/%B", "%Y/%b", "year=%Y/month=%m", "year=%Y/month=%-m"),
+    *("%Y-%m", "%Y_%m", "%Y%m", "year=%Y", "%Y"),
+)
 _FARTHEST_OFFSET = 31
 
 
@@ -109,6 +113,9 @@ def dated(
         for found in re.finditer(rf"(?<![^/]){re.escape(own.day.strftime(form))}(?=/)", path):
             if not any(start < found.end() and found.start() < end for start, end, _ in places):
                 places.append((*found.span(), _placeholder(form)))
+    last = max(*(end for _, end, _ in places), spans[-1].end)
+    for serial in _SERIAL.findall(path, last):
+        notes.append(f'"{serial}" is taken to be the same in every delivery. If it is not, write * in its place.')
     template, position = "", 0
     for start, end, text in sorted(places):
         template, position = template + _fixed(path[position:start], literal) + text, end

@@ -120,11 +120,16 @@ def _with_best_key(draft: Draft, search: KeySearch, side: Side) -> Draft:
     if (header_row or 1) > 1:
         notes.append(f"The header is on line {header_row}. A run finds it by the key, and drops what is above it.")
     key = [pair.b for pair in best.fields]
+    stamps = [name for name in search.stamps if name not in key]
+    notes += (
+        f'"{name}" looks like the time of the export. Unless you `skip` it, every row of the next delivery may differ.'
+        for name in stamps
+    )
     return replace(
         draft,
         key=key,
         other_keys=[[pair.b for pair in it.fields] for it in others if not it.is_poor][:_OTHER_KEYS_SHOWN],
-        stamps=[name for name in search.stamps if name not in key],
+        stamps=stamps,
         notes=notes,
     )
 

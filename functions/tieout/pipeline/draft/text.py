@@ -35,7 +35,8 @@ def toml_of(draft: Draft) -> str:
 
 def _top(place: SamplePlace) -> Iterator[str]:
     day, when = ("1", "on the first of each month") if place.path.is_monthly else ("*", "every day")
-    yield _setting("schedule", f"cron(0 {FIRES_AT_HOUR} {day} * ? *)", f"{FIRES_AT_HOUR:02}:00 {when}, once deployed")
+    about = f"{FIRES_AT_HOUR:02}:00 {when}. `tieout run` takes the latest such time"
+    yield _setting("schedule", f"cron(0 {FIRES_AT_HOUR} {day} * ? *)", about)
     yield _setting("timezone", "UTC", "of the schedule, the deadline and the date")
     yield _setting("# notify", ["you@example.com"], "who is told of a failure, once deployed")
 
@@ -65,7 +66,7 @@ def _compare(draft: Draft) -> Iterator[str]:
         yield _setting("# skip", [*draft.skip, *draft.stamps], "the time of an export would make every row differ")
     yield ""
     yield "# Nothing is released if a delivery breaks one of these. Fit the limits to a usual day's changes."
-    yield _setting("fail_over.in_a_only", "10%", "rows went, as when a file is cut short")
+    yield _setting("fail_over.in_a_only", "2%", "rows went, as when a file is cut short. A smaller cut passes")
     if not is_whole_row:
         yield _setting("fail_over.different", "50%", "most rows changed at once")
     yield _setting("on_schema_change", "fail", "a column came, went or changed kind")
@@ -77,9 +78,10 @@ def _compare(draft: Draft) -> Iterator[str]:
 
 
 def _steps() -> Iterator[str]:
-    yield "# What a release starts, with the rows that were removed, changed and added:"
+    yield "# What a release starts, with the rows that were removed, changed and added. Choose one kind:"
     yield "# [[then]]"
-    yield _setting("# lambda", "load-changes")
+    yield _setting("# command", ["python3", "load.py"], "with `tieout run`, as under cron")
+    yield _setting("# lambda", "load-changes", "once deployed")
 
 
 def _one_or_all(names: Sequence[str]) -> object:
