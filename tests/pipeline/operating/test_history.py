@@ -3,6 +3,8 @@
 import getpass
 import json
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -51,13 +53,18 @@ def test_the_ledger_still_knows_releases_whose_entries_are_gone(shop):
     assert [[run[fact] for fact in facts] for run in shop.history] == released
 
 
-def test_a_run_that_was_stopped_is_not_shown_as_running(shop, monkeypatch):
-    def interrupt(*_):
-        raise KeyboardInterrupt
-
-    monkeypatch.setattr("tieout.pipeline.hosts.local.publish", interrupt)
-    shop.night(2, PRICES)
-    assert [run["error"] for run in shop.history] == ["Aborted"]
+@pytest.mark.long
+@pytest.mark.parametrize("signal", ["TERM", "KILL"])
+def test_a_run_that_is_stopped_in_a_step_is_not_recorded_and_leaves_the_command_that_repeats_it(shop, signal):
+    Path("prices.toml").write_text(f'{COMPARE}[[then]]\ncommand = ["sh", "-c", "kill -{signal} $PPID"]\n')
+    Path("in/2026-03-02.csv").write_text("sku,price\na,1\n")
+    command = [sys.executable, "-c", "from tieout.cli import main; main()", "run", "prices.toml", "--date=2026-03-02"]
+    stopped = subprocess.run(command, capture_output=True, text=True, check=False)
+    (run,) = shop.history
+    assert (run["error"], "may have applied" in run["cause"]) == ("Aborted", True)
+    assert stopped.stderr.endswith(f"{run['next_command']}\n") == (signal == "TERM")
+    shop.write(COMPARE)
+    assert (shop.paste(run["next_command"]).status, shop.held) == (0, {"a": 1})
 
 
 @pytest.mark.parametrize(
@@ -108,6 +115,21 @@ def test_accept_is_repeated_after_a_failed_step_but_not_for_a_file_that_nobody_h
     Path("broken").touch()
     assert " --accept '--reason=$(it is) real' " in shop.night(3, None, "--accept", "--reason", "$(it is) real").err
     assert "--accept" not in shop.night(3, {"b": 1}, "--accept").err.splitlines()[-1]
+
+
+def test_an_old_alert_does_not_accept_a_file_that_came_after_its_date_was_released(shop):
+    shop.night(2, PRICES)
+    alert = shop.night(3, {"a": 1}).err
+    assert shop.night(3, PRICES | {"k": 1}).status == 0
+    Path("in/2026-03-03.csv").write_text("sku,price\nz,1\n")
+    rejected = shop.paste(alert)
+    assert (rejected.status, shop.held) == (1, PRICES | {"k": 1})
+    assert (shop.paste(rejected.err).status, shop.held) == (0, {"z": 1})
+
+
+def test_accept_is_not_repeated_for_a_file_that_has_yet_to_come(shop):
+    shop.write(CHECKED)
+    assert "--accept" not in shop.night(2, None, "--accept").err.splitlines()[-1]
 
 
 def test_a_fault_in_the_file_ends_with_the_command_as_it_was_typed(shop):

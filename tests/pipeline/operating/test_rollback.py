@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.pipeline.operating.conftest import COMPARE
+from tests.support.pipelines import as_csv
 
 GOOD = dict.fromkeys("abcdefghij", 1)
 BAD = {"a": 900, "z": 5}
@@ -15,9 +16,9 @@ BAD = {"a": 900, "z": 5}
 
 def accept_a_bad_file(shop):
     assert shop.night(2, GOOD).status == 0
-    assert shop.night(3, BAD).status == 1
-    assert shop.night(3, None, "--accept").status == 0
-    assert shop.held == BAD
+    rejected = shop.night(3, BAD)
+    assert (rejected.status, shop.paste(rejected.err).status, shop.held) == (1, 0, BAD)
+    return rejected.err
 
 
 def test_the_steps_get_the_changes_that_undo_a_bad_file_and_the_next_night_starts_from_there(shop):
@@ -32,11 +33,40 @@ def test_the_steps_get_the_changes_that_undo_a_bad_file_and_the_next_night_start
     assert shop.held == GOOD | {"b": 2}
 
 
-def test_the_bad_file_is_judged_again_if_its_date_is_rerun_and_a_corrected_one_goes_through(shop):
-    accept_a_bad_file(shop)
+def test_the_old_alert_does_not_release_the_bad_file_again_and_a_corrected_one_goes_through(shop):
+    alert = accept_a_bad_file(shop)
     assert shop.roll_back(2).out.endswith("Rolled prices back to the delivery of 2026-03-02.\n")
-    assert (shop.night(3).status, shop.held) == (1, GOOD)
+    assert ("was rolled back" in shop.paste(alert).err, shop.held) == (True, GOOD)
     assert (shop.night(3, GOOD | {"k": 1}).status, shop.held) == (0, GOOD | {"k": 1})
+
+
+def test_a_file_that_was_rolled_back_and_is_still_there_goes_out_again_only_with_release(shop):
+    shop.write(COMPARE.replace("{date}", "latest"))
+    for day in (2, 3, 4):
+        Path("in/latest.csv").write_text(f"sku,price\na,{day}\n")
+        shop.night(day)
+    shop.roll_back(3)
+    shop.roll_back(2)
+    assert (shop.night(4).status, shop.night(5).status, shop.held) == (2, 2, {"a": 2})
+    assert (shop.night(5, None, "--release").status, shop.held) == (0, {"a": 4})
+
+
+def test_a_date_that_ended_with_a_rollback_is_not_taken_for_its_bad_file_once_later_runs_are_released(shop):
+    accept_a_bad_file(shop)
+    shop.roll_back(2)
+    shop.night(4, GOOD | {"a": 900})
+    _, undone, accepted, *_ = (run["run_id"] for run in shop.history)
+    refused = shop.roll_back(3)
+    assert (refused.status, undone in refused.err, accepted in refused.err) == (2, True, True)
+    assert (shop.roll_back(undone).status, shop.held) == (0, GOOD)
+
+
+def test_undoing_a_file_that_repeated_its_rows_deletes_none_of_their_keys(shop):
+    shop.night(2, GOOD)
+    Path("in/2026-03-03.csv").write_text(as_csv(GOOD) + "a,900\nb,1\nz,5\n")
+    assert shop.night(3).status == 0
+    shop.write(f'{COMPARE}on_duplicate = "fail"\n')
+    assert (shop.roll_back(2).status, shop.held) == (0, GOOD)
 
 
 def test_a_rollback_can_be_undone_and_one_to_where_things_stand_starts_no_step(shop):
@@ -109,6 +139,7 @@ def test_a_date_with_no_kept_delivery_is_refused(shop, to, message):
     shop.write(f"{COMPARE}keep = 2\n")
     for day in (2, 4, 5):
         shop.night(day, GOOD | {"a": day})
+    shop.write(COMPARE)  # Raising keep brings nothing back.
     refused = shop.roll_back(to)
     assert (refused.status, message in refused.err, shop.held["a"]) == (2, True, 5)
 
@@ -130,6 +161,18 @@ def test_several_comparisons_roll_back_together_or_not_at_all(shop):
         assert Path(result["outputs"]["different"]).read_text().split() == ["sku,price", f"{name},3"]
 
 
+@pytest.mark.parametrize(("before", "after"), [("xy", "x"), ("x", "z")], ids=["taken out", "renamed"])
+def test_an_edit_of_the_comparisons_does_not_put_kept_deliveries_out_of_reach(shop, before, after):
+    table = '[[compare]]\nname = "{0}"\na = "previous"\nb = "in/latest.csv"\nkey = "sku"\n'
+    Path("prices.toml").write_text("".join(map(table.format, before)))
+    for day in (2, 3):
+        Path("in/latest.csv").write_text(f"sku,price\na,{day}\n")
+        shop.night(day)
+    Path("prices.toml").write_text(table.format(after) + 'continues = "x"\n' * (after == "z"))
+    result = json.loads(shop.roll_back(2, "--json").out)["comparisons"][after]
+    assert Path(result["outputs"]["different"]).read_text().split() == ["sku,price", "a,2"]
+
+
 @pytest.mark.long
 @pytest.mark.parametrize("seed", range(2))
 def test_any_mixture_of_nights_corrections_failures_and_rollbacks_keeps_the_consumer_in_step(shop, seed):
@@ -139,7 +182,8 @@ def test_any_mixture_of_nights_corrections_failures_and_rollbacks_keeps_the_cons
         action = chance.choice(["night", "night", "correct", "roll back", "fail"]) if released else "night"
         if action == "roll back":
             to = chance.choice(list(released))
-            assert (shop.roll_back(to).status, shop.held) == (0, released[to])
+            run_id, prices = released[to]
+            assert (shop.roll_back(to if to == max(released) else run_id).status, shop.held) == (0, prices)
             continue
         day += action != "correct"
         prices = {sku: chance.randrange(3) for sku in chance.sample("abcdef", 4)}
@@ -149,4 +193,4 @@ def test_any_mixture_of_nights_corrections_failures_and_rollbacks_keeps_the_cons
             Path("broken").unlink()
         else:
             assert (shop.night(day, prices).status, shop.held) == (0, prices)
-            released[day] = prices
+            released[day] = shop.history[0]["run_id"], prices

@@ -2,6 +2,7 @@
 
 import html
 import json
+import sys
 from pathlib import Path
 
 import pytest
@@ -36,6 +37,13 @@ def test_a_rejection_is_posted_without_row_values_and_ends_with_a_command_that_w
     assert "in_a_only 1, same 0, different 1" in texts_of(message)[2]
     assert "private" not in str(message)
     assert (shop.paste(html.unescape(texts_of(message)[-1])).status, shop.held) == (0, {"private-a": 2})
+
+
+def test_a_run_that_is_stopped_is_posted(shop, slack, monkeypatch):
+    monkeypatch.setattr("tieout.pipeline.hosts.local.publish", lambda *_: sys.exit(143))
+    shop.write(NOTIFY + COMPARE)
+    shop.night(2, {"a": 1})
+    assert [message["text"] for message in slack.messages] == ["tieout prices 2026-03-02: Aborted"]
 
 
 def test_a_files_name_cannot_mention_anyone(shop, slack):

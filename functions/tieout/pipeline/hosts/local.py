@@ -117,6 +117,10 @@ def run_locally(context: Context, given: RunInput, onlooker: Onlooker) -> Result
     except Exception as error:
         ending.fail(error)
         raise
+    except (KeyboardInterrupt, SystemExit):  # The command raises the second on SIGTERM.
+        with suppress(TieoutError):
+            clean_up(ending.abort)
+        raise
     finally:
         _running_here.remove(run.execution)
     return ending.run.result

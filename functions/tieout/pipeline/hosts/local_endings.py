@@ -15,9 +15,12 @@ from tieout.pipeline.state.ledger import read_ledger
 from tieout.pipeline.state.next_command import advice_after
 from tieout.pipeline.state.run import Run
 
+_ABORTED = "Aborted"
+
 
 class _LocalRunStatus(RunStatus):
     execution: str
+    command_if_killed: str | None = None
 
 
 @dataclass
@@ -34,6 +37,7 @@ class Ending:
         context, run = self.context, self.run
         known = run.result.model_dump() | {"cause": run.result.skipped_because, "accepted": run.accept}
         known |= {"started": self.started, "execution": run.execution, "by": run.by, "reason": run.reason}
+        known["command_if_killed"] = context.command_after(_ABORTED, run)
         entry = _LocalRunStatus.model_validate(known | failure)
         location = join(context.history, f"{self.started:%Y%m%dT%H%M%S.%f}Z-{run.id}.json")
         try:
@@ -52,6 +56,17 @@ class Ending:
         self._alert(name, cause, command)
         suggest(error, advice_after(name, has_run=True), command)
 
+    def abort(self) -> None:
+        """Say that the run was stopped and what to type next, keep that, and post it to Slack."""
+        if read_ledger(self.context).has_recorded(self.run.id):
+            return
+        cause, command = _stopped(self.context), self.context.host.commands(self.run).after(_ABORTED, self.run)
+        self.keep(status="failed", error=_ABORTED, cause=cause, next_command=command)
+        try:
+            self._alert(_ABORTED, cause, command)
+        finally:
+            self.say(f"{_ABORTED}: {cause}\n\n{advice_after(_ABORTED, has_run=True)}:\n{command}")
+
     def _alert(self, error: str, cause: str, command: str) -> None:
         spec = self.context.spec
         # Somebody who tries out a deployed pipeline's file must not wake its channel.
@@ -68,6 +83,12 @@ class Ending:
                 self.say(f"Warning: {fault}")
 
 
+def _stopped(context: Context) -> str:
+    has_commands = any(step.command for step in context.spec.then)
+    half_done = " If a step had begun, it may have applied some changes." if has_commands else ""
+    return f"The run was stopped, and not recorded as released.{half_done}"
+
+
 def local_history(context: Context, count: int) -> list[RunStatus]:
     """The newest runs in a home, newest first."""
     entries = sorted(file.location for file in context.store.list(join(context.history, "")))
@@ -82,9 +103,9 @@ def _load(context: Context, location: str) -> RunStatus | None:
         run = _LocalRunStatus.model_validate_json(stored[0])
     except ValidationError:
         raise BadInput(f"{location}: this is not an entry of tieout's history. Delete it.") from None
-    known = run.model_dump(exclude={"execution"})
+    known = run.model_dump(include=set(RunStatus.model_fields))
     if run.status == "running" and not context.host.keeps_turn(run.execution, clock.now()):
         was_recorded = read_ledger(context).has_recorded(run.run_id or "")
-        aborted = {"status": "failed", "error": "Aborted", "cause": "The run's process was stopped."}
-        known |= {"status": "released"} if was_recorded else aborted
+        aborted = {"status": "failed", "error": _ABORTED, "cause": _stopped(context)}
+        known |= {"status": "released"} if was_recorded else aborted | {"next_command": run.command_if_killed}
     return RunStatus.model_validate(known)

@@ -40,8 +40,8 @@ class Commands:
         reason = [f"--reason={run.reason}"] if run.reason else []
         if run.rollback_of:
             return self._spelled("rollback", "--to", run.rollback_of, *reason)
-        # After BadInput there will be another file, which nobody has seen yet.
-        accept = error == "OverLimit" or (run.accept and error != "BadInput")
+        # After these two errors there will be another file, which nobody has seen yet.
+        accept = error == "OverLimit" or (run.accept and error not in ("BadInput", "DataLate"))
         flags = ["--accept"] * accept + ["--release"] * run.release
         return self._spelled(self.verb, "--at", f"{run.time:%Y-%m-%dT%H:%M:%SZ}", *flags, *(reason if flags else ()))
 

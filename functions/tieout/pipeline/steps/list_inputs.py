@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, Literal
 
+from tieout.comparison.keys import EVERY_COLUMN
 from tieout.connectors.files.local.leftovers import remove_partial_files
 from tieout.connectors.locations import join
 from tieout.errors import BadInput
@@ -15,7 +16,7 @@ from tieout.pipeline.state.inputs import pinned_side, refuse_changes_since_check
 from tieout.pipeline.state.kept.baseline import choose_baseline, date_resent_from
 from tieout.pipeline.state.kept.deliveries import Delivery, as_side, load_delivery
 from tieout.pipeline.state.kept.lineage import former_name
-from tieout.pipeline.state.kept.rollback import choose_rollback
+from tieout.pipeline.state.kept.rollback import choose_rollback, refuse_what_was_undone
 from tieout.pipeline.state.ledger import Ledger, read_ledger
 from tieout.pipeline.state.request import Request, StoredSide
 from tieout.pipeline.state.run import Plan, Run
@@ -34,12 +35,16 @@ def list_inputs(context: Context, run: Run) -> Run:
     rejected = ledger.rejected(run.time)
     # A comparison that did not finish in the rejected run has no report, so nobody can have accepted its changes.
     is_unseen = context.label not in rejected and bool(rejected or context.spec.named_comparisons)
+    # Nor can an old alert's command accept whatever has come since its time was released. A replay repeats old files.
+    is_unseen |= not rejected and ledger.has_released(run.time) and not run.release
     enforce_limits = not run.accept or is_unseen
     if compare.uses_previous:
         continues = former_name(context, ledger)
         own = ledger.seen_by(context.label if continues is None else continues)
         choice = (choose_rollback if run.rollback_of else choose_baseline)(context, own, run)
         a, b, kept_b = StoredSide(name=PREVIOUS), choice.b, choice.kept_b
+        if not (kept_b or choice.older or run.release):
+            refuse_what_was_undone(context, own, run, b)
         occasion = with_history(occasion, context, own, run, choice.baseline)
         if choice.baseline:
             baseline, copies = load_delivery(context, choice.baseline)
@@ -89,7 +94,7 @@ def _ledger(context: Context, run: Run) -> Ledger:
 
 
 def _against_baseline(compare: CompareSpec, baseline: Delivery, kept_b: Delivery | None) -> dict[str, Any]:
-    """The options that change when a is a stored delivery: its key names, and the limit on unreadable rows."""
+    """The options that change when a is a stored delivery: its key names, and how its known faults are taken."""
     # A pair of names follows a renamed column: a delivery has the old one unless it was released under the new.
     a_names, b_names = (
         [pair.b if it is None or pair.b in it.key_names else pair.a for pair in compare.key]
@@ -100,7 +105,13 @@ def _against_baseline(compare: CompareSpec, baseline: Delivery, kept_b: Delivery
     error_limit = compare.fail_over.get("error", 0)
     if isinstance(error_limit, int):
         error_limit += baseline.unreadable_rows
-    return {"key": key, "fail_over": compare.fail_over | {"error": error_limit}}
+    changes: dict[str, Any] = {"key": key, "fail_over": compare.fail_over | {"error": error_limit}}
+    if kept_b:
+        changes["on_duplicate"] = "warn"
+        # Paired one to one, a repeated row would be In A only, and the consumer would delete a key that must stay.
+        if baseline.repeated_keys and not kept_b.repeated_keys and compare.key_names != [EVERY_COLUMN]:
+            changes["matches"] = "all"
+    return changes
 
 
 def _engine(context: Context, compare: CompareSpec, sides: Sequence[StoredSide]) -> Literal["arrow", "spark"]:

@@ -33,7 +33,8 @@ def publish(context: Context, run: Run) -> Run:
             if it.plan.delivery == it.context.delivery_id(run.id) and not is_held:
                 unreadable = max(0, it.summary.counts["error"] - it.request.unreadable_in_a)
                 key_names = [pair.b for pair in it.request.options.key]
-                store_delivery(it.context, run.id, it.request.b, key_names, unreadable)
+                repeated = it.summary.duplicate_keys["b"]
+                store_delivery(it.context, run.id, it.request.b, key_names, unreadable, repeated)
         # Only now, since storing a delivery fails if its file has been replaced.
         for it in passed:
             publish_outputs(it.context, run, it.request, it.summary)

@@ -21,7 +21,7 @@ def start(context: Context, given: RunInput, *, execution: str, now: datetime, e
     """A new run, a "skipped" one or a "duplicate". `entry` tells apart one execution's passes through a construct."""
     spec = context.spec
     ledger = Ledger() if context.standalone else read_ledger(context)
-    restored = release_to_restore(spec, ledger, given.rollback_to) if given.rollback_to else None
+    restored = release_to_restore(context, ledger, given.rollback_to) if given.rollback_to else None
     time = rollback_time(ledger) if restored else scheduled_time(spec, given, now)
     day_off = None if restored else spec.why_day_off(time)
     if day_off and given.accept:

@@ -41,11 +41,15 @@ class Delivery(BaseModel):
     read: ReadOptions
     key_names: list[str]
     unreadable_rows: int
+    repeated_keys: int | None = None
+    """How many rows repeat an earlier row's key. None if that was not stored, as in version 0.1."""
     snapshot: Snapshot | None = None
     """For a lake table. Its data files come first in `files`, and then its `delete_files`."""
 
 
-def store_delivery(context: Context, run_id: str, b: StoredSide, key_names: list[str], unreadable: int) -> None:
+def store_delivery(
+    context: Context, run_id: str, b: StoredSide, key_names: list[str], unreadable: int, repeated: int
+) -> None:
     """Copy b's files into the home. delivery.json is written last, so only a whole copy has one."""
     files, delivery_id = b.side().all_files, context.delivery_id(run_id)
     delivered = [
@@ -67,6 +71,7 @@ def store_delivery(context: Context, run_id: str, b: StoredSide, key_names: list
         read=as_kept(b.read),
         key_names=key_names,
         unreadable_rows=unreadable,
+        repeated_keys=repeated,
         snapshot=b.snapshot,
     )
     context.store.write(join(folder, "delivery.json"), delivery.model_dump_json().encode())
@@ -100,6 +105,13 @@ def find_delivery(context: Context, delivery_id: str) -> Delivery | None:
         return Delivery.model_validate_json(stored[0]) if stored else None
     except ValidationError:
         raise _damaged(context, folder) from None
+
+
+def stored_delivery_ids(context: Context) -> set[str]:
+    """The ids of the deliveries that have a whole copy."""
+    prefix = join(context.deliveries, "")
+    paths = (file.location[len(prefix) :].partition("/") for file in context.store.list(prefix))
+    return {folder for folder, _, name in paths if name == "delivery.json"}
 
 
 def prune_deliveries(context: Context, keep: Collection[str]) -> None:

@@ -9,7 +9,13 @@ from tieout.errors import BadInput
 from tieout.pipeline.spec.model import PipelineSpec
 from tieout.pipeline.state.context import Context
 from tieout.pipeline.state.kept.baseline import BaselineChoice
-from tieout.pipeline.state.kept.deliveries import as_side, load_delivery
+from tieout.pipeline.state.kept.deliveries import (
+    as_side,
+    find_delivery,
+    is_same_delivery,
+    load_delivery,
+    stored_delivery_ids,
+)
 from tieout.pipeline.state.ledger import Ledger, Release
 from tieout.pipeline.state.request import StoredSide
 from tieout.pipeline.state.run import Run
@@ -17,20 +23,27 @@ from tieout.pipeline.state.run import Run
 _DATES_LISTED = 5
 
 
-def release_to_restore(spec: PipelineSpec, ledger: Ledger, wanted: str) -> Release:
+def release_to_restore(context: Context, ledger: Ledger, wanted: str) -> Release:
     """The release with this run id, or the last one of this date. BadInput if its deliveries are not kept."""
+    spec = context.spec
     if not spec.uses_previous:
         raise BadInput(f'{spec.name} keeps no deliveries to roll back to. Only a pipeline with a = "previous" does.')
     if others := [it.label for it in spec.comparisons if not it.uses_previous]:
         raise BadInput(f'{others[0]} does not use a = "previous", so a rollback would have no result for it.')
-    kept = ledger.needed_deliveries(spec.deliveries_to_keep)
+    kept, delivered = stored_delivery_ids(context), [release for release in ledger.by_time() if release.stored]
 
     def is_kept(release: Release) -> bool:
-        return all(ids.delivery in kept for ids in release.stored.values())
+        """Whether its deliveries are there, leaving aside those of comparisons that have since been taken out."""
+        return all(ids.delivery in kept for label, ids in release.stored.items() if label in delivered[-1].stored)
 
-    delivered = [release for release in ledger.by_time() if release.stored]
     own = [release for release in delivered if not release.rolled_back_to]
     named = [it for it in delivered if it.run_id == wanted] or [it for it in own if str(date_of(spec, it)) == wanted]
+    of_the_day = [it for it in delivered if str(spec.date_of(it.scheduled_time)) == wanted]
+    if named and of_the_day and (last := of_the_day[-1]).rolled_back_to and last is not delivered[-1]:
+        raise BadInput(
+            f"{wanted} ended with a rollback to {last.rolled_back_to}, so it could mean either of two deliveries. "
+            f"Give --to {last.run_id} for the one that was restored, or --to {named[-1].run_id} for the one undone."
+        )
     if named and is_kept(named[-1]):
         return named[-1]
     dates = list(dict.fromkeys(str(date_of(spec, it)) for it in reversed(own) if is_kept(it)))
@@ -72,6 +85,29 @@ def choose_rollback(context: Context, ledger: Ledger, run: Run) -> BaselineChoic
     kept = as_side(name, delivery, copies, today=StoredSide(name=context.name_of(b, run.time), read=b.read))
     last_sent = next(release.delivery for release in reversed(ledger.releases) if release.delivery)
     return BaselineChoice(last_sent, restored, kept, kept_b=delivery)
+
+
+def refuse_what_was_undone(context: Context, ledger: Ledger, run: Run, b: StoredSide) -> None:
+    """Raise BadInput if the newest release is a rollback, and b is the file that it undid, still in its place.
+
+    Otherwise a rerun, or an old alert's command, would put it straight back. `ledger` is the comparison's view.
+    """
+    delivered, side = ledger.delivered(), context.comparison.b
+    if not delivered or not (rollback := delivered[-1]).rolled_back_to:
+        return
+    if context.place_of(side, run.time) != context.place_of(side, rollback.scheduled_time):
+        return
+
+    def is_b(release: Release) -> bool:
+        delivery = find_delivery(context, release.delivery or "")
+        return delivery is not None and is_same_delivery(context, b, delivery)
+
+    undone = next(it for it in reversed(delivered) if not it.rolled_back_to)
+    if is_b(undone) and not is_b(rollback):
+        raise BadInput(
+            f"{b.name}: this is still the delivery that was rolled back, by run {rollback.run_id}. "
+            "Get a corrected one, or add --release to send it again."
+        )
 
 
 def _restored(ledger: Ledger, run: Run) -> Release:
