@@ -95,7 +95,7 @@ def test_a_run_gives_up_its_turn(tmp_path):
     (tmp_path / "p.toml").write_text('[compare]\na = "a.csv"\nb = "b.csv"\nkey = "k"\n')
     with interrupted("run", setup=PLACES["comparing"]) as process:
         assert process.stdout.readline() == b"stuck\n"
-        (ledger,) = (it for it in tmp_path.glob("state/**/*.json") if f" {process.pid} " in it.read_text())
+        (ledger,) = (it for it in tmp_path.glob("state/*/ledger.json") if f" {process.pid} " in it.read_text())
     assert f" {process.pid} " not in ledger.read_text()
     assert list(tmp_path.rglob("*.partial")) == []
 

@@ -67,6 +67,8 @@ def test_undoing_a_file_that_repeated_its_rows_deletes_none_of_their_keys(shop):
     assert shop.night(3).status == 0
     shop.write(f'{COMPARE}on_duplicate = "fail"\n')
     assert (shop.roll_back(2).status, shop.held) == (0, GOOD)
+    shop.write(COMPARE)
+    assert (shop.night(3, GOOD).status, shop.held) == (0, GOOD), "nor does the vendor's going back to the same file"
 
 
 def test_a_rollback_can_be_undone_and_one_to_where_things_stand_starts_no_step(shop):

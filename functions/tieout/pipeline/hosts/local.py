@@ -117,9 +117,9 @@ def run_locally(context: Context, given: RunInput, onlooker: Onlooker) -> Result
     except Exception as error:
         ending.fail(error)
         raise
-    except (KeyboardInterrupt, SystemExit):  # The command raises the second on SIGTERM.
+    except SystemExit:  # The command raises it on SIGTERM. Whoever presses Ctrl-C needs no telling.
         with suppress(TieoutError):
-            clean_up(ending.abort)
+            ending.abort()
         raise
     finally:
         _running_here.remove(run.execution)

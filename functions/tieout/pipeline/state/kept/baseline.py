@@ -73,7 +73,7 @@ def choose_baseline(context: Context, ledger: Ledger, run: Run) -> BaselineChoic
     if ledger.releases[-1].scheduled_time < run.time:
         # The last release was of an older date, so the consumer is replaying history and has not reached this one.
         return BaselineChoice(_last_before(ledger, run), delivery, pinned)
-    if unchanged:
+    if unchanged and not newest.rolled_back_to:
         return BaselineChoice(newest.baseline, delivery, pinned, repeat=True)
     return BaselineChoice(newest.delivery, delivery, pinned)
 
