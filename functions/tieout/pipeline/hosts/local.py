@@ -117,6 +117,10 @@ def run_locally(context: Context, given: RunInput, onlooker: Onlooker) -> Result
     except Exception as error:
         ending.fail(error)
         raise
+    except SystemExit:  # The command raises it on SIGTERM. Whoever presses Ctrl-C needs no telling.
+        with suppress(TieoutError):
+            ending.abort()
+        raise
     finally:
         _running_here.remove(run.execution)
     return ending.run.result
