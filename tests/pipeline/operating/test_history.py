@@ -159,3 +159,11 @@ def test_the_overview_of_several_comparisons_has_the_command_that_ends_the_failu
     result = json.loads(shop.night(3, {"a": 1}, "--json").out)
     for report in (result["report"], result["comparisons"]["x"]["report"]):
         assert Page(Path(report)).text("#command") == result["next_command"]
+
+
+def test_accept_still_needs_no_rejection_first_and_can_be_repeated_for_the_same_files(shop):
+    shop.night(2, PRICES)
+    assert (shop.night(2, {"a": 1}, "--accept").status, shop.held) == (0, {"a": 1})
+    shop.write(COMPARE.replace('"previous"', '"in/{date-1d}.csv"'))
+    assert shop.night(3, {"b": 1}).status == 1
+    assert [shop.night(3, None, "--accept").status for _ in range(2)] == [0, 0]

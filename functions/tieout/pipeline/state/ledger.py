@@ -46,6 +46,8 @@ class Release(BaseModel):
     counts: dict[str, int] | None = None
     counts_by_name: dict[str, dict[str, int]] = {}
     """Each named comparison's counts. Only the latest releases keep them, which is enough for the report's chart."""
+    rejected: dict[str, str] = {}
+    """By label, the fingerprints of the inputs that had been rejected for this time before it was released."""
     accepted: bool = False
     rolled_back_to: date | None = None
     by: str | None = None

@@ -80,6 +80,7 @@ def add_release(context: Context, ledger: Ledger, run: Run) -> None:
         recorded=now,
         counts=result.counts,
         counts_by_name={name: it.counts for name, it in (result.comparisons or {}).items()},
+        rejected=ledger.rejected(run.time),
         accepted=run.accept,
         rolled_back_to=result.rolled_back_to,
         by=run.by,

@@ -32,12 +32,7 @@ def list_inputs(context: Context, run: Run) -> Run:
     kept_b: Delivery | None = None
     resent_from, occasion = None, occasion_of(context, run)
     plan: dict[str, Any] = {}
-    rejected = ledger.rejected(run.time)
-    # A comparison that did not finish in the rejected run has no report, so nobody can have accepted its changes.
-    is_unseen = context.label not in rejected and bool(rejected or context.spec.named_comparisons)
-    # Nor can an old alert's command accept whatever has come since its time was released. A replay repeats old files.
-    is_unseen |= not rejected and ledger.has_released(run.time) and not run.release
-    enforce_limits = not run.accept or is_unseen
+    has_limits = True
     if compare.uses_previous:
         continues = former_name(context, ledger)
         own = ledger.seen_by(context.label if continues is None else continues)
@@ -51,7 +46,7 @@ def list_inputs(context: Context, run: Run) -> Run:
             a = as_side(PREVIOUS, baseline, copies, today=b)
             if compare.on_unchanged == "fail" and not kept_b:
                 resent_from = date_resent_from(context, own, run, b)
-        enforce_limits = enforce_limits and baseline is not None and not choice.repeat and not kept_b
+        has_limits = baseline is not None and not choice.repeat and not kept_b
         plan = {"held": choice.older and not run.release, "baseline": choice.baseline, "delivery": choice.delivery}
         plan |= {"continues": continues, "continues_setting": compare.continues}
     else:
@@ -72,18 +67,33 @@ def list_inputs(context: Context, run: Run) -> Run:
         a_is_previous=compare.uses_previous,
         unreadable_in_a=baseline.unreadable_rows if baseline else 0,
         resent_from=resent_from,
-        enforce_limits=enforce_limits,
+        enforce_limits=has_limits,
         allow_empty=compare.allow_empty or kept_b is not None,
         occasion=occasion,
     )
     versions = request.fingerprint
-    if run.accept and rejected.get(context.label, versions) != versions:
-        raise BadInput(
-            f"{b.name}: the inputs are no longer those that were rejected for {run.result.date}, so nobody has seen "
-            "what accept would let through. Run again without it."
-        )
+    if run.accept and _may_accept(context, ledger, run, request):
+        request.enforce_limits = False
     request.save()
     return run.but(plan=Plan(request=request.location, spark=engine == "spark", fingerprint=versions, **plan))
+
+
+def _may_accept(context: Context, ledger: Ledger, run: Run, request: Request) -> bool:
+    """Whether `accept` lifts this comparison's limits. BadInput if its inputs have changed since they were rejected."""
+    rejected, versions = ledger.rejected(run.time), request.fingerprint
+    if rejected.get(context.label, versions) != versions:
+        raise BadInput(
+            f"{request.b.name}: the inputs are no longer those that were rejected for {run.result.date}, so nobody "
+            "has seen what accept would let through. Run again without it."
+        )
+    if rejected or context.spec.named_comparisons:
+        # A comparison that did not finish in the rejected run has no report, so nobody can have accepted its changes.
+        return context.label in rejected
+    # An old alert's command must not accept whatever has come since its rejection was dealt with.
+    settled = [
+        it.rejected.get(context.label) for it in ledger.releases if it.scheduled_time == run.time and it.rejected
+    ]
+    return not settled or versions in settled or run.release
 
 
 def _ledger(context: Context, run: Run) -> Ledger:
