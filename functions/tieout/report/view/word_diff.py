@@ -52,10 +52,22 @@ def _start_of_change(a: str, b: str) -> int:
 def _end_of_change(a: str, b: str) -> tuple[int, int]:
     """Where in each text they agree again, on a word or to their ends."""
     ours, theirs = ([found[0] for found in islice(_TOKEN.finditer(it), _WINDOW)] for it in (a, b))
-    for i, j, size in SequenceMatcher(None, ours, theirs, autojunk=False).get_matching_blocks():
-        ends = len("".join(ours[:i])), len("".join(theirs[:j]))
-        has_word = any(map(str.isalnum, ours[i : i + size]))
-        if any(ends) and (has_word or a[ends[0] :] == b[ends[1] :]):
-            return ends
+    i, j = _first_shared_word(ours, theirs)
+    is_shared = i < len(ours)
+    while i and j and ours[i - 1] == theirs[j - 1]:
+        i, j = i - 1, j - 1
+    ends = len("".join(ours[:i])), len("".join(theirs[:j]))
+    if any(ends) and (is_shared or a[ends[0] :] == b[ends[1] :]):
+        return ends
     ending = shared_length(a[::-1], b[::-1]) if max(len(ours), len(theirs)) == _WINDOW else 0
     return len(a) - ending, len(b) - ending
+
+
+def _first_shared_word(ours: list[str], theirs: list[str]) -> tuple[int, int]:
+    """Its place in each list, or their lengths. Spaces and punctuation repeat so often that matching them is slow."""
+    words = [{at: it for at, it in enumerate(tokens) if any(map(str.isalnum, it))} for tokens in (ours, theirs)]
+    matcher = SequenceMatcher(None, [*words[0].values()], [*words[1].values()], autojunk=False)
+    i, j = map(len, words)
+    while (found := matcher.find_longest_match(0, i, 0, j)).size:
+        i, j = found.a, found.b
+    return [*words[0], len(ours)][i], [*words[1], len(theirs)][j]
