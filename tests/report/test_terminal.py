@@ -24,6 +24,12 @@ def test_examples_that_look_the_same_are_told_apart(tieout):
     ]
 
 
+def test_an_example_shows_the_leaf_that_changed_and_not_one_that_is_skipped(tieout):
+    Path("a.jsonl").write_text('{"id":1,"who":{"seen":1,"city":"Oslo"}}')
+    Path("b.jsonl").write_text('{"id":1,"who":{"seen":2,"city":"Lima"}}')
+    assert "  1  who  city: Oslo -> city: Lima\n" in tieout("compare a.jsonl b.jsonl --key id --skip who.seen").out
+
+
 def test_a_first_run_is_not_said_to_be_over_its_limits(tieout):
     Path("b.csv").write_text("id\n1\n")
     Path("p.toml").write_text('[compare]\na = "previous"\nb = "b.csv"\nkey = "id"\nfail_over = { in_b_only = "5%" }\n')

@@ -1,5 +1,6 @@
 """Turns an engine's tally into the summary's warnings and examples."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any
@@ -13,7 +14,7 @@ from tieout.comparison.keys import EVERY_COLUMN
 from tieout.comparison.options import CompareOptions
 from tieout.comparison.rules import Rules
 from tieout.comparison.summary import Change, Tally
-from tieout.comparison.values.display import count_of, show_key, show_pair
+from tieout.comparison.values.display import count_of, printable, show_key, show_pair
 from tieout.comparison.values.kinds import MISSING, Row
 from tieout.comparison.whole_rows import whole_row_key
 from tieout.errors import BadInput
@@ -57,7 +58,7 @@ def findings(tally: Tally, rules: Rules, names: Mapping[str, str]) -> tuple[list
         *(explain_whole_rows if rules.keys.is_whole_row else explain_keys)(tally, rules),
         *explain_fields(changes, tally.samples.get("same", []), rules),
     )
-    examples = islice(_examples(changes, tally.fields, rules), min(_MOST_EXAMPLES, rules.options.samples))
+    examples = islice(_examples(changes, tally, rules), min(_MOST_EXAMPLES, rules.options.samples))
     return list(dict.fromkeys(warnings)), list(examples)
 
 
@@ -67,18 +68,33 @@ def _changes_by_field(tally: Tally) -> dict[str, list[tuple[Row, Row]]]:
     return {name: [tally.changed_pairs[index] for index in tally.pairs_by_field[name]] for name in names}
 
 
-def _examples(
-    changes: Mapping[str, list[tuple[Row, Row]]], counts: Mapping[str, int], rules: Rules
-) -> Iterator[Change]:
+def _examples(changes: Mapping[str, list[tuple[Row, Row]]], tally: Tally, rules: Rules) -> Iterator[Change]:
     """The fields take turns. A field with more changes than its sample holds has its examples spread over them."""
     turns = -(-_MOST_EXAMPLES // max(1, len(changes)))
+    at_leaves = _examples_at_leaves(tally, rules)
     for turn in range(_MOST_EXAMPLES):
         for name, pairs in changes.items():
-            step = max(1, len(pairs) // turns) if len(pairs) < counts[name] else 1
+            if name in at_leaves:
+                yield from at_leaves[name][turn : turn + 1]
+                continue
+            step = max(1, len(pairs) // turns) if len(pairs) < tally.fields[name] else 1
             for pair in pairs[::step][turn : turn + 1]:
                 old, new = (rules.fields_of(row).get(name, MISSING) for row in pair)
                 a, b = show_pair(old, new, _EXAMPLE_WIDTH)
                 yield Change(key=_shown(rules.keys.values(pair[0], "a"), rules), field=name, a=a, b=b)
+
+
+def _examples_at_leaves(tally: Tally, rules: Rules) -> dict[str, list[Change]]:
+    """For the fields that an option reaches into. Their whole values could show a difference that does not count."""
+    by_field = defaultdict[str, list[Change]](list)
+    for found in tally.changes:
+        if found.field in rules.nested_fields:
+            inside = found.path.removeprefix(found.field).removeprefix(".")
+            label = f"{printable(inside)}: " if inside else ""
+            for it in found.examples[: _MOST_EXAMPLES - len(by_field[found.field])]:
+                a, b = (label + text for text in show_pair(it.a, it.b, _EXAMPLE_WIDTH))
+                by_field[found.field].append(Change(key=_shown(it.key, rules), field=found.field, a=a, b=b))
+    return by_field
 
 
 def _shown(key: Sequence[Any], rules: Rules) -> str:
