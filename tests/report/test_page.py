@@ -37,6 +37,38 @@ def test_a_field_has_examples_commonest_changes_and_totals(report):
     )
 
 
+def test_with_no_samples_the_names_inside_a_value_are_not_shown(report):
+    a, b = ([{"id": 1, "visits": {"ann@example.com": count}}] for count in (1, 2))
+    assert "ann@example.com" in report(a, b).text("#fields")
+    page = report(a, b, samples=0)
+    assert "ann@" not in page.source
+    assert page.texts("#fields b") == ["visits"]
+
+
+def test_totals_say_what_they_leave_out(report):
+    a, b = ([{"id": n, "v": it} for n, it in enumerate(side)] for side in ([5, 7, "?"], [6, float("nan"), None]))
+    assert report(a, b).texts(".totals span")[:3:2] == [
+        "Total over 2 of the 3 changed rows only: 12 → 6 (-6)",
+        "Left out as not numbers: 2 values",
+    ]
+
+
+def test_a_long_key_looks_the_same_all_over_the_page_and_like_no_other(report):
+    page = report(*([{"id": "k" * 2500 + end, "v": it} for end in "ab"] for it in (1, 2)))
+    assert page.texts(".examples dt") == page.texts("#different .key")
+    assert len(set(page.texts(".examples dt"))) == 2
+
+
+def test_a_common_change_that_is_cut_claims_nothing_of_the_rest(report):
+    a, b = ([{"id": n, "v": it} for n in range(3)] for it in (f"a\xa0b {'.' * 900} old", f"a b {'.' * 900} new"))
+    assert report(a, b).text(".commonest small") == "Only the part around the first difference is shown"
+
+
+def test_long_binary_values_are_in_hexadecimal_too(report):
+    page = report(*([{"id": 1, "v": b"\xff" * 3000 + end}] for end in (b"a", b"b")))
+    assert page.text(".examples ins").endswith("ffff62")
+
+
 def test_a_field_that_changed_only_late_in_the_file_has_its_example(report):
     a = [{"id": n, "often": 0, "once": "old"} for n in range(3000)]
     b = [row | {"often": 1, "once": "new" if row["id"] == 2900 else "old"} for row in a]

@@ -198,6 +198,28 @@ def test_long_values_are_cut_around_their_difference_and_few_large_rows_are_kept
     assert 0 < len(tally.changed_pairs) < 10
 
 
+def test_values_too_large_to_show_are_not_taken_for_one_change(monkeypatch):
+    monkeypatch.setattr("tieout.engine.write.samples._MOST_SAMPLE_VALUES", 100)
+
+    found = only_change([[1] * 300, [2] * 300], [[1] * 301, [2] * 301])
+
+    assert found.commonest == () and [it.is_cut for it in found.examples] == [True, True]
+
+
+@pytest.mark.parametrize("is_nested", [False, True])
+def test_a_batch_of_many_flags_leaves_room_to_note_each_one(monkeypatch, small_batches, is_nested):
+    batches, add = [], digest.Digest.add
+    monkeypatch.setattr(digest.Digest, "add", lambda own, it: (batches.append(it.sample.places), add(own, it)))
+    a, b = ({f"f{n}": [it] * 200 for n in range(20)} for it in (True, False))
+    if is_nested:
+        a, b = ({"v": pa.table(it).to_struct_array()} for it in (a, b))
+
+    changes = compared(*(pa.table({"k": range(200)} | it) for it in (a, b)), key="k")[1].changes
+
+    assert [it.commonest for it in changes] == [(CommonChange(True, False, 200),)] * 20
+    assert max(map(len, batches)) * 20 * 4 <= 6_000
+
+
 def test_long_lists_are_added_up_in_runs_and_their_pair_counts_once(monkeypatch):
     monkeypatch.setattr("tieout.engine.diff.nested_check._RUN_VALUES", 10)
     monkeypatch.setattr("tieout.engine.diff.changes.leaf_digest._MOST_CELLS", 30)
@@ -208,5 +230,5 @@ def test_long_lists_are_added_up_in_runs_and_their_pair_counts_once(monkeypatch)
     assert found.totals == Totals(60, 127, 3, 8, Example((2,), 1, 9))
 
 
-def test_with_no_samples_there_are_only_paths_and_counts():
-    assert only_change([{"n": 1}] * 3, [{"n": 2}] * 3, samples=0) == FieldChanges("v.n", "v", 3)
+def test_with_no_samples_there_are_only_columns_and_counts():
+    assert only_change([{"n": 1}] * 3, [{"n": 2}] * 3, samples=0) == FieldChanges("v", "v", 3)

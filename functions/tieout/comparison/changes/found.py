@@ -25,6 +25,8 @@ class CommonChange:
     count: int
     is_exact: bool = True
     """If not, `count` is the least that it can be."""
+    is_cut: bool = False
+    """As for an `Example`."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,8 @@ class Totals:
     largest_gap: Decimal | None
     """B's number less A's. None if no pair has a number on both sides."""
     largest_at: Example | None
+    left_out: int = 0
+    """How many values of both sides are in neither sum, because they are not blank and yet are no finite numbers."""
 
 
 @dataclass(frozen=True)

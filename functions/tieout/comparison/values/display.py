@@ -11,6 +11,9 @@ from tieout.comparison.values.kinds import MISSING, Document, Kind, kind_of
 ABSENT = "(absent)"
 _CONTEXT = 12
 _KEY_WIDTH = 40
+WIDEST_KEY = 160
+"""How much of one part of a key the report shows."""
+_ADDED_BY_ABRIDGING = len("… #12345678")
 _WIDE_SPACE = "\u3000"
 _JOINERS_AND_MARKS = "\u200c\u200d\u200e\u200f\u061c"
 
@@ -52,8 +55,11 @@ def show_key(key: tuple[Any, ...] | list[Any]) -> str:
 
 
 def abridged(text: str, width: int) -> str:
-    """A long text as its two ends and a checksum of the whole, so that two which differ never look the same."""
-    if len(text) <= width:
+    """A long text as its two ends and a checksum of the whole, so that two which differ never look the same.
+
+    A text that is abridged already stays as it is.
+    """
+    if len(text) <= width + _ADDED_BY_ABRIDGING:
         return text
     return f"{text[: width // 2]}…{text[-width // 2 :]} #{crc32(text.encode(errors='surrogatepass')):08x}"
 

@@ -17,6 +17,8 @@ from tieout.engine.write.outputs import OutputRows, Outputs
 from tieout.formats.columnar.vectors import Indices, Mask, take
 
 _Result = OutputRows | Digest
+_LEAST_CELL_BYTES = 4
+"""A flag or a small integer counts as this large, since each one that changed is noted by its row's number."""
 
 
 def diff_pairs(
@@ -28,7 +30,8 @@ def diff_pairs(
     def compared(a: pa.RecordBatch, start: int, partners: Partners, unused: Mask) -> Iterator[_Result]:
         """Yield Same and Different rows for a batch of A at position `start`, and clear its paired rows in `unused`."""
         low, high = np.searchsorted(partners.a_positions, [start, start + len(a)])
-        step = max(1, min(len(a), workspace.budget.stretch // alignment.a_row_bytes))
+        row_bytes = max(alignment.a_row_bytes, _LEAST_CELL_BYTES * _leaves_of(pa.struct(a.schema)))
+        step = max(1, min(len(a), workspace.budget.stretch // row_bytes))
         for first in range(low, high, step):
             chosen = slice(first, min(first + step, high))
             rows = partners.a_positions[chosen] - start
@@ -83,6 +86,10 @@ def diff_pairs(
                 outputs.write(result)
         workspace.clock.advance()
     return digest
+
+
+def _leaves_of(kind: pa.DataType) -> int:
+    return sum(_leaves_of(it.type) for it in kind) if pa.types.is_struct(kind) else 1
 
 
 def _picked(batch: pa.RecordBatch, rows: Indices) -> pa.RecordBatch:

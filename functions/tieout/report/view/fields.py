@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from decimal import Context, Decimal
 
-from tieout.comparison.changes.found import Example, FieldChanges, Totals
+from tieout.comparison.changes.found import CommonChange, Example, FieldChanges, Totals
 from tieout.comparison.notes import EXACT
 from tieout.comparison.values.display import count_of
 from tieout.report.finished import FinishedComparison
@@ -32,6 +32,7 @@ class CountedChange:
 @dataclass(frozen=True)
 class ShownTotals:
     over: str
+    left_out: int
     a: str
     b: str
     net: str
@@ -84,23 +85,26 @@ def _field(
 def _in_full(found: FieldChanges, pairs: int, samples: int) -> ShownField:
     lines = min(samples, _MOST_LINES)
     commonest = tuple(
-        CountedChange(f"{'at least ' * (not it.is_exact)}{it.count:,}", shown_change(it.a, it.b))
+        CountedChange(f"{'at least ' * (not it.is_exact)}{it.count:,}", _change(it))
         for it in found.commonest[:lines]
         if it.count > 1 and it.count >= min(_SURELY_COMMON, found.count / 100)
     )
-    return _field(found, pairs, lines, commonest, _totals(found.totals) if found.totals else None)
+    return _field(found, pairs, lines, commonest, _totals(found.totals, found.count) if found.totals else None)
 
 
 def _keyed(example: Example) -> KeyedChange:
-    change = shown_change(example.a, example.b)
-    if example.is_cut:
-        change = replace(change, note="Only the part around the first difference is shown")
-    return KeyedChange(shown_key(example.key), change)
+    return KeyedChange(shown_key(example.key), _change(example))
 
 
-def _totals(totals: Totals) -> ShownTotals:
+def _change(found: Example | CommonChange) -> ShownChange:
+    change = shown_change(found.a, found.b)
+    return replace(change, note="Only the part around the first difference is shown") if found.is_cut else change
+
+
+def _totals(totals: Totals, changed: int) -> ShownTotals:
     return ShownTotals(
-        over=count_of(totals.pairs, "changed row"),
+        over=f"{totals.pairs:,} of " * (totals.pairs < changed) + f"the {count_of(changed, 'changed row')}",
+        left_out=totals.left_out,
         a=_figure(totals.a),
         b=_figure(totals.b),
         net=_figure(EXACT.subtract(totals.b, totals.a), "+"),

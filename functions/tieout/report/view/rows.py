@@ -1,7 +1,9 @@
 """The sample rows of each output."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from tieout.comparison.keys import EVERY_COLUMN, SideName
 from tieout.comparison.rules import Rules
@@ -82,13 +84,15 @@ def sample_table(output: str, tally: Tally, rules: Rules) -> SampleTable:
 
 
 def _changed_row(a: Row, b: Row, rules: Rules, leaves_of: LeavesOf) -> ChangedRow:
-    theirs, leaves = rules.fields_of(b), list(leaves_of(rules, a, b))
-    not_context = {*(name for name, *_ in leaves), *(path.name for path in rules.keys.paths["b"])}
+    theirs, leaves = rules.fields_of(b), iter(leaves_of(rules, a, b))
+    shown = list(islice(leaves, _MOST_CHANGES))
+    left_out = Counter(name for name, *_ in leaves)
+    not_context = {*(name for name, *_ in shown), *left_out, *(path.name for path in rules.keys.paths["b"])}
     context = [name for name, it in theirs.items() if name not in not_context and it is not None and it != ""]
     return ChangedRow(
         key=shown_key(rules.keys.values(a, "a")),
-        changes=tuple((path, shown_change(x, y)) for _, path, x, y in leaves[:_MOST_CHANGES]),
-        changes_left_out=max(len(leaves) - _MOST_CHANGES, 0),
+        changes=tuple((path, shown_change(x, y)) for _, path, x, y in shown),
+        changes_left_out=left_out.total(),
         context=tuple((name, shown_value(theirs[name], _CONTEXT_WIDTH)) for name in context[:_MOST_FOR_CONTEXT]),
     )
 

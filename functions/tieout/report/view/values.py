@@ -5,14 +5,13 @@ from dataclasses import dataclass
 from itertools import groupby, islice
 from typing import Any, Literal
 
-from tieout.comparison.values.display import abridged, escape_of, needs_escape, spell, spell_pair
+from tieout.comparison.values.display import WIDEST_KEY, abridged, escape_of, needs_escape, spell, spell_pair
 from tieout.comparison.values.json_text import to_text
 from tieout.comparison.values.kinds import MISSING, kind_of
 from tieout.comparison.values.lookalikes import is_invisible, unseen_difference
 from tieout.report.view.word_diff import Edit, edits_between
 
 _CELL_WIDTH = 120
-_KEY_WIDTH = 160
 _MOST_KEY_PARTS = 6
 _SHORT = 24
 """Two single words of up to this length, such as numbers, are easier to compare with nothing marked."""
@@ -47,7 +46,7 @@ def shown_value(value: Any, width: int = _CELL_WIDTH) -> Shown:
 
 def shown_key(key: Sequence[Any]) -> tuple[Shown, ...]:
     """Each part of a key. However long they are, two keys that differ are shown differently."""
-    parts = [_whole(value, abridged(spell(value), _KEY_WIDTH)) for value in key[:_MOST_KEY_PARTS]]
+    parts = [_whole(value, abridged(spell(value), WIDEST_KEY)) for value in key[:_MOST_KEY_PARTS]]
     if rest := key[_MOST_KEY_PARTS:]:
         parts.append(tuple(_pieces(abridged(", ".join(map(spell, rest)), _CONTEXT))))
     return tuple(parts)

@@ -83,7 +83,7 @@ class Commonest:
         for name, count in self.counts.items():
             a, b, is_cut = self.values[name]
             spelled = name if is_cut else (_spelling(a), _spelling(b))
-            known = changes.get(spelled) or CommonChange(a, b, 0, self.is_exact)
+            known = changes.get(spelled) or CommonChange(a, b, 0, self.is_exact, is_cut)
             changes[spelled] = replace(known, count=known.count + count)
         least = 2 if self.is_exact else max(2, pairs // _RAREST)
         common = (it for it in changes.values() if it.count >= least)
@@ -125,6 +125,8 @@ def _value_hashes(column: Column) -> Hashes:
         hashes = text_hashes(array.view(TEXT))
     elif kind in (TEXT, pa.string()):
         hashes = text_hashes(array.cast(TEXT))
+    elif pa.types.is_boolean(kind):
+        hashes = _fixed_width_hashes(array.cast(pa.uint8()))
     elif (pa.types.is_primitive(kind) or pa.types.is_decimal(kind)) and kind.bit_width >= 8:
         hashes = _fixed_width_hashes(array)
     else:

@@ -9,8 +9,8 @@ import pyarrow as pa
 from tieout.comparison.changes.leaf_paths import MOST_PATHS, LeafPath, folds
 from tieout.comparison.rules import Rules
 from tieout.engine.diff.changes.digest import Digest, FieldDigest, counters_for, fields_that_fit
-from tieout.engine.diff.changes.excerpts import shortened
-from tieout.engine.diff.changes.leaf_digest import EXAMPLE_WIDTH, LeafDigest, RankedExample
+from tieout.engine.diff.changes.excerpts import short_key
+from tieout.engine.diff.changes.leaf_digest import LeafDigest, RankedExample
 from tieout.engine.diff.changes.leaves import ChangedField, cells_of
 from tieout.engine.diff.changes.pair_sample import PairSample
 from tieout.engine.diff.changes.places import Places
@@ -30,7 +30,9 @@ class Digester:
         """`a` and `b` hold just the pairs that differ, and `positions` is as in `Places`."""
         places = Places(self._bucket, positions)
         kept = fields_that_fit({name: (it.count, it.most_leaves()) for name, it in changed.items()})
-        by_field = {name: _by_path([*changed[name].cells, *cells_of(changed[name].values)]) for name in kept}
+        # With no samples even the paths are left out, since a map's keys and an object's names can be row values.
+        detailed = kept if self._rules.options.samples else []
+        by_field = {name: _by_path([*changed[name].cells, *cells_of(changed[name].values)]) for name in detailed}
         counters, fields = counters_for(sum(map(len, by_field.values()))), {}
         for name, by_path in by_field.items():
             leaves = {
@@ -49,7 +51,7 @@ class Digester:
             return
         rows, paths = take(a, np.array(pairs)), self._rules.keys.paths["a"]
         columns = [it.values() for it in columns_at(self._a, rows, paths, self._rules.options.items)]
-        keys = {pair: tuple(shortened(it[row], EXAMPLE_WIDTH) for it in columns) for row, pair in enumerate(pairs)}
+        keys = {pair: tuple(short_key(it[row]) for it in columns) for row, pair in enumerate(pairs)}
         for example in examples:
             example.key = keys[example.pair]
 

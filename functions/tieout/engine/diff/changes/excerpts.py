@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from tieout.comparison.values.display import WIDEST_KEY, abridged, spell
 from tieout.comparison.values.json_text import to_text
 from tieout.comparison.values.kinds import MISSING
 from tieout.engine.write.samples import fit_for_samples
@@ -23,13 +24,15 @@ def excerpts(x: Column, y: Column, rows: Indices, width: int) -> Iterator[tuple[
         if _is_long(ours, width) or _is_long(theirs, width):
             yield *_around_difference(ours, theirs, width), True
         else:
-            yield ours, theirs, False
+            yield ours, theirs, ours is _TOO_LARGE or theirs is _TOO_LARGE
 
 
-def shortened(value: Any, width: int) -> Any:
-    """The value, or the start of its text if that is too long."""
-    is_plain = not isinstance(value, str | bytes | dict | list | tuple)
-    return value if is_plain or len(text := to_text(value)) <= width else f"{text[:width]}…"
+def short_key(value: Any) -> Any:
+    """One part of a key, or if it is long, the text that the report shows for it."""
+    if not isinstance(value, str | bytes | dict | list | tuple):
+        return value
+    text = spell(value)
+    return value if (short := abridged(text, WIDEST_KEY)) == text else short
 
 
 def _values(column: Column, width: int) -> list[Any]:
@@ -51,7 +54,12 @@ def _long_value(column: Column, width: int) -> Any:
     if is_nested and not fit_for_samples(pa.record_batch([column.array], ["value"]))[0]:
         return _TOO_LARGE
     (value,) = column.values()
-    return text if value is not MISSING and len(text := to_text(value)) > width else value
+    return text if value is not MISSING and len(text := _text_of(value)) > width else value
+
+
+def _text_of(value: Any) -> str:
+    """Binary is in hexadecimal, as it is where the report shows it whole."""
+    return spell(value) if isinstance(value, bytes | bytearray) else to_text(value)
 
 
 def _is_long(value: Any, width: int) -> bool:
@@ -59,7 +67,7 @@ def _is_long(value: Any, width: int) -> bool:
 
 
 def _around_difference(x: Any, y: Any, width: int) -> tuple[Any, Any]:
-    ours, theirs = (np.frombuffer(to_text(it).encode("utf-32-le", "surrogatepass"), np.uint32) for it in (x, y))
+    ours, theirs = (np.frombuffer(_text_of(it).encode("utf-32-le", "surrogatepass"), np.uint32) for it in (x, y))
     shared = min(len(ours), len(theirs))
     unequal = ours[:shared] != theirs[:shared]
     start = max(0, (int(unequal.argmax()) if unequal.any() else shared) - width // 4)
@@ -67,7 +75,7 @@ def _around_difference(x: Any, y: Any, width: int) -> tuple[Any, Any]:
     def cut(value: Any) -> Any:
         if not (_is_long(value, width) or (start and value is not None and value is not MISSING)):
             return value
-        text = to_text(value)
+        text = _text_of(value)
         return "…" * (start > 0) + text[start : start + width] + "…" * (len(text) > start + width)
 
     return cut(x), cut(y)

@@ -26,7 +26,7 @@ from tieout.formats.columnar.varied.column import Variant, is_varied, joined_pie
 from tieout.formats.columnar.vectors import Indices, Mask, offsets_of
 
 MOST_EXAMPLES = 5
-EXAMPLE_WIDTH = 2_000
+_EXAMPLE_WIDTH = 2_000
 _MOST_CELLS = 1 << 19
 
 
@@ -71,7 +71,8 @@ class RunningTotals:
     def found(self) -> Totals | None:
         if not self.numbers or self.others > self.numbers or len(self.currencies) > 1:
             return None
-        return Totals(self.a, self.b, self.pairs, self.gap and self.gap[0], self.gap and self.gap[1].example())
+        gap, at = (self.gap[0], self.gap[1].example()) if self.gap else (None, None)
+        return Totals(self.a, self.b, self.pairs, gap, at, self.others)
 
 
 @dataclass
@@ -90,8 +91,6 @@ class LeafDigest:
         for some in pieces:
             changed[some.pairs] = True
         digest.count = int(np.count_nonzero(changed))
-        if not rules.options.samples:
-            return digest
         pairs = np.flatnonzero(changed)
         wanted = pairs[lowest(places.ranks.take(pairs), min(MOST_EXAMPLES, rules.options.samples))]
         digest.examples = sorted(_first_examples(pieces, wanted, places), key=lambda it: it.rank)
@@ -151,7 +150,7 @@ def _first_examples(pieces: Sequence[ChangedCells], pairs: Indices, places: Plac
 
 
 def _examples_at(cells: ChangedCells, rows: Indices, places: Places) -> list[RankedExample]:
-    values = excerpts(cells.x, cells.y, rows, EXAMPLE_WIDTH)
+    values = excerpts(cells.x, cells.y, rows, _EXAMPLE_WIDTH)
     return [
         RankedExample(int(places.ranks[pair]), places.of(pair), pair, *it)
         for pair, it in zip(cells.pairs[rows].tolist(), values, strict=True)

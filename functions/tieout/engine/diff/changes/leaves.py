@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import zip_longest
+from itertools import chain, zip_longest
 from typing import Any
 
 import numpy as np
@@ -55,8 +55,9 @@ class ChangedField:
         return min(MOST_PATHS, len({it[0] for some in (self.cells, self.values) for it in some}))
 
     def renumber(self, numbers: Indices) -> None:
-        self.by_columns = numbers.take(self.by_columns)
-        self.cells = [it._replace(pairs=numbers.take(it.pairs)) for it in self.cells]
+        old, new = self.by_columns, numbers.take(self.by_columns)
+        self.cells = [it._replace(pairs=new if it.pairs is old else numbers.take(it.pairs)) for it in self.cells]
+        self.by_columns = new
         self.by_rules = [int(numbers[pair]) for pair in self.by_rules]
         self.values = [(path, int(numbers[pair]), x, y) for path, pair, x, y in self.values]
 
@@ -97,20 +98,23 @@ class LeafFinder:
         found.cells = [it for it in cells if len(it.pairs)]
         return found
 
-    def in_rows(self, name: str, pair: int, a: Row, b: Row) -> list[ChangedValue]:
+    def in_rows(self, name: str, pair: int, a: Row, b: Row) -> Iterator[ChangedValue]:
         """The changed values of one pair that differs in a field. There is at least one."""
+        leaves = self._leaves_in(name, a, b)
+        first = next(leaves, ((), a.get(name, MISSING), b.get(name, MISSING)))
+        return ((path, pair, x, y) for path, x, y in chain([first], leaves))
+
+    def _leaves_in(self, name: str, a: Row, b: Row) -> Iterator[tuple[LeafPath, Any, Any]]:
         rules, inner = self._rules, self._inner.at((name,))
         ours, theirs = rules.opened(a, b, name)
         x, y = ours.get(name, MISSING), theirs.get(name, MISSING)
-        found: list[tuple[LeafPath, Any, Any]] = []
         if picked := picked_paths(rules, name):
             for path in picked:
                 values, below = (path.get(ours), path.get(theirs)), inner.at(path.steps[1:])
                 if _have_members(*values) or not rules.picked_equal(path.name, *values):
-                    found += self._walk((steps_to(path),), below, *values)
+                    yield from self._walk((steps_to(path),), below, *values)
         elif _have_members(x, y):
-            found += self._walk((), inner, x, y)
-        return [(path, pair, p, q) for path, p, q in found] or [((), pair, a.get(name, MISSING), b.get(name, MISSING))]
+            yield from self._walk((), inner, x, y)
 
     def _in_values(self, name: str, x: Column, y: Column, where: Mask) -> Iterator[ChangedValue]:
         rows = np.flatnonzero(where)
