@@ -8,7 +8,7 @@ import tieout
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"key": None}, "key: this is required."),
+        ({"key": None}, "Say which field identifies a row."),
         ({"key": []}, "name the fields to match rows on"),
         ({"key": ["k", " "]}, "a field's name cannot be blank."),
         ({"key": [("id", "user_id")]}, "name the fields to match rows on"),
