@@ -5,13 +5,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.json
 
-from tieout.comparison.values.json_text import dump_json
+from tieout.comparison.values.json_text import dump_json, parse_json
 from tieout.formats.columnar import vectors
 from tieout.formats.columnar.vectors import TEXT, Bytes, Indices, Mask, joined, matching, patched, spans, take
 
 _SURROGATE = r"\\u[dD][89a-fA-F]"
 _WHOLE_CHARACTERS = r"^(?:[^\\]|\\[^u]|\\u(?:[^dD]|[dD][0-7])|\\u[dD][89abAB][[:xdigit:]]{2}\\u[dD][c-fC-F])*$"
 _ONE_STRING = pyarrow.json.ParseOptions(pa.schema([("", TEXT)]))
+_LONGEST_FOR_ARROW = 500_000
+"""Arrow's JSON reader refuses a line of a million bytes, whatever its block size."""
 
 
 def needs_escape(data: Bytes) -> Mask:
@@ -44,7 +46,10 @@ def unescaped(strings: pa.Array) -> pa.Array:
     """The texts of valid JSON strings, none of which has half a surrogate pair."""
     if not len(strings):
         return strings
+    if len(long := np.flatnonzero(vectors.lengths(strings) > _LONGEST_FOR_ARROW)):
+        texts = vectors.text_array([parse_json(it) for it in take(strings, long).to_pylist()])
+        return patched(unescaped(patched(strings, long, vectors.text_array(['""'] * len(long)))), long, texts)
     lines = joined('{"":', strings, "}\n")
-    options = pyarrow.json.ReadOptions(False, max(1 << 20, 2 * int(vectors.lengths(lines).max())))
+    options = pyarrow.json.ReadOptions(False, 1 << 20)
     table = pyarrow.json.read_json(pa.BufferReader(pa.py_buffer(spans(lines)[0])), options, _ONE_STRING)
     return table.column(0).combine_chunks()
