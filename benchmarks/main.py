@@ -25,9 +25,11 @@ def against_peers(case: Case, bench: Bench) -> Verdict:
         "tieout": bench.tieout(case, inputs),
         "DuckDB": [PEERS_PYTHON, "-m", "benchmarks.duckdb_script", case.name, inputs[0].parent, bench.out],
     }
-    for tool in ("Polars", "diffly", "DataComPy") if case.all_peers else ():
+    if bench.other_version:
+        commands["the other version"] = [bench.other_version, *commands["tieout"][1:]]
+    for tool in ("Polars", "diffly", "DataComPy") if case.all_peers and not bench.other_version else ():
         commands[tool] = [PEERS_PYTHON, "-m", "benchmarks.frame_peers", tool, *inputs, bench.out]
-    if case.name == "csv" and qsv.PROGRAM.exists():
+    if case.name == "csv" and qsv.PROGRAM.exists() and not bench.other_version:
         commands["qsv diff"] = [qsv.PROGRAM, "diff", "--force", "--key", "id", *inputs]
     results = bench.measure(commands, inputs, {"qsv diff": partial(qsv.counts, bench.rows)})
     ours = results.pop("tieout")
@@ -109,11 +111,12 @@ def main() -> int:
         "--runs", type=int, default=3, help="the time is the median of this many (default: %(default)s)"
     )
     parser.add_argument("--data", type=Path, default=Path(".tools/bench/data"), help="where inputs are made and kept")
+    parser.add_argument("--against", type=Path, help="another version's tieout, to time wherever DuckDB is")
     arguments = parser.parse_args()
     for pattern in arguments.names:
         if not any(fnmatch(name, pattern) for name in ROWS_OF_THE_TABLE):
             parser.error(f'no row is named "{pattern}". The rows are: {", ".join(ROWS_OF_THE_TABLE)}')
-    bench = Bench(arguments.data.resolve(), arguments.rows, arguments.runs)
+    bench = Bench(arguments.data.resolve(), arguments.rows, arguments.runs, arguments.against)
     missed = False
     for name, run in ROWS_OF_THE_TABLE.items():
         if any(fnmatch(name, pattern) for pattern in arguments.names):

@@ -39,6 +39,8 @@ class Bench:
     data: Path
     rows: int
     runs: int
+    other_version: Path | None = None
+    """The `tieout` program of another version, to time beside this one."""
 
     @property
     def out(self) -> Path:
