@@ -88,6 +88,19 @@ def test_numbers_that_python_itself_stumbles_on(number):
     assert (len(result.same), result.different) == (1, [{"id": 2, "v": 0}])
 
 
+def test_a_boolean_against_a_decimal_is_equal_only_to_one_or_zero():
+    a = [{"id": n, "v": Decimal(text)} for n, text in enumerate(["sNaN", "1.0", "2"])]
+    result = tieout.compare(a, [{"id": n, "v": True} for n in range(3)], "id", fuzzy=True)
+    assert (result.same, len(result.different)) == ([a[1]], 2)
+
+
+def test_a_dictionary_whose_index_points_past_its_values_is_refused():
+    member = pa.DictionaryArray.from_arrays([0], pa.array([], pa.string()), safe=False)
+    table = pa.table({"id": [1], "berth": pa.StructArray.from_arrays([member], ["pier"])})
+    with pytest.raises(tieout.TieoutError, match="an index points past its values"):
+        tieout.compare(table, A, "id")
+
+
 def test_numpy_numbers_are_numbers():
     a = [{"id": np.int64(1), "kg": np.float32(0.1), "ok": np.True_, "laps": np.arange(2)}]
     assert tieout.compare(a, [{"id": 1, "kg": 0.1, "ok": True, "laps": [0, 1]}], "id").summary.counts["same"] == 1

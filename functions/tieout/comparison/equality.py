@@ -145,7 +145,7 @@ class Equality:
         if isinstance(y, str):
             return self._spells(y, x)
         if {kind_of(x), kind_of(y)} == {Kind.BOOLEAN, Kind.NUMBER}:
-            return bool(x == y)
+            return same_number(x, y)
         return self.equal_as_written(x, y)
 
     def equal_as_written(self, x: Any, y: Any) -> bool:

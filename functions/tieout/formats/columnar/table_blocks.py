@@ -104,7 +104,13 @@ def table_part(table: Any, name: str) -> Part:
 def table_block(batch: pa.RecordBatch, shape: TableShape, reading: Reading, stored_bytes: float = 0) -> Block:
     if batch.schema.names != shape.schema.names:
         batch = batch.select(shape.schema.names)
-    batch = plain_batch(batch, shape.schema)
+    try:
+        batch = plain_batch(batch, shape.schema)
+    except pa.ArrowIndexError:  # `pa.array` builds such a column from null structs that have a dictionary member.
+        raise BadInput(
+            f"{reading.location}: a dictionary column is not valid Arrow: an index points past its values. "
+            "Build that column with its values' own type, and no dictionary."
+        ) from None
     if len(batch) > _FEW_ROWS or not _is_valid(batch):
         for name, array in zip(batch.schema.names, batch.columns, strict=True):
             if not _is_utf8(array):
