@@ -8,6 +8,8 @@ from tests.compatibility.stacks import machine_properties, template
 from tests.compatibility.stories import COUNTS, deliver_parts
 from tests.support.pipelines import LOADER, events_of, four_counts, march
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture
 def resume(release, cloud, home):

@@ -10,6 +10,8 @@ from tests.engine.spark.conftest import OneProcessCluster
 from tests.support.pipelines import LOADER, as_csv, deploy, events_of, four_counts, march, prices_in
 from tieout.pipeline.steps.spark import run_request
 
+pytestmark = pytest.mark.long
+
 OLD, NEW = {"gone": 1, "same": 2, "moved": 3}, {"same": 2, "moved": 4, "new": 5}
 PLAIN = {
     "check": [{"path": "b.csv", "max_checks": 1}],
