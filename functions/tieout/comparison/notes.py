@@ -6,6 +6,7 @@ from decimal import MAX_PREC, Context, Decimal
 from enum import IntEnum
 from typing import Any, Self
 
+from tieout.comparison.values.display import start_of
 from tieout.comparison.values.kinds import Row
 
 MAX_LINES_OF_A_FILE = 1_000
@@ -45,7 +46,7 @@ class DroppedLine:
 
     @classmethod
     def of(cls, place: Place, text: str, *, is_title: bool) -> Self:
-        return cls(place, _start_of(text), is_title)
+        return cls(place, start_of(text, _LONGEST_TEXT), is_title)
 
 
 @dataclass(frozen=True, order=True)
@@ -58,11 +59,7 @@ class UnreadableRow:
 
     @classmethod
     def of(cls, place: Place, cause: str, text: str) -> Self:
-        return cls(place, cause, _start_of(text))
-
-
-def _start_of(text: str) -> str:
-    return text[:_LONGEST_TEXT] + "…" * (len(text) > _LONGEST_TEXT)
+        return cls(place, cause, start_of(text, _LONGEST_TEXT))
 
 
 class Likeness(IntEnum):

@@ -54,6 +54,12 @@ class Block:
     row_numbers: Indices | None = None
     """The rows' numbers in a sheet, where they need not count up from 1."""
 
+    def checked(self, on_error: str) -> "Block":
+        """The block itself. Raises its first failed row's error if `on_error` is "stop"."""
+        if self.failed and on_error == "stop":
+            raise self.failed[0].error()
+        return self
+
 
 Blocks = Generator[Callable[[], Block], None, None]
 """A function for each block. One thread cuts the file, and any thread may then call these to do the slow work."""

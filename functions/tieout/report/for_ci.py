@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from xml.etree import ElementTree
 
 from tieout.comparison.summary import Summary, titles_to_show
-from tieout.comparison.values.display import count_of, printable
+from tieout.comparison.values.display import count_of, printable, start_of
 from tieout.report.one_line import finding_of
 
 MARK = "<!-- Written by tieout. -->"
@@ -123,7 +123,7 @@ def _blocks(outcome: CiOutcome) -> Iterator[str]:
     yield f"### {verdict}: {_code(outcome.subject)}"
     if outcome.ending:
         cause = f"{outcome.ending}: {outcome.cause}" if outcome.exit_status else outcome.cause
-        yield _fenced(_cut("\n".join(map(printable, cause.split("\n"))), _LONGEST_CAUSE), "text")
+        yield _fenced(start_of("\n".join(map(printable, cause.split("\n"))), _LONGEST_CAUSE), "text")
     if 0 < len(command := printable(outcome.next_command)) <= _LONGEST_CAUSE:  # Half a command would do harm.
         yield f"Next:\n\n{_fenced(command, 'sh')}"
     failed_first = sorted(outcome.comparisons, key=lambda it: outcome.verdict_on(it) not in _FAILED)
@@ -180,7 +180,7 @@ def _table(of_text: Sequence[str], of_numbers: Iterable[str], rows: Iterable[Seq
 
 
 def _code(text: str, longest: int = _LONGEST_CELL) -> str:
-    shown = _LONG_BACKTICK_RUN.sub(r"\1…", _cut(printable(text), longest))
+    shown = _LONG_BACKTICK_RUN.sub(r"\1…", start_of(printable(text), longest))
     marks = _backticks_around(shown)
     space = " " * (not shown or shown != shown.strip("` "))
     return f"{marks}{space}{shown}{space}{marks}"
@@ -194,7 +194,3 @@ def _fenced(text: str, language: str) -> str:
 
 def _backticks_around(text: str) -> str:
     return max(re.findall("`+", text), default="") + "`"
-
-
-def _cut(text: str, longest: int) -> str:
-    return text[:longest] + "…" * (len(text) > longest)

@@ -42,18 +42,17 @@ def print_runs(spec: "PipelineSpec", runs: Sequence["RunStatus"], *, as_json: bo
 
 def _notes(run: "RunStatus") -> Iterator[str]:
     if run.rolled_back_to or run.accepted or run.by or run.reason:
-        if run.status == "released":
-            deed = (
-                f"Rolled back to {run.rolled_back_to}"
-                if run.rolled_back_to
-                else "Accepted"
-                if run.accepted
-                else "Released"
-            )
-        else:
-            deed = f"A rollback to {run.rolled_back_to}, asked for" if run.rolled_back_to else "Started"
-        yield deed + (f" by {run.by}" if run.by else "") + (f": {run.reason}" if run.reason else "")
+        yield _deed(run) + (f" by {run.by}" if run.by else "") + (f": {run.reason}" if run.reason else "")
     if run.cause and not (run.error == "OverLimit" and run.report):
         yield from run.cause.split("\n")
     if run.report:
         yield f"Report: {run.report}"
+
+
+def _deed(run: "RunStatus") -> str:
+    """What somebody did by overruling the pipeline, or tried to do."""
+    if run.status != "released":
+        return f"A rollback to {run.rolled_back_to}, asked for" if run.rolled_back_to else "Started"
+    if run.rolled_back_to:
+        return f"Rolled back to {run.rolled_back_to}"
+    return "Accepted" if run.accepted else "Released"

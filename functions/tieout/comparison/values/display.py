@@ -64,6 +64,11 @@ def abridged(text: str, width: int) -> str:
     return f"{text[: width // 2]}…{text[-width // 2 :]} #{crc32(text.encode(errors='surrogatepass')):08x}"
 
 
+def start_of(text: str, width: int) -> str:
+    """The first `width` characters, and "…" if there are more."""
+    return text[:width] + "…" * (len(text) > width)
+
+
 def count_of(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

@@ -77,7 +77,7 @@ def first_block(workspace: Workspace, reader: SideReader, paths: Sequence[FieldP
     """The first that has rows, with these fields as its keys."""
     on_error = workspace.task.options.on_error
     with closing(_keyed(workspace, reader, paths).blocks()) as blocks:
-        return next((block for read in blocks if len((block := _checked(read, on_error)).data)), None)
+        return next((block for read in blocks if len((block := read().checked(on_error)).data)), None)
 
 
 def field_names(workspace: Workspace, reader: SideReader) -> list[str]:
@@ -105,7 +105,7 @@ def scan(workspace: Workspace, reader: SideReader, names: Sequence[str], limit: 
     scanned, size = Scanned({name: [] for name in names}), 0
 
     def judged(read: Callable[[], Block]) -> tuple[Block, list[bool]]:
-        block = _checked(read, options.on_error)
+        block = read().checked(options.on_error)
         return block, [has_empty(it, reader.side.read.notation, options) for it in block.keys if len(block.data)]
 
     with closing(_keyed(workspace, reader, options.paths(*names)).blocks()) as blocks:
@@ -145,10 +145,3 @@ def _keyed(workspace: Workspace, reader: SideReader, paths: Sequence[FieldPath])
     keyed = reader.share(reader.parts) if reader.side.table is None else open_reader(workspace, (), reader.side)
     keyed.keys = paths
     return keyed
-
-
-def _checked(read: Callable[[], Block], on_error: str) -> Block:
-    block = read()
-    if block.failed and on_error == "stop":
-        raise block.failed[0].error()
-    return block

@@ -123,12 +123,11 @@ class _SideLoader:
 
     def _load_block(self, read: Callable[[], Block]) -> tuple[LoadedSide, float]:
         """Read one block and keep it. Returns it as a side of its own, and the bytes of the file that it took."""
-        block, on_error = read(), self._workspace.rules.options.on_error
+        on_error = self._workspace.rules.options.on_error
+        block = read().checked(on_error)
         loaded = LoadedSide(self._reader.shape, rows=len(block.data), failed_rows=sum(map(len, block.failed)))
         loaded.size = block.data.nbytes
         loaded.notes = with_keys(block.notes, self._workspace.rules, self._side)
-        if block.failed and on_error == "stop":
-            raise block.failed[0].error()
         if block.failed:
             rows = (row for failed in block.failed for row in failed.first(MAX_UNREADABLE_SHOWN))
             first = list(islice(rows, MAX_UNREADABLE_SHOWN))

@@ -130,10 +130,8 @@ class SideReader:
     def checked_blocks(self, on_error: str, adder: Adder | None = None) -> Iterator[Block]:
         """The blocks, all read on this thread. Raises the first failed row's error if `on_error` is "stop"."""
         with closing(self.blocks(adder)) as blocks:
-            for block in (read() for read in blocks):
-                if block.failed and on_error == "stop":
-                    raise block.failed[0].error()
-                yield block
+            for read in blocks:
+                yield read().checked(on_error)
 
     def totals(self, adder: Adder, on_error: str, mapper: AnyMapper) -> dict[str, FileTotals]:
         """Each file's totals, from a pass that reads the parts for nothing else."""

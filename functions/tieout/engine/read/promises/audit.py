@@ -13,7 +13,7 @@ from decimal import Decimal
 from tieout.comparison.notes import FieldSum, FileTotals
 from tieout.comparison.options import CompareOptions
 from tieout.comparison.summary import ControlTotal
-from tieout.comparison.values.display import count_of
+from tieout.comparison.values.display import count_of, start_of
 from tieout.connectors.abilities import StoredFile
 from tieout.engine.read.promises.evidence import Look, control_text, evidence_of
 from tieout.engine.read.promises.listing import files_named, holds_a_file_name, is_about_side, is_one_file
@@ -120,7 +120,7 @@ class Audit:
             fault = f'the {what} {"does not match" if text else "should match"} "{template}"'
             fault += f".{cause}" if text else f", but there is {'nothing in it' if source == 'control' else 'none'}."
         shown = (text or "(nothing)") if self._shows_text else "(not shown)"
-        shown = shown[:_LONGEST_TEXT] + "…" * (len(shown) > _LONGEST_TEXT)
+        shown = start_of(shown, _LONGEST_TEXT)
         self._note(side, source, subject, "text", template, shown, fault)
         self._claims += (_Figure(side, source, subject, files, slot, it) for slot, it in promised or ())
 
