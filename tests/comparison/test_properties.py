@@ -17,7 +17,7 @@ import tieout
 from tests.support.datasets import holds, random_case, read_rows
 from tests.support.definition import OUTPUTS, Refused, Untyped, identical
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.long]
 
 SEEDS = range(int(os.environ.get("TIEOUT_SEEDS", 12)))
 MAIN_FORMATS = ("csv", "jsonl", "parquet")

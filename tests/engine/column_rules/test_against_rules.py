@@ -23,7 +23,7 @@ from tieout.formats.columnar.typed_column import TypedColumn
 from tieout.formats.columnar.vectors import text_array
 from tieout.formats.json.column import JsonColumn
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.long]
 
 NOON = datetime.fromisoformat("2026-03-02T12:00:00")
 TEXTS = [

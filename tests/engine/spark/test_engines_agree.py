@@ -24,7 +24,7 @@ from tests.support.tools import ROOT
 from tests.support.workbooks import workbook
 from tieout.errors import BadInput, InternalError, SourceMisconfigured, SourceUnreachable
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.long]
 
 CASES = json.loads((ROOT / "tests" / "comparison" / "cases.json").read_text("utf-8"))
 FORMATS = ("csv", "jsonl", "parquet")
